@@ -1,0 +1,31 @@
+cmake_minimum_required(VERSION 3.25)
+project(Davit VERSION 0.1.0 LANGUAGES C CXX)
+
+option(DAVIT_WERROR "Treat warnings as errors" OFF)
+option(DAVIT_TESTS "Build the tests and stand-in drivers" OFF)
+set(DAVIT_SANITIZE "" CACHE STRING "Sanitizers for the run-time libraries, as for -fsanitize=")
+set(DAVIT_DEPS ${PROJECT_SOURCE_DIR}/.deps CACHE PATH "Where tools/setup put its packages")
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+if(DAVIT_SANITIZE)
+  add_compile_options(-fsanitize=${DAVIT_SANITIZE} -fno-sanitize-recover=all -g1)
+  add_link_options(-fsanitize=${DAVIT_SANITIZE})
+endif()
+
+include(cmake/DavitTargets.cmake)
+
+add_subdirectory(common)
+file(GLOB parts CONFIGURE_DEPENDS libomptarget/CMakeLists.txt plugins/*/CMakeLists.txt
+  deviceRTL/CMakeLists.txt tools/*/CMakeLists.txt)
+if(DAVIT_TESTS)
+  file(GLOB test_parts CONFIGURE_DEPENDS test/*/CMakeLists.txt test/drivers/*/CMakeLists.txt)
+  list(APPEND parts ${test_parts})
+endif()
+foreach(part IN LISTS parts)
+  cmake_path(GET part PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()

@@ -1,0 +1,70 @@
+// Every environment variable that Davit reads, declared once.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace davit {
+
+struct Setting {
+  enum class Type : uint8_t {
+    Text,
+    Path,   ///< Ignored in a setuid program.
+    Number, ///< May end in K, M or G.
+    Switch, ///< 1/0, on/off, true/false, yes/no.
+    Choice
+  };
+
+  const char *name;
+  Type type;
+  const char *fallback;
+  const char *meaning;
+  const char *choices = ""; ///< Separated by '|'.
+
+  /// The value without surrounding spaces; the fallback if it is unset, empty or invalid.
+  /// A Choice comes back in lower case.
+  std::string text() const;
+  uint64_t number() const;
+  bool enabled() const;
+};
+
+namespace settings {
+using enum Setting::Type;
+
+// clang-format off
+#define DAVIT_SETTINGS(SETTING)                                                                    \
+  SETTING(kDevices, "DAVIT_DEVICES", Text, "",                                                     \
+          "which devices to use, in order: PLUGIN[:INDEX|cpu|gpu|NAME], separated by commas")      \
+  SETTING(kPluginPath, "DAVIT_PLUGIN_PATH", Path, "",                                              \
+          "absolute folders, separated by colons, to search for plugins first")                    \
+  SETTING(kCacheDir, "DAVIT_CACHE_DIR", Path, "",                                                  \
+          "where built kernels are kept; by default $XDG_CACHE_HOME/davit or ~/.cache/davit")      \
+  SETTING(kKernelShape, "DAVIT_KERNEL_SHAPE", Choice, "auto",                                      \
+          "gpu runs the GPU variant of every kernel, even on a CPU", "auto|gpu")                   \
+  SETTING(kStrict, "DAVIT_STRICT", Switch, "off",                                                  \
+          "poison new device memory and unmapped pointers, so that a missing map shows")           \
+  SETTING(kTimeout, "DAVIT_TIMEOUT", Number, "20",                                                 \
+          "seconds after which a driver call or the shutdown counts as stuck")                     \
+  SETTING(kDebug, "LIBOMPTARGET_DEBUG", Number, "0",                                               \
+          "1 traces the runtime's steps; 2 adds each driver call")                                 \
+  SETTING(kInfo, "LIBOMPTARGET_INFO", Number, "0",                                                 \
+          "a bit mask of reports on kernels, mappings and transfers")                              \
+  SETTING(kHeapSize, "LIBOMPTARGET_HEAP_SIZE", Number, "64M",                                      \
+          "bytes that malloc can hand out on each device")                                         \
+  SETTING(kTargetOffload, "OMP_TARGET_OFFLOAD", Choice, "default",                                 \
+          "whether regions must, may or must not run on a device", "default|mandatory|disabled")
+// clang-format on
+
+#define DAVIT_DECLARE_SETTING(constant, ...) inline constexpr Setting constant{__VA_ARGS__};
+DAVIT_SETTINGS(DAVIT_DECLARE_SETTING)
+#undef DAVIT_DECLARE_SETTING
+
+std::span<const Setting> all();
+/// One line for each unknown DAVIT_ variable and each invalid value, with the nearest valid one.
+std::vector<std::string> mistakes();
+
+} // namespace settings
+} // namespace davit
