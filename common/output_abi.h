@@ -1,0 +1,38 @@
+// The layout of LaunchValue::Output: an OutputHeader, a FailureReport, then PrintRecords.
+// Device code writes it and the host reads it, so this needs no library and never changes.
+#pragma once
+
+#include "common/launch_abi.h"
+
+namespace davit {
+
+enum class DeviceFailure : uint32_t { None = 0, Trap = 1, Abort = 2, Assertion = 3, Message = 4 };
+
+/// All zero means that nothing happened.
+struct OutputHeader {
+  uint64_t record_bytes; ///< Claimed so far, by records that did not fit too.
+  uint32_t dropped;      ///< How many records did not fit.
+  DeviceFailure failure; ///< The first one. Its thread alone writes the FailureReport.
+};
+
+struct FailureReport {
+  static constexpr uint32_t kTextBytes = 336;
+  uint32_t line;
+  uint32_t team;
+  uint32_t thread;
+  uint32_t unused;
+  /// Each is cut to fit and ends in a zero byte. Empty where it is not known.
+  char message[kTextBytes], file[kTextBytes], function[kTextBytes];
+};
+
+/// One call of printf. It is followed by its arguments as 64-bit words, its format, and the text of
+/// each non-null %s argument, each with a zero byte at the end.
+struct PrintRecord {
+  uint32_t bytes; ///< Of all that, rounded up to 8. Zero ends the records early.
+  uint32_t argument_count;
+};
+
+inline constexpr uint64_t kFirstRecordOffset = sizeof(OutputHeader) + sizeof(FailureReport);
+inline constexpr uint64_t kRecordCapacity = kOutputBytes - kFirstRecordOffset;
+
+} // namespace davit
