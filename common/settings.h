@@ -46,12 +46,16 @@ using enum Setting::Type;
           "gpu runs the GPU variant of every kernel, even on a CPU", "auto|gpu")                   \
   SETTING(kStrict, "DAVIT_STRICT", Switch, "off",                                                  \
           "poison new device memory and unmapped pointers, so that a missing map shows")           \
+  SETTING(kReport, "DAVIT_REPORT", Choice, "none",                                                 \
+          "what to report at exit; davit-run sets it", "none|profile|check|profile,check")         \
   SETTING(kTimeout, "DAVIT_TIMEOUT", Number, "20",                                                 \
           "seconds after which a driver call or the shutdown counts as stuck")                     \
   SETTING(kDebug, "LIBOMPTARGET_DEBUG", Number, "0",                                               \
           "1 traces the runtime's steps; 2 adds each driver call")                                 \
   SETTING(kInfo, "LIBOMPTARGET_INFO", Number, "0",                                                 \
           "a bit mask of reports on kernels, mappings and transfers")                              \
+  SETTING(kProfile, "LIBOMPTARGET_PROFILE", Path, "",                                              \
+          "a file to which a timeline is written, for Perfetto")                                   \
   SETTING(kHeapSize, "LIBOMPTARGET_HEAP_SIZE", Number, "64M",                                      \
           "bytes that malloc can hand out on each device")                                         \
   SETTING(kTargetOffload, "OMP_TARGET_OFFLOAD", Choice, "default",                                 \

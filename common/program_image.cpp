@@ -1,0 +1,59 @@
+#include "common/program_image.h"
+
+#include <cstring>
+#include <elf.h>
+
+namespace davit {
+namespace {
+
+constexpr const char *kRebuild = "rebuild the program with davit-cc";
+
+Result<davit_code_format> elf_format(std::string_view bytes) {
+  Elf64_Ehdr header{};
+  bytes.copy(reinterpret_cast<char *>(&header), sizeof header);
+  const uint64_t table_bytes = uint64_t{header.e_shnum} * header.e_shentsize;
+  if (bytes.size() < sizeof header || header.e_shoff > bytes.size() ||
+      table_bytes > bytes.size() - header.e_shoff)
+    return failure("the device image is a truncated ELF file; %s", kRebuild);
+  switch (header.e_machine) {
+  case EM_X86_64:
+    return DAVIT_CODE_HOST_ELF;
+  case EM_CUDA:
+    return DAVIT_CODE_CUBIN;
+  case EM_AMDGPU:
+    return DAVIT_CODE_AMDGPU_ELF;
+  default:
+    return failure(DAVIT_ERROR_UNSUPPORTED,
+                   "the device image is for ELF machine %u, which no plugin runs; %s",
+                   header.e_machine, kRebuild);
+  }
+}
+
+} // namespace
+
+std::string ProgramImage::target() const {
+  if (own)
+    return std::string(own->arch);
+  if (code.format == DAVIT_CODE_HOST_ELF)
+    return "host";
+  return code.format == DAVIT_CODE_AMDGPU_ELF ? "an AMD GPU" : "an NVIDIA GPU";
+}
+
+Result<ProgramImage> read_program_image(std::string_view bytes) {
+  ProgramImage image;
+  if (has_image_magic(bytes)) {
+    const Image &own = image.own.emplace(DAVIT_UNWRAP(decode_image(bytes)));
+    image.code = code_of(own.modules.front());
+  } else if (bytes.starts_with(ELFMAG)) {
+    image.code = {DAVIT_UNWRAP(elf_format(bytes)), bytes.data(), bytes.size()};
+  } else if (bytes.starts_with("BC\xC0\xDE")) {
+    return failure(DAVIT_ERROR_UNSUPPORTED,
+                   "the device image is LLVM bitcode, and Davit has no JIT; link the program "
+                   "without -fopenmp-target-jit");
+  } else {
+    return failure("the device image is damaged or in an unknown format; %s", kRebuild);
+  }
+  return image;
+}
+
+} // namespace davit
