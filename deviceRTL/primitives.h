@@ -1,0 +1,60 @@
+// All that the device runtime needs from a device. Each file of targets/ implements it.
+//
+// Pointers are flat everywhere. Atomics are Clang's __atomic and __scoped_atomic builtins.
+#pragma once
+
+#include "common/launch_abi.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+/// Marks a variable of which each team has its own, uninitialised copy.
+#define DAVIT_TEAM_SHARED __attribute__((address_space(3), loader_uninitialized))
+
+/// davit-link turns each call into a kernel parameter. `which` must fold to a constant.
+extern "C" [[gnu::const]] uint64_t __davit_launch_value(uint32_t which);
+
+namespace davit {
+
+[[gnu::always_inline]] inline uint64_t launch_value(LaunchValue which) {
+  return __davit_launch_value(static_cast<uint32_t>(which));
+}
+
+template <class T> [[gnu::always_inline]] inline T *launch_pointer(LaunchValue which) {
+  return reinterpret_cast<T *>(launch_value(which));
+}
+
+/// Reports `message`, stops the thread if the device can, and makes the host end the program.
+/// It may return, so the caller carries on harmlessly. Defined in libc/.
+void fail(const char *message);
+
+namespace hardware {
+
+[[gnu::const]] uint32_t thread_id(int dimension = 0);
+[[gnu::const]] uint32_t group_size(int dimension = 0);
+[[gnu::const]] uint32_t group_id(int dimension = 0);
+[[gnu::const]] uint32_t group_count(int dimension = 0);
+
+/// Waits for the group and orders its memory accesses. Every thread must reach the same call.
+void group_barrier();
+
+/// How many threads can exchange registers: 1 where the device offers no way to.
+[[gnu::const]] uint32_t warp_size();
+/// The value of the lane `distance` above, among the `lanes` that all make this call.
+uint32_t shuffle_down(uint64_t lanes, uint32_t value, uint32_t distance, uint32_t width);
+uint64_t ballot(uint64_t lanes, bool vote);
+
+/// Orders this thread's memory accesses as seen from the whole device.
+void device_fence();
+/// A hint inside a loop that waits for another thread.
+void pause();
+
+/// The launch's dynamic team-shared memory.
+void *dynamic_group_memory();
+
+/// Seconds for each tick, and ticks from an arbitrary origin. Both are 0 without a clock.
+double tick_seconds();
+uint64_t ticks();
+
+} // namespace hardware
+} // namespace davit

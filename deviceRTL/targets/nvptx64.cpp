@@ -1,0 +1,36 @@
+// The primitives on NVIDIA GPUs.
+#include "deviceRTL/primitives.h"
+
+extern "C" char [[clang::address_space(3)]] __davit_dynamic_group_memory alignas(16)[];
+
+namespace davit::hardware {
+
+#define DAVIT_REGISTER(name, dimension)                                                            \
+  ((dimension) == 0   ? __nvvm_read_ptx_sreg_##name##_x()                                          \
+   : (dimension) == 1 ? __nvvm_read_ptx_sreg_##name##_y()                                          \
+                      : __nvvm_read_ptx_sreg_##name##_z())
+
+uint32_t thread_id(int dimension) { return DAVIT_REGISTER(tid, dimension); }
+uint32_t group_size(int dimension) { return DAVIT_REGISTER(ntid, dimension); }
+uint32_t group_id(int dimension) { return DAVIT_REGISTER(ctaid, dimension); }
+uint32_t group_count(int dimension) { return DAVIT_REGISTER(nctaid, dimension); }
+
+void group_barrier() { __syncthreads(); }
+
+uint32_t warp_size() { return 32; }
+
+uint32_t shuffle_down(uint64_t lanes, uint32_t value, uint32_t distance, uint32_t width) {
+  return __nvvm_shfl_sync_down_i32(lanes, value, distance, (32 - width) << 8 | 31);
+}
+
+uint64_t ballot(uint64_t lanes, bool vote) { return __nvvm_vote_ballot_sync(lanes, vote); }
+
+void device_fence() { __nvvm_membar_gl(); }
+void pause() {}
+
+void *dynamic_group_memory() { return (void *)__davit_dynamic_group_memory; }
+
+double tick_seconds() { return 1e-9; }
+uint64_t ticks() { return __nvvm_read_ptx_sreg_globaltimer(); }
+
+} // namespace davit::hardware

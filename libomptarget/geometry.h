@@ -1,0 +1,36 @@
+// Chooses which variant of a kernel to launch, and on how many teams and threads.
+#pragma once
+
+#include "common/image.h"
+
+#include <davit/plugin.h>
+
+#include <cstddef>
+#include <cstdint>
+
+namespace davit {
+
+struct LaunchRequest {
+  /// The num_teams and thread_limit clauses as Clang passes them; 0 if absent.
+  uint32_t teams[3] = {};
+  uint32_t threads[3] = {};
+  uint64_t trip_count = 0; ///< Of the distributed loop; 0 if unknown.
+  /// nteams-var and teams-thread-limit-var, or 0.
+  uint32_t max_teams = 0;
+  uint32_t teams_thread_limit = 0;
+  bool gpu_shape_only = false;
+};
+
+struct Geometry {
+  uint32_t groups[3] = {1, 1, 1};
+  uint32_t group_size[3] = {1, 1, 1};
+};
+
+/// An index into `kernel.variants`.
+size_t choose_variant(const Image::Kernel &kernel, const davit_device_info &device,
+                      const LaunchRequest &request);
+
+Geometry choose_geometry(const KernelTraits &traits, const davit_kernel_info &kernel,
+                         const davit_device_info &device, const LaunchRequest &request);
+
+} // namespace davit
