@@ -1,0 +1,1 @@
+"""Runs the lit suites. See test/README.md."""
