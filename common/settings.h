@@ -50,6 +50,8 @@ using enum Setting::Type;
           "what to report at exit; davit-run sets it", "none|profile|check|profile,check")         \
   SETTING(kTimeout, "DAVIT_TIMEOUT", Number, "20",                                                 \
           "seconds after which a driver call or the shutdown counts as stuck")                     \
+  SETTING(kHoldExitHandlers, "DAVIT_HOLD_EXIT_HANDLERS", Switch, "on",                             \
+          "delay the drivers' exit handlers until Davit has shut down")                            \
   SETTING(kDebug, "LIBOMPTARGET_DEBUG", Number, "0",                                               \
           "1 traces the runtime's steps; 2 adds each driver call")                                 \
   SETTING(kInfo, "LIBOMPTARGET_INFO", Number, "0",                                                 \

@@ -1,0 +1,221 @@
+#include "libomptarget/lifecycle/lifecycle.h"
+
+#include "libomptarget/lifecycle/exit_handlers.h"
+#include "libomptarget/lifecycle/libomp.h"
+#include "libomptarget/lifecycle/watchdog.h"
+#include "libomptarget/log.h"
+
+#include <cstdlib>
+#include <sys/single_threaded.h>
+#include <unistd.h>
+
+namespace davit {
+namespace lifecycle {
+
+constinit std::atomic<State> detail::state = State::Unused;
+
+namespace {
+
+using detail::state;
+
+constinit Hooks core{};
+constinit std::atomic<bool> started = false;
+/// The thread that is known to be inside exit.
+constinit std::atomic<ThreadRecord *> exiting_thread = nullptr;
+constinit std::atomic<int> exit_status = EXIT_FAILURE;
+constinit std::atomic<bool> libomp_can_finalize = true;
+constinit thread_local bool locked_for_fork = false;
+
+void note_exit(int status, void * /*unused*/) {
+  exit_status = status;
+  exiting_thread = &this_thread();
+}
+
+/// Holds a thread until the process ends, or ends the process if it seems to wait for this thread.
+[[noreturn]] void park() {
+  this_thread().gate_depth = 0;
+  DAVIT_DEBUG("parking a thread that called while the process exits");
+  while (state != State::Closed || !watchdog::has_limit())
+    sleep_ns(watchdog::kTick);
+  watchdog::wait_until([] { return false; });
+  warn("the process is still exiting, and may be waiting for a thread that tried to offload after "
+       "shutdown; ending it now. Join such threads before exit");
+  watchdog::end_process(exit_status);
+}
+
+void before_fork() {
+  // Drivers fork too, to run a linker, while the core's locks are held for them.
+  locked_for_fork = state == State::Unused && this_thread().gate_depth == 0;
+  if (locked_for_fork)
+    core.lock_for_fork();
+}
+
+void after_fork_in_parent() {
+  if (locked_for_fork)
+    core.unlock_after_fork();
+}
+
+void after_fork_in_child() {
+  after_fork_in_parent();
+  exiting_thread = nullptr;
+  for (ThreadRecord *thread = all_threads(); thread; thread = thread->next)
+    if (thread != &this_thread())
+      thread->gate_depth = 0;
+  if (!locked_for_fork || state != State::Unused)
+    state = State::ForkedChild;
+  if (!__libc_single_threaded) {
+    libomp::forget_helper_threads();
+    libomp_can_finalize = false;
+  }
+}
+
+bool no_call_in_progress() {
+  for (const ThreadRecord *thread = all_threads(); thread; thread = thread->next)
+    if (thread->gate_depth != 0)
+      return false;
+  return true;
+}
+
+struct Step {
+  const char *name;
+  void (*run)();
+};
+
+/// Runs the core's steps and then the drivers' own exit handlers.
+void run_steps() {
+  const Step steps[] = {{"drain queues", core.drain_queues},
+                        {"run device destructors", core.run_device_destructors},
+                        {"flush printf and tools", core.flush_tools},
+                        {"stop service threads", core.stop_service_threads},
+                        {"release", core.release}};
+  this_thread().tears_down = true;
+  for (const Step &step : steps) {
+    DAVIT_DEBUG("shutdown: %s", step.name);
+    watchdog::note_progress(step.name);
+    step.run();
+  }
+  this_thread().tears_down = false;
+  DAVIT_DEBUG("shutdown: run the drivers' exit handlers");
+  watchdog::note_progress("run the drivers' exit handlers");
+  run_held_exit_handlers();
+}
+
+/// Returns false if it had to leave things as they are.
+bool tear_down() {
+  DAVIT_DEBUG("shutdown: close the gate");
+  if (this_thread().gate_depth != 0) {
+    DAVIT_DEBUG("shutdown: exit was called from inside an offload call");
+    return false;
+  }
+  DAVIT_DEBUG("shutdown: wait for calls in progress");
+  if (!watchdog::wait_until(no_call_in_progress)) {
+    watchdog::report_stuck_shutdown("wait for calls in progress");
+    return false;
+  }
+  return watchdog::run_with_limit(run_steps);
+}
+
+/// The loader finalizes a library after all that depend on it, and after the exit handlers that
+/// the program registered. So no code that is linked to this runtime is left to run.
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wglobal-constructors"
+[[gnu::destructor]] void shut_down() {
+#pragma clang diagnostic pop
+  if (!started)
+    return;
+  exiting_thread = &this_thread();
+  if (state == State::ForkedChild) {
+    DAVIT_DEBUG("shutdown: nothing to do in a forked child");
+  } else {
+    state = State::Closing;
+    const bool complete = tear_down();
+    watchdog::stop();
+    state = State::Closed;
+    DAVIT_DEBUG("shutdown: %s", complete ? "complete" : "abandoned; the system reclaims the rest");
+    if (!complete || libomp::on_helper_thread())
+      libomp_can_finalize = false;
+  }
+  if (!libomp_can_finalize)
+    libomp::skip_finalizer();
+}
+
+} // namespace
+
+void start(const Hooks &hooks) {
+  static const bool once = [&] {
+    core = hooks;
+    // First, so that libomp's handler has reset a child before ours speaks to it.
+    libomp::initialize();
+    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+    on_exit(note_exit, nullptr);
+    return started = true;
+  }();
+  static_cast<void>(once);
+}
+
+void mark_first_use() {
+  State unused = State::Unused;
+  if (!state.compare_exchange_strong(unused, State::Running))
+    return;
+  DAVIT_DEBUG("first use");
+  watchdog::allow_thread();
+  // Again, because a handler that a library registers before main runs only after shut_down.
+  on_exit(note_exit, nullptr);
+}
+
+void exit_with_failure() {
+  ThreadRecord &self = this_thread();
+  if (self.tears_down)
+    watchdog::end_process(EXIT_FAILURE);
+  // The rest of this thread's team will never see it again.
+  libomp_can_finalize = false;
+  ThreadRecord *first = nullptr;
+  if (!exiting_thread.compare_exchange_strong(first, &self) && first != &self) {
+    set_failing_status();
+    park();
+  }
+  self.gate_depth = 0;
+  // From inside an ELF destructor, exit does not resume the loader's list, which has shut_down.
+  if (first == &self)
+    on_exit([](int, void *) { state < State::Closing ? shut_down() : void(); }, nullptr);
+  std::exit(EXIT_FAILURE);
+}
+
+void set_failing_status() {
+  // glibc lets a handler call exit: the remaining handlers run, and the new status counts.
+  on_exit(
+      [](int status, void *) {
+        if (status == EXIT_SUCCESS)
+          std::exit(EXIT_FAILURE);
+      },
+      nullptr);
+}
+
+} // namespace lifecycle
+
+Gate::Entry Gate::arrive_late(uint32_t outer_depth, Purpose purpose) {
+  using namespace lifecycle;
+  static constinit std::atomic<bool> told = false;
+  if (state == State::ForkedChild) {
+    if (purpose == Purpose::Offload && !told.exchange(true))
+      warn("this process was forked after its parent had used a device, and drivers do not work "
+           "in such a child; fork before the first use, or exec a new program");
+    return Entry::ForkedChild;
+  }
+  if (outer_depth > 0 || thread_.tears_down)
+    return Entry::Open;
+  if (purpose == Purpose::Bookkeeping)
+    return Entry::ShutDown;
+  if (exiting_thread == &thread_) {
+    if (!told.exchange(true))
+      warn("an offload call came after shutdown and was not carried out; link the library that "
+           "makes it with -fopenmp and an offload target, so that it is finalized in time");
+    return Entry::ShutDown;
+  }
+  // libomp's finalizer waits for its helper threads, so their regions are dropped instead.
+  if (libomp::on_helper_thread())
+    return Entry::ShutDown;
+  park();
+}
+
+} // namespace davit

@@ -1,0 +1,93 @@
+// The one state machine that orders start-up, fork and shutdown. See docs/lifecycle.md.
+#pragma once
+
+#include "libomptarget/lifecycle/threads.h"
+
+#include <atomic>
+#include <cstdint>
+
+namespace davit {
+namespace lifecycle {
+
+enum class State : uint8_t {
+  Unused,  ///< Images are registered and drivers loaded, but none is started.
+  Running, ///< Since first use.
+  Closing,
+  Closed,
+  ForkedChild
+};
+
+namespace detail {
+extern constinit std::atomic<State> state;
+}
+
+/// The core's part in teardown, called in this order, and in fork.
+struct Hooks {
+  void (*drain_queues)();
+  void (*run_device_destructors)();
+  void (*flush_tools)();
+  void (*stop_service_threads)();
+  void (*release)();
+  /// Called only before first use: a child forked later never enters the core.
+  void (*lock_for_fork)();
+  void (*unlock_after_fork)();
+};
+
+/// Called at each image registration and at the first call of the API.
+void start(const Hooks &hooks);
+/// Called before a plugin's `init`. A child forked from here on cannot offload.
+void mark_first_use();
+/// Ends the program as exit(1) does. The caller may be inside a Gate, but holds no lock and no
+/// queue, because the program's exit handlers and the teardown still run.
+[[noreturn]] void exit_with_failure();
+/// Makes a program that is exiting with 0 exit with 1.
+void set_failing_status();
+
+inline constexpr unsigned kThreadSlots = 16;
+/// A stable number for sharding locks. Threads share one only when there are more than slots.
+inline unsigned thread_slot() { return this_thread().number % kThreadSlots; }
+
+} // namespace lifecycle
+
+/// Held by every entry point, so that teardown can wait for calls in progress and refuse new ones.
+/// Unless the entry is Open, the caller touches neither the core's state nor a plugin.
+class Gate {
+public:
+  enum class Entry : uint8_t {
+    Open,
+    /// The process is about to end. The call does nothing, and does not fall back to the host.
+    ShutDown,
+    /// Forked after first use. The call fails as it would without a device.
+    ForkedChild
+  };
+  enum class Purpose : uint8_t {
+    /// If refused, the user is told why. A thread that races with exit is parked instead.
+    Offload,
+    /// For registration and unregistration, which hold the loader's lock and can be left undone.
+    Bookkeeping
+  };
+
+  explicit Gate(Purpose purpose = Purpose::Offload) : thread_(lifecycle::this_thread()) {
+    const uint32_t depth = thread_.gate_depth.load(std::memory_order_relaxed);
+    // Sequentially consistent, like teardown's store and loads: one of the two sees the other.
+    thread_.gate_depth = depth + 1;
+    if (lifecycle::detail::state > lifecycle::State::Running) [[unlikely]]
+      entry_ = arrive_late(depth, purpose);
+  }
+  ~Gate() {
+    thread_.gate_depth.store(thread_.gate_depth.load(std::memory_order_relaxed) - 1,
+                             std::memory_order_release);
+  }
+  Gate(const Gate &) = delete;
+  Gate &operator=(const Gate &) = delete;
+
+  Entry entry() const { return entry_; }
+
+private:
+  [[gnu::cold]] Entry arrive_late(uint32_t outer_depth, Purpose purpose);
+
+  lifecycle::ThreadRecord &thread_;
+  Entry entry_ = Entry::Open;
+};
+
+} // namespace davit

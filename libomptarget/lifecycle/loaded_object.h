@@ -1,0 +1,43 @@
+// The ELF objects of this process, and the two edits that the lifecycle makes to them.
+#pragma once
+
+#include <cstdint>
+#include <link.h>
+#include <optional>
+#include <span>
+#include <vector>
+
+namespace davit {
+
+/// Valid for as long as the object stays loaded. Finding one does not take the loader's main lock.
+class LoadedObject {
+public:
+  using Finalizer = void (*)();
+
+  static std::vector<LoadedObject> all();
+  static std::optional<LoadedObject> containing(const void *address);
+
+  const char *path() const { return path_; }
+  uintptr_t base() const { return base_; }
+  bool contains(const void *address) const;
+
+  /// Makes later lookups of `name`, which this object must define, give `replacement`.
+  bool redirect_symbol(const char *name, const void *replacement) const;
+  /// Keeps the loader from running the object's ELF destructors, and returns them. The loader
+  /// would have called them last to first.
+  std::span<const Finalizer> take_finalizers() const;
+
+private:
+  explicit LoadedObject(const dl_phdr_info &info)
+      : path_(info.dlpi_name), base_(info.dlpi_addr), segments_(info.dlpi_phdr, info.dlpi_phnum) {}
+  const Elf64_Phdr *segment_at(const void *address, uint32_t type) const;
+  Elf64_Dyn *dynamic_entry(int64_t tag) const;
+  template <class T> T *table(int64_t tag) const;
+  bool overwrite(uint64_t &word, uint64_t value) const;
+
+  const char *path_;
+  uintptr_t base_;
+  std::span<const Elf64_Phdr> segments_;
+};
+
+} // namespace davit

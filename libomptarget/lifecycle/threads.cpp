@@ -1,0 +1,81 @@
+#include "libomptarget/lifecycle/threads.h"
+
+#include <csignal>
+#include <ctime>
+
+namespace davit::lifecycle {
+namespace {
+
+constexpr uint64_t kSecond = 1'000'000'000;
+
+constinit std::atomic<ThreadRecord *> newest = nullptr;
+constinit std::atomic<uint32_t> record_count = 0;
+
+// A key, unlike a thread-local destructor, is run again if a later destructor offloads.
+constinit pthread_key_t record_key = 0;
+constinit pthread_once_t record_key_made = PTHREAD_ONCE_INIT;
+
+void give_back(void *pointer) {
+  auto &record = *static_cast<ThreadRecord *>(pointer);
+  own_record = nullptr;
+  record.tears_down = false;
+  record.call = nullptr;
+  record.device = nullptr;
+  record.gate_depth = 0;
+  record.taken = false;
+}
+
+ThreadRecord &free_record() {
+  for (ThreadRecord *record = all_threads(); record; record = record->next)
+    if (!record->taken && !record->taken.exchange(true))
+      return *record;
+  auto &record = *new ThreadRecord;
+  record.number = record_count++;
+  record.next = newest;
+  while (!newest.compare_exchange_weak(record.next, &record)) {
+  }
+  return record;
+}
+
+} // namespace
+
+constinit thread_local ThreadRecord *own_record = nullptr;
+
+ThreadRecord &take_record() {
+  pthread_once(&record_key_made, [] { pthread_key_create(&record_key, give_back); });
+  own_record = &free_record();
+  pthread_setspecific(record_key, own_record);
+  return *own_record;
+}
+
+ThreadRecord *all_threads() { return newest; }
+
+bool start_service_thread(pthread_t &thread, const char *name, void *(*body)(void *),
+                          void *argument) {
+  sigset_t blocked;
+  sigset_t before;
+  sigfillset(&blocked);
+  // Faults are the thread's own, and drivers and crash reporters handle them.
+  for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP})
+    sigdelset(&blocked, fault);
+  pthread_sigmask(SIG_SETMASK, &blocked, &before);
+  const bool started = pthread_create(&thread, nullptr, body, argument) == 0;
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  if (started)
+    pthread_setname_np(thread, name);
+  return started;
+}
+
+uint64_t monotonic_ns() {
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (now.tv_sec * kSecond) + now.tv_nsec;
+}
+
+void sleep_ns(uint64_t duration) {
+  timespec left{static_cast<time_t>(duration / kSecond), static_cast<long>(duration % kSecond)};
+  while (nanosleep(&left, &left) != 0) {
+  }
+}
+
+} // namespace davit::lifecycle

@@ -1,0 +1,207 @@
+#include "libomptarget/lifecycle/watchdog.h"
+
+#include "common/settings.h"
+#include "libomptarget/lifecycle/libomp.h"
+#include "libomptarget/log.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <cinttypes>
+#include <cstdio>
+#include <cstdlib>
+#include <ctime>
+#include <semaphore.h>
+#include <unistd.h>
+
+namespace davit::watchdog {
+namespace {
+
+using lifecycle::all_threads;
+using lifecycle::ThreadRecord;
+
+constexpr uint64_t kSecond = 1'000'000'000;
+constexpr uint64_t kTicksPerSecond = kSecond / kTick;
+/// In timeouts: when a build is reported, and when a prompt call ends the program.
+constexpr uint64_t kBuildPatience = 15;
+constexpr uint64_t kPromptPatience = 3;
+
+enum class Watcher : uint8_t { Forbidden, Allowed, Starting, Running };
+constinit std::atomic<Watcher> watcher = Watcher::Forbidden;
+constinit pthread_t watcher_thread{};
+constinit sem_t stop_request{};
+constinit std::atomic<const char *> current_step = nullptr;
+
+uint64_t timeout_seconds() {
+  static const uint64_t seconds = std::min<uint64_t>(settings::kTimeout.number(), UINT32_MAX);
+  return seconds;
+}
+
+uint64_t timeout_ticks() { return timeout_seconds() * kTicksPerSecond; }
+
+/// True if the semaphore was posted within one tick.
+bool posted_within_tick(sem_t &semaphore) {
+  timespec end{};
+  clock_gettime(CLOCK_REALTIME, &end);
+  const uint64_t nanoseconds = end.tv_nsec + kTick;
+  end.tv_sec += static_cast<time_t>(nanoseconds / kSecond);
+  end.tv_nsec = static_cast<long>(nanoseconds % kSecond);
+  int result = 0;
+  while ((result = sem_timedwait(&semaphore, &end)) != 0 && errno == EINTR) {
+  }
+  return result == 0;
+}
+
+const char *device_of(const ThreadRecord &thread) {
+  const char *name = thread.device;
+  return name ? name : "no device yet";
+}
+
+bool some_thread_waits_for_work() {
+  for (const ThreadRecord *thread = all_threads(); thread; thread = thread->next)
+    if (thread->call && thread->call_kind != DAVIT_CALL_PROMPT)
+      return true;
+  return false;
+}
+
+void inspect(ThreadRecord &thread, bool device_is_busy) {
+  const char *call = thread.call;
+  const uint64_t number = thread.calls_begun;
+  if (!call || number != thread.watched_call) {
+    thread.watched_call = number;
+    thread.watched_ticks = 0;
+    return;
+  }
+  const davit_call_kind kind = thread.call_kind;
+  // Drivers make prompt calls queue behind another thread's kernel or build.
+  if (kind == DAVIT_CALL_WAITS || (kind == DAVIT_CALL_PROMPT && device_is_busy))
+    return;
+  const uint64_t ticks = ++thread.watched_ticks;
+  if (ticks == timeout_ticks() * (kind == DAVIT_CALL_BUILDS ? kBuildPatience : 1))
+    warn("the driver call %s (%s) has not returned after %" PRIu64 " s", call, device_of(thread),
+         ticks / kTicksPerSecond);
+  if (kind == DAVIT_CALL_PROMPT && ticks == timeout_ticks() * kPromptPatience && !current_step) {
+    warn("giving up on the driver call %s (%s) after %" PRIu64 " s; leave the device out with "
+         "DAVIT_DEVICES, or raise DAVIT_TIMEOUT if the driver is only slow",
+         call, device_of(thread), ticks / kTicksPerSecond);
+    end_process(EXIT_FAILURE);
+  }
+}
+
+void *watch(void * /*unused*/) {
+  while (!posted_within_tick(stop_request)) {
+    const bool device_is_busy = some_thread_waits_for_work();
+    for (ThreadRecord *thread = all_threads(); thread; thread = thread->next)
+      inspect(*thread, device_is_busy);
+  }
+  return nullptr;
+}
+
+[[gnu::cold]] void start_watcher() {
+  Watcher allowed = Watcher::Allowed;
+  if (!watcher.compare_exchange_strong(allowed, Watcher::Starting))
+    return;
+  sem_init(&stop_request, 0, 0);
+  const bool started =
+      lifecycle::start_service_thread(watcher_thread, "davit-watchdog", watch, nullptr);
+  watcher = started ? Watcher::Running : Watcher::Forbidden;
+}
+
+} // namespace
+
+void call_begins(const char *call, davit_call_kind kind) {
+  if (watcher.load(std::memory_order_relaxed) == Watcher::Allowed) [[unlikely]]
+    start_watcher();
+  ThreadRecord &thread = lifecycle::this_thread();
+  thread.calls_begun.store(thread.calls_begun.load(std::memory_order_relaxed) + 1,
+                           std::memory_order_relaxed);
+  thread.call_kind.store(kind, std::memory_order_relaxed);
+  thread.call.store(call, std::memory_order_release);
+  if (debug_level() >= 2) [[unlikely]]
+    thread.call_start_ns = lifecycle::monotonic_ns();
+}
+
+void call_ends(int64_t code) {
+  ThreadRecord &thread = lifecycle::this_thread();
+  if (debug_level() >= 2) [[unlikely]]
+    log_line("", "driver: %s = %" PRId64 " in %.1f us", thread.call.load(), code,
+             static_cast<double>(lifecycle::monotonic_ns() - thread.call_start_ns) / 1e3);
+  thread.call.store(nullptr, std::memory_order_relaxed);
+}
+
+void allow_thread() {
+  if (has_limit())
+    watcher = Watcher::Allowed;
+}
+
+void stop() {
+  if (watcher.exchange(Watcher::Forbidden) != Watcher::Running)
+    return;
+  sem_post(&stop_request);
+  pthread_join(watcher_thread, nullptr);
+}
+
+bool has_limit() { return timeout_seconds() != 0; }
+
+bool wait_until(bool (*condition)()) {
+  constexpr uint64_t kLongestPause = 10'000'000;
+  uint64_t pause = 20'000;
+  for (uint64_t waited = 0; !condition(); waited += pause) {
+    if (has_limit() && waited >= timeout_seconds() * kSecond)
+      return false;
+    pause = std::min(2 * pause, kLongestPause);
+    lifecycle::sleep_ns(pause);
+  }
+  return true;
+}
+
+bool run_with_limit(void (*work)()) {
+  // Static, because a thread that is left behind may still finish.
+  static constinit void (*job)() = nullptr;
+  static constinit sem_t finished{};
+  job = work;
+  sem_init(&finished, 0, 0);
+  const auto body = [](void *) -> void * {
+    job();
+    sem_post(&finished);
+    // Ending would run the drivers' destructors of per-thread data, after their exit handlers.
+    while (true)
+      pause();
+  };
+  pthread_t thread{};
+  // Without a driver there is nothing to get stuck in.
+  if (watcher != Watcher::Running ||
+      !lifecycle::start_service_thread(thread, "davit-shutdown", body, nullptr)) {
+    work();
+    return true;
+  }
+  const char *step = nullptr;
+  for (uint64_t ticks = 0; !posted_within_tick(finished);) {
+    ticks = step == current_step ? ticks + 1 : 0;
+    step = current_step;
+    if (ticks == timeout_ticks()) {
+      report_stuck_shutdown(step);
+      return false;
+    }
+  }
+  return true;
+}
+
+void note_progress(const char *step) { current_step = step; }
+
+void report_stuck_shutdown(const char *step) {
+  warn("shutdown could not %s within %" PRIu64 " s (DAVIT_TIMEOUT), so the rest is left to the "
+       "system",
+       step, timeout_seconds());
+  for (const ThreadRecord *thread = all_threads(); thread; thread = thread->next)
+    if (const char *call = thread->call)
+      warn("the driver call %s (%s) has not returned", call, device_of(*thread));
+}
+
+void end_process(int status) {
+  libomp::remove_registration();
+  // Unlike fflush(nullptr), this does not wait for a thread that is blocked reading a stream.
+  fcloseall();
+  _exit(status);
+}
+
+} // namespace davit::watchdog
