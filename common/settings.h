@@ -42,6 +42,8 @@ using enum Setting::Type;
           "absolute folders, separated by colons, to search for plugins first")                    \
   SETTING(kCacheDir, "DAVIT_CACHE_DIR", Path, "",                                                  \
           "where built kernels are kept; by default $XDG_CACHE_HOME/davit or ~/.cache/davit")      \
+  SETTING(kHostDevices, "DAVIT_HOST_DEVICES", Number, "1",                                         \
+          "how many devices the host plugin offers, to try out code for several")                  \
   SETTING(kKernelShape, "DAVIT_KERNEL_SHAPE", Choice, "auto",                                      \
           "gpu runs the GPU variant of every kernel, even on a CPU", "auto|gpu")                   \
   SETTING(kStrict, "DAVIT_STRICT", Switch, "off",                                                  \

@@ -1,0 +1,131 @@
+#include "plugins/host/module.h"
+
+#include "common/driver.h"
+#include "common/text.h"
+
+#include <atomic>
+#include <cerrno>
+#include <cstring>
+#include <dlfcn.h>
+#include <link.h>
+#include <memory>
+#include <sys/mman.h>
+#include <unistd.h>
+
+struct davit_module {
+  /// Stays open so that debuggers and profilers can read the image's symbols.
+  int file = -1;
+  void *library = nullptr;
+
+  ~davit_module() {
+    if (library)
+      dlclose(library);
+    if (file >= 0)
+      close(file);
+  }
+};
+
+namespace davit::host_plugin {
+namespace {
+
+bool is_within(const davit_code &code, uint64_t offset, uint64_t size) {
+  return offset <= code.size && size <= code.size - offset;
+}
+
+template <class T> bool read_at(const davit_code &code, uint64_t offset, T &value) {
+  if (!is_within(code, offset, sizeof value))
+    return false;
+  std::memcpy(&value, static_cast<const char *>(code.bytes) + offset, sizeof value);
+  return true;
+}
+
+/// dlopen takes an already loaded library of the same name for the one asked for, and descriptor
+/// numbers repeat. So the path spells a serial number in components that change nothing.
+std::string unique_path(int file) {
+  static constinit std::atomic<uint64_t> loads = 0;
+  // A debugger would take "self" to mean itself, and getpid can differ from the number in /proc.
+  char process[32] = {};
+  const bool has_number = readlink("/proc/self", process, sizeof process - 1) > 0;
+  std::string path = formatted("/proc/%s/fd/", has_number ? process : "self");
+  for (uint64_t serial = loads++; serial != 0; serial >>= 1)
+    path += serial & 1 ? "./" : "/";
+  return path + std::to_string(file);
+}
+
+Status write_all(int file, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = TEMP_FAILURE_RETRY(write(file, bytes.data(), bytes.size()));
+    if (written < 0)
+      return driver_failure(DAVIT_ERROR_FAILED, "write", errno, strerror(errno));
+    bytes.remove_prefix(written);
+  }
+  return {};
+}
+
+/// dlsym also searches the libraries that the image depends on, which are not device code.
+Result<void *> find_own_symbol(const davit_module &module, const char *name) {
+  void *address = dlsym(module.library, name);
+  void *own = nullptr;
+  dlinfo(module.library, RTLD_DI_LINKMAP, &own);
+  Dl_info place;
+  void *found_in = nullptr;
+  if (!address || !dladdr1(address, &place, &found_in, RTLD_DL_LINKMAP) || found_in != own)
+    return failure(DAVIT_ERROR_NOT_FOUND, "the host image has no symbol %s", name);
+  return address;
+}
+
+} // namespace
+
+Status device_accepts(uint32_t /*index*/, const davit_code *code) {
+  Elf64_Ehdr header;
+  if (code->format != DAVIT_CODE_HOST_ELF || !read_at(*code, 0, header) ||
+      std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_machine != EM_X86_64 ||
+      header.e_type != ET_DYN)
+    return failure(DAVIT_ERROR_UNSUPPORTED, "the host device runs only x86-64 shared libraries; "
+                                            "build with --offload-arch=host");
+  // The dynamic loader would die of SIGBUS on a segment that the file does not hold.
+  for (uint64_t i = 0; i < header.e_phnum; ++i) {
+    Elf64_Phdr segment;
+    if (!read_at(*code, header.e_phoff + i * sizeof segment, segment) ||
+        !is_within(*code, segment.p_offset, segment.p_filesz))
+      return failure("the host image is truncated; rebuild the program");
+  }
+  return {};
+}
+
+Status module_load(davit_device * /*device*/, const davit_code *code, davit_module **module) {
+  DAVIT_TRY(device_accepts(0, code));
+  auto loaded = std::make_unique<davit_module>();
+  loaded->file = memfd_create("davit-host-image", MFD_CLOEXEC);
+  if (loaded->file < 0)
+    return driver_failure(DAVIT_ERROR_FAILED, "memfd_create", errno, strerror(errno));
+  DAVIT_TRY(write_all(loaded->file, {static_cast<const char *>(code->bytes), code->size}));
+  loaded->library = dlopen(unique_path(loaded->file).c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (!loaded->library)
+    return failure("the host image does not load: %s", dlerror());
+  *module = loaded.release();
+  return {};
+}
+
+Status module_unload(davit_module *module) {
+  delete module;
+  return {};
+}
+
+Status module_kernel(davit_module *module, const char *name, davit_kernel **kernel,
+                     davit_kernel_info *info) {
+  *kernel = static_cast<davit_kernel *>(DAVIT_UNWRAP(find_own_symbol(*module, name)));
+  info->max_group_size = 1;
+  return {};
+}
+
+Status module_variable(davit_module *module, const char *name, void **address, size_t *size) {
+  *address = DAVIT_UNWRAP(find_own_symbol(*module, name));
+  Dl_info place;
+  void *symbol = nullptr;
+  dladdr1(*address, &place, &symbol, RTLD_DL_SYMENT);
+  *size = symbol ? static_cast<const Elf64_Sym *>(symbol)->st_size : 0;
+  return {};
+}
+
+} // namespace davit::host_plugin
