@@ -1,4 +1,12 @@
 cmake_minimum_required(VERSION 3.25)
+# Clang 22 is needed anyway, for the device runtime, so it is the default compiler too.
+if(NOT DEFINED PROJECT_NAME AND NOT DEFINED ENV{CXX} AND NOT DEFINED CMAKE_TOOLCHAIN_FILE)
+  find_program(CMAKE_C_COMPILER clang-22 REQUIRED)
+  find_program(CMAKE_CXX_COMPILER clang++-22 REQUIRED)
+endif()
+if(NOT DEFINED PROJECT_NAME)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Release, RelWithDebInfo, Debug or None")
+endif()
 project(Davit VERSION 0.1.0 LANGUAGES C CXX)
 
 option(DAVIT_WERROR "Treat warnings as errors" OFF)

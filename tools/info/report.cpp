@@ -1,0 +1,189 @@
+#include "tools/info/report.h"
+
+#include "common/json.h"
+#include "common/settings.h"
+#include "common/text.h"
+
+#include <cstdio>
+#include <cstdlib>
+
+namespace davit {
+namespace {
+
+using Strings = std::vector<std::string>;
+
+struct BitName {
+  uint32_t bit;
+  const char *name;
+};
+
+constexpr BitName kFeatures[] = {{DAVIT_DEVICE_FP64, "fp64"},
+                                 {DAVIT_DEVICE_FP16, "fp16"},
+                                 {DAVIT_DEVICE_INT64_ATOMICS, "int64-atomics"},
+                                 {DAVIT_DEVICE_READS_HOST_MEMORY, "reads-host-memory"}};
+constexpr BitName kFormats[] = {{DAVIT_CODE_HOST_ELF, "x86-64"},
+                                {DAVIT_CODE_SPIRV, "SPIR-V"},
+                                {DAVIT_CODE_PTX, "PTX"},
+                                {DAVIT_CODE_CUBIN, "cubin"},
+                                {DAVIT_CODE_AMDGPU_ELF, "AMDGPU"}};
+
+Strings names_of(uint32_t bits, std::span<const BitName> table) {
+  Strings names;
+  for (const BitName &entry : table)
+    if (bits & entry.bit)
+      names.emplace_back(entry.name);
+  return names;
+}
+
+std::string uuid_of(const davit_device_info &info) {
+  std::string text;
+  for (size_t i = 0; i < sizeof info.uuid; ++i)
+    text += formatted(i == 4 || i == 6 || i == 8 || i == 10 ? "-%02x" : "%02x", info.uuid[i]);
+  return text.find_first_not_of("0-") == std::string::npos ? "" : text;
+}
+
+const char *type_of(const davit_device_info &info) {
+  return info.flags & DAVIT_DEVICE_CPU ? "CPU" : "GPU";
+}
+
+void row(const std::string &label, const std::string &value) {
+  if (!value.empty())
+    std::printf("  %-18s %s\n", label.c_str(), value.c_str());
+}
+
+void print_device(const DeviceFacts &device) {
+  const davit_device_info &info = device.candidate.info;
+  if (device.number)
+    std::printf("\nDevice %zu: %s\n", *device.number, info.name);
+  else
+    std::printf("\nNot used: %s\n", info.name);
+  row("Why", device.problem);
+  row("Select with", "DAVIT_DEVICES=" + device.id());
+  row("Type", formatted("%s (%s)", type_of(info), info.vendor));
+  row("Driver version", info.driver_version);
+  if (!device.number)
+    return;
+  row("Build with", formatted("--offload-arch=%s", info.arch));
+  row("Runs", joined(names_of(info.formats, kFormats), ", "));
+  row("Memory", readable_bytes(info.memory_bytes));
+  row("Compute units", std::to_string(info.compute_units));
+  if (info.max_group_size > 1) {
+    row("Threads a team", formatted("%u, in warps of %u", info.max_group_size, info.warp_size));
+    row("Memory a team", readable_bytes(info.group_memory_bytes));
+  }
+  row("Features", joined(names_of(info.flags, kFeatures), ", "));
+  row("UUID", uuid_of(info));
+}
+
+std::string text_or_null(std::string_view text) {
+  return text.empty() ? "null" : json_string(text);
+}
+
+template <class Range, class Encode> std::string array(const Range &items, Encode encode) {
+  Strings encoded;
+  for (const auto &item : items)
+    encoded.push_back(encode(item));
+  return '[' + joined(encoded, ", ") + ']';
+}
+
+/// The values are JSON already.
+std::string object(std::initializer_list<std::pair<const char *, std::string>> members) {
+  Strings encoded;
+  for (const auto &[key, value] : members)
+    encoded.push_back(json_string(key) + ": " + value);
+  return '{' + joined(encoded, ", ") + '}';
+}
+
+std::string plugin_json(const PluginFacts &plugin) {
+  return object({{"name", json_string(plugin.file.name)},
+                 {"path", json_string(plugin.file.path)},
+                 {"device_count", std::to_string(plugin.device_count)},
+                 {"problem", text_or_null(plugin.problem)}});
+}
+
+std::string device_json(const DeviceFacts &device) {
+  const davit_device_info &info = device.candidate.info;
+  return object({{"number", device.number ? std::to_string(*device.number) : "null"},
+                 {"id", json_string(device.id())},
+                 {"plugin", json_string(device.candidate.plugin)},
+                 {"name", json_string(info.name)},
+                 {"type", json_string(type_of(info))},
+                 {"vendor", json_string(info.vendor)},
+                 {"driver_version", json_string(info.driver_version)},
+                 {"arch", json_string(info.arch)},
+                 {"uuid", text_or_null(uuid_of(info))},
+                 {"formats", array(names_of(info.formats, kFormats), json_string)},
+                 {"features", array(names_of(info.flags, kFeatures), json_string)},
+                 {"memory_bytes", std::to_string(info.memory_bytes)},
+                 {"compute_units", std::to_string(info.compute_units)},
+                 {"warp_size", std::to_string(info.warp_size)},
+                 {"max_team_threads", std::to_string(info.max_group_size)},
+                 {"team_memory_bytes", std::to_string(info.group_memory_bytes)},
+                 {"problem", text_or_null(device.problem)}});
+}
+
+std::string image_json(const Survey &survey, const ImageFacts &image) {
+  const auto verdict = [&, device = survey.devices.begin()](const std::string &refusal) mutable {
+    return object({{"id", json_string(device++->id())}, {"problem", text_or_null(refusal)}});
+  };
+  return object({{"triple", json_string(image.embedded.triple)},
+                 {"arch", text_or_null(image.arch)},
+                 {"bytes", std::to_string(image.embedded.bytes.size())},
+                 {"llvm_device_runtime", image.is_stock ? "true" : "false"},
+                 {"kernels", array(image.kernels, json_string)},
+                 {"problem", text_or_null(image.problem)},
+                 {"devices", array(image.refusals, verdict)}});
+}
+
+} // namespace
+
+void print_machine(const Survey &survey) {
+  std::puts("Davit " DAVIT_VERSION "\n\nPlugins");
+  for (const PluginFacts &plugin : survey.plugins)
+    row(plugin.file.name, !plugin.problem.empty() ? plugin.problem
+                                                  : formatted("%u device%s", plugin.device_count,
+                                                              plugin.device_count == 1 ? "" : "s"));
+  for (const DeviceFacts &device : survey.devices)
+    print_device(device);
+  if (survey.devices.empty() || !survey.devices.front().number)
+    std::puts("\nNo device can be used.");
+
+  const char *heading = "\nSettings\n";
+  for (const Setting &setting : settings::all())
+    if (std::getenv(setting.name))
+      std::printf("%s  %s=%s\n", std::exchange(heading, ""), setting.name, setting.text().c_str());
+}
+
+void print_images(const Survey &survey, std::span<const ImageFacts> images) {
+  for (size_t i = 0; i < images.size(); ++i) {
+    const ImageFacts &image = images[i];
+    std::printf("%sImage %zu: %s (%s), %s\n", i ? "\n" : "", i,
+                image.arch.empty() ? "unknown" : image.arch.c_str(),
+                std::string(image.embedded.triple).c_str(),
+                readable_bytes(image.embedded.bytes.size()).c_str());
+    row("Unusable", image.problem);
+    row("Device runtime", image.is_stock ? "LLVM's" : "");
+    row("Kernels", image.kernels.empty() ? "" : std::to_string(image.kernels.size()));
+    for (size_t d = 0; d < image.refusals.size(); ++d) {
+      const DeviceFacts &device = survey.devices[d];
+      const std::string name =
+          formatted("%s (%s)", device.id().c_str(), device.candidate.info.name);
+      if (image.refusals[d].empty())
+        row("Runs on", name);
+      else
+        row("Does not run on", name + ": " + image.refusals[d]);
+    }
+  }
+}
+
+void print_json(const Survey &survey, std::span<const ImageFacts> images) {
+  const auto encode_image = [&](const ImageFacts &image) { return image_json(survey, image); };
+  std::puts(object({{"version", json_string(DAVIT_VERSION)},
+                    {"plugins", array(survey.plugins, plugin_json)},
+                    {"devices", array(survey.devices, device_json)},
+                    {"images", array(images, encode_image)},
+                    {"mistakes", array(survey.mistakes, json_string)}})
+                .c_str());
+}
+
+} // namespace davit
