@@ -160,7 +160,7 @@ DeviceOutput decode_output(std::string_view buffer) {
     if (record.bytes < sizeof record)
       return output;
     RecordPrinter(take(records, record.bytes - sizeof record), record.argument_count)
-        .print(output.text);
+        .print(record.stream == OutputStream::Error ? output.error_text : output.text);
   }
 }
 

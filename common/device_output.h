@@ -10,9 +10,10 @@
 namespace davit {
 
 struct DeviceOutput {
-  std::string text;     ///< For standard output.
-  std::string failure;  ///< Not empty after a trap, an abort or a failed assertion.
-  uint64_t dropped = 0; ///< Calls of printf that found the buffer full.
+  std::string text;       ///< For standard output.
+  std::string failure;    ///< Not empty after a trap, an abort or a failed assertion.
+  uint64_t dropped = 0;   ///< Calls of printf that found the buffer full.
+  std::string error_text; ///< For standard error.
 };
 
 /// How much of the buffer to fetch, the header included; 0 if nothing happened.

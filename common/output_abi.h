@@ -25,11 +25,14 @@ struct FailureReport {
   char message[kTextBytes], file[kTextBytes], function[kTextBytes];
 };
 
+enum class OutputStream : uint16_t { Output = 0, Error = 1 };
+
 /// One call of printf. It is followed by its arguments as 64-bit words, its format, and the text of
 /// each non-null %s argument, each with a zero byte at the end.
 struct PrintRecord {
   uint32_t bytes; ///< Of all that, rounded up to 8. Zero ends the records early.
-  uint32_t argument_count;
+  uint16_t argument_count;
+  OutputStream stream;
 };
 
 inline constexpr uint64_t kFirstRecordOffset = sizeof(OutputHeader) + sizeof(FailureReport);

@@ -1,12 +1,13 @@
-# The device runtime: one source, compiled to one bitcode file for each kind of device.
+# The device runtime: one source, compiled to two bitcode files for each kind of device.
 find_program(DAVIT_CLANG clang-22 REQUIRED)
 find_program(DAVIT_LLVM_LINK llvm-link-22 REQUIRED)
-file(GLOB sources CONFIGURE_DEPENDS *.cpp libc/*.cpp)
+file(GLOB openmp_sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB libc_sources CONFIGURE_DEPENDS libc/*.cpp)
 
 # The bitcode names no processor; davit-link gives it the program's.
-function(davit_device_runtime name triple)
+function(davit_device_library name sources triple)
   set(parts)
-  foreach(source IN LISTS sources ITEMS ${CMAKE_CURRENT_SOURCE_DIR}/targets/${name}.cpp)
+  foreach(source IN LISTS sources)
     cmake_path(RELATIVE_PATH source OUTPUT_VARIABLE part)
     string(REPLACE / - part ${name}/${part}.bc)
     add_custom_command(OUTPUT ${part} DEPENDS ${source} DEPFILE ${part}.d VERBATIM
@@ -18,11 +19,19 @@ function(davit_device_runtime name triple)
         -I${PROJECT_SOURCE_DIR} -MD -MF ${part}.d ${source} -o ${part})
     list(APPEND parts ${part})
   endforeach()
-  set(library ${PROJECT_BINARY_DIR}/lib/davit/devicertl-${name}.bc)
+  set(library ${PROJECT_BINARY_DIR}/lib/davit/${name}.bc)
   add_custom_command(OUTPUT ${library} DEPENDS ${parts} VERBATIM
     COMMAND ${DAVIT_LLVM_LINK} ${parts} -o ${library})
-  add_custom_target(devicertl-${name} DEPENDS ${library})
-  add_dependencies(devicertl devicertl-${name})
+  add_custom_target(${name} DEPENDS ${library})
+  add_dependencies(devicertl ${name})
+endfunction()
+
+# The C library is apart because davit-link takes from it only what a program lacks.
+function(davit_device_runtime family)
+  davit_device_library(devicertl-${family}
+    "${openmp_sources};${CMAKE_CURRENT_SOURCE_DIR}/targets/${family}.cpp" ${ARGN})
+  davit_device_library(libc-${family} "${libc_sources}" ${ARGN})
+  add_dependencies(devicertl-${family} libc-${family})
 endfunction()
 
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/lib/davit)
@@ -30,3 +39,8 @@ add_custom_target(devicertl ALL)
 davit_device_runtime(spirv64 spirv64)
 davit_device_runtime(nvptx64 nvptx64-nvidia-cuda -march=sm_70 --cuda-feature=+ptx63)
 davit_device_runtime(amdgcn amdgcn-amd-amdhsa -Xclang -mcode-object-version=none)
+
+# The vendors' math libraries go beside davit-link, where tools/setup has fetched them.
+file(GLOB vendor_libraries ${DAVIT_DEPS}/cuda/nvvm/libdevice/libdevice.10.bc
+  ${DAVIT_DEPS}/gpu/lib/amdgcn/bitcode/ocml.bc)
+file(COPY ${vendor_libraries} DESTINATION ${PROJECT_BINARY_DIR}/lib/davit)

@@ -1,0 +1,100 @@
+// assert, abort and traps. The first failure is left in the Output buffer and the kernel ends as
+// if all were well: after a real trap, a driver lets nobody read that buffer.
+#include "common/output_abi.h"
+#include "deviceRTL/primitives.h"
+
+/// Replaced by davit-link: see tools/link/failed_threads.cpp.
+extern "C" [[noreturn]] void __davit_stop_thread();
+
+namespace davit {
+namespace {
+
+void copy_text(char *to, const char *from) {
+  uint32_t length = 0;
+  for (; from && from[length] && length + 1 < FailureReport::kTextBytes; ++length)
+    to[length] = from[length];
+  to[length] = '\0';
+}
+
+[[gnu::noinline, gnu::cold]] void record(DeviceFailure kind, const char *message, const char *file,
+                                         uint32_t line, const char *function, uint32_t team,
+                                         uint32_t thread) {
+  auto *header = launch_pointer<OutputHeader>(LaunchValue::Output);
+  uint32_t none = 0;
+  if (!__atomic_compare_exchange_n(reinterpret_cast<uint32_t *>(&header->failure), &none,
+                                   static_cast<uint32_t>(kind), false, __ATOMIC_RELAXED,
+                                   __ATOMIC_RELAXED))
+    return;
+  auto *report = reinterpret_cast<FailureReport *>(header + 1);
+  report->line = line;
+  report->team = team;
+  report->thread = thread;
+  copy_text(report->message, message);
+  copy_text(report->file, file);
+  copy_text(report->function, function);
+}
+
+[[noreturn]] void stop(DeviceFailure kind, const char *message = nullptr,
+                       const char *file = nullptr, uint32_t line = 0,
+                       const char *function = nullptr) {
+  record(kind, message, file, line, function, hardware::group_id(), hardware::thread_id());
+  __davit_stop_thread();
+}
+
+} // namespace
+
+void fail(const char *message) {
+  record(DeviceFailure::Message, message, nullptr, 0, nullptr, hardware::group_id(),
+         hardware::thread_id());
+}
+
+} // namespace davit
+
+using davit::DeviceFailure;
+
+extern "C" {
+
+void __assert_fail(const char *condition, const char *file, unsigned line, const char *function) {
+  davit::stop(DeviceFailure::Assertion, condition, file, line, function);
+}
+
+void __davit_trap() { davit::stop(DeviceFailure::Trap); }
+void abort() { davit::stop(DeviceFailure::Abort); }
+void exit(int) { davit::stop(DeviceFailure::Message, "exit was called"); }
+void __cxa_pure_virtual() {
+  davit::stop(DeviceFailure::Message, "a pure virtual function was called");
+}
+}
+
+// libstdc++'s headers call these where the host would throw.
+// NOLINTBEGIN(bugprone-std-namespace-modification,cert-dcl58-cpp)
+namespace std {
+
+#define DAVIT_THROW(name, ...)                                                                     \
+  void __throw_##name(__VA_ARGS__) {                                                               \
+    davit::stop(DeviceFailure::Message, "std::" #name " was thrown");                              \
+  }
+DAVIT_THROW(bad_alloc)
+DAVIT_THROW(bad_array_new_length)
+DAVIT_THROW(bad_function_call)
+DAVIT_THROW(domain_error, const char *)
+DAVIT_THROW(invalid_argument, const char *)
+DAVIT_THROW(length_error, const char *)
+DAVIT_THROW(logic_error, const char *)
+DAVIT_THROW(out_of_range, const char *)
+DAVIT_THROW(runtime_error, const char *)
+
+void terminate() { davit::stop(DeviceFailure::Message, "std::terminate was called"); }
+
+void __glibcxx_assert_fail(const char *file, int line, const char *function,
+                           const char *condition) {
+  __assert_fail(condition, file, line, function);
+}
+
+} // namespace std
+// NOLINTEND(bugprone-std-namespace-modification,cert-dcl58-cpp)
+
+/// What davit-link makes of the variadic std::__throw_out_of_range_fmt.
+extern "C" void __davit_throw_out_of_range(const char *format, const void *) {
+  std::__throw_out_of_range(format);
+}

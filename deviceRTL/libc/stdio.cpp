@@ -1,0 +1,168 @@
+// printf and its relatives. They copy their arguments to the Output buffer; the host formats them.
+#include "common/output_abi.h"
+#include "deviceRTL/primitives.h"
+
+using davit::OutputStream;
+
+/// A FILE is only a name for one of the two streams.
+struct File {
+  OutputStream stream;
+};
+
+namespace davit {
+namespace {
+
+/// Reads variadic arguments as davit-link, and Clang for NVIDIA, pack them: like a struct's
+/// members.
+class Arguments {
+public:
+  explicit Arguments(const void *packed) : packed_(static_cast<const char *>(packed)) {}
+
+  template <class T> T next() {
+    offset_ = __builtin_align_up(offset_, sizeof(T)) + sizeof(T);
+    return *reinterpret_cast<const T *>(packed_ + offset_ - sizeof(T));
+  }
+
+private:
+  const char *packed_;
+  size_t offset_ = 0;
+};
+
+/// Lays out a record's arguments and texts. Without storage it only measures them.
+struct RecordWriter {
+  uint64_t *words = nullptr;
+  char *text = nullptr;
+  uint32_t word_count = 0;
+  uint64_t text_bytes = 0;
+
+  void add_word(uint64_t word) {
+    if (words)
+      words[word_count] = word;
+    ++word_count;
+  }
+
+  /// `limit` is a precision: the source need not end within it.
+  void add_text(const char *source, uint32_t limit) {
+    for (uint32_t i = 0;; ++i) {
+      const char letter = i < limit ? source[i] : '\0';
+      if (words)
+        text[text_bytes] = letter;
+      ++text_bytes;
+      if (!letter)
+        return;
+    }
+  }
+
+  /// Takes arguments in the order that common/device_output.cpp gives them out.
+  void add_all(const char *format, Arguments arguments) {
+    add_text(format, UINT32_MAX);
+    bool in_conversion = false, has_precision = false, wide = false;
+    uint32_t precision = 0;
+    for (; *format; ++format) {
+      const char letter = *format;
+      const char lower = static_cast<char>(letter | 0x20);
+      if (letter == '%') {
+        in_conversion = !in_conversion;
+        has_precision = wide = false;
+      } else if (!in_conversion) {
+        continue;
+      } else if (letter == '.') {
+        has_precision = true;
+        precision = 0;
+      } else if (letter == '*') {
+        precision = arguments.next<uint32_t>(); // A negative one is as good as none.
+        add_word(precision);
+      } else if (letter >= '0' && letter <= '9') {
+        precision = precision * 10 + (letter - '0');
+      } else if (lower == 'l' || letter == 'j' || letter == 'z' || letter == 't' || letter == 'q') {
+        wide = true;
+      } else if (letter == 's') {
+        const char *string = arguments.next<const char *>();
+        add_word(string != nullptr);
+        if (string && !wide)
+          add_text(string, has_precision ? precision : UINT32_MAX);
+        in_conversion = false;
+      } else if (lower >= 'a' && lower <= 'z' && letter != 'h') {
+        const bool real = lower == 'a' || (lower >= 'e' && lower <= 'g');
+        const bool pointer = letter == 'p' || letter == 'n';
+        add_word(real || pointer || (wide && letter != 'c') ? arguments.next<uint64_t>()
+                                                            : arguments.next<uint32_t>());
+        in_conversion = false;
+      }
+    }
+  }
+};
+
+/// Returns the number of arguments, since only the host learns the length; -1 if there is no room.
+[[gnu::noinline]] int print(OutputStream stream, const char *format, const void *packed) {
+  RecordWriter writer;
+  // Twice through one copy of the code: first to measure, then to write.
+  while (true) {
+    writer.add_all(format, Arguments(packed));
+    if (writer.words)
+      return static_cast<int>(writer.word_count);
+
+    const uint64_t word_bytes = writer.word_count * sizeof(uint64_t);
+    const uint64_t bytes =
+        __builtin_align_up(sizeof(PrintRecord) + word_bytes + writer.text_bytes, sizeof(uint64_t));
+    auto *header = launch_pointer<OutputHeader>(LaunchValue::Output);
+    const uint64_t offset = __atomic_fetch_add(&header->record_bytes, bytes, __ATOMIC_RELAXED);
+    const bool fits = offset + bytes <= kRecordCapacity;
+    char *start = reinterpret_cast<char *>(header) + kFirstRecordOffset + offset;
+    if (offset < kRecordCapacity)
+      *reinterpret_cast<PrintRecord *>(start) = {fits ? static_cast<uint32_t>(bytes) : 0,
+                                                 static_cast<uint16_t>(writer.word_count), stream};
+    if (!fits) {
+      __atomic_fetch_add(&header->dropped, 1, __ATOMIC_RELAXED);
+      return -1;
+    }
+    start += sizeof(PrintRecord);
+    writer = {.words = reinterpret_cast<uint64_t *>(start), .text = start + word_bytes};
+  }
+}
+
+constexpr File kStandardOutput{OutputStream::Output};
+constexpr File kStandardError{OutputStream::Error};
+
+} // namespace
+} // namespace davit
+
+extern "C" {
+
+extern const File *const stdout = &davit::kStandardOutput;
+extern const File *const stderr = &davit::kStandardError;
+
+// davit-link turns printf and fprintf into these two. Clang itself calls vprintf for NVIDIA.
+int vprintf(const char *format, const void *packed) {
+  return davit::print(OutputStream::Output, format, packed);
+}
+
+int __davit_fprintf(const File *file, const char *format, const void *packed) {
+  // Compared, never read: a program may pass one of the host's streams.
+  return davit::print(file == stderr ? OutputStream::Error : OutputStream::Output, format, packed);
+}
+
+int puts(const char *text) { return vprintf("%s\n", static_cast<const void *>(&text)); }
+
+int fputs(const char *text, const File *file) {
+  return __davit_fprintf(file, "%s", static_cast<const void *>(&text));
+}
+
+int fputc(int letter, const File *file) {
+  return __davit_fprintf(file, "%c", &letter) < 0 ? -1 : letter & 0xff;
+}
+
+int putc(int letter, const File *file) { return fputc(letter, file); }
+int putchar(int letter) { return fputc(letter, stdout); }
+
+/// For text, as when the optimiser rewrites fprintf: it stops at a zero byte.
+size_t fwrite(const void *text, size_t size, size_t count, const File *file) {
+  const struct {
+    int length;
+    const void *text;
+  } packed{static_cast<int>(size * count), text};
+  return __davit_fprintf(file, "%.*s", &packed) < 0 ? 0 : count;
+}
+
+int fflush(const File *) { return 0; }
+}

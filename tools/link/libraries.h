@@ -1,0 +1,23 @@
+// The parts of davit-link that belong to the device's C library; link_libraries is in pipeline.h.
+#pragma once
+
+#include "tools/link/target.h"
+
+#include <llvm/IR/Module.h>
+
+#include <string>
+
+namespace davit {
+
+/// Marks the C library's functions, whose loops never wait for another thread.
+inline constexpr llvm::StringRef kNeverWaits = "davit-never-waits";
+
+/// Gives meaning to __davit_stop_thread, which a failed assert, abort or trap calls, so that the
+/// whole kernel still ends. Runs after lower_openmp and before launch values are lowered; on SPIR-V
+/// the module must by then have neither indirect calls nor recursion.
+void end_failed_threads(llvm::Module &module, const Target &target);
+
+/// What to tell a user whose program needs the undefined `symbol`; empty if nothing is known.
+std::string missing_library_remedy(llvm::StringRef symbol);
+
+} // namespace davit
