@@ -1,0 +1,10 @@
+find_path(DAVIT_OPENCL_INCLUDE CL/cl_ext.h)
+if(NOT DAVIT_OPENCL_INCLUDE)
+  message(STATUS "Plugin opencl_spirv: skipped, no CL/cl_ext.h (package opencl-c-headers)")
+  return()
+endif()
+message(STATUS "Plugin opencl_spirv: headers in ${DAVIT_OPENCL_INCLUDE}")
+
+davit_add_plugin(opencl_spirv api.cpp devices.cpp memory.cpp module.cpp plugin.cpp queue.cpp
+  vendors.cpp)
+target_include_directories(davit-plugin-opencl_spirv SYSTEM PRIVATE ${DAVIT_OPENCL_INCLUDE})

@@ -1,0 +1,181 @@
+#include "plugins/opencl_spirv/memory.h"
+
+#include "common/text.h"
+#include "plugins/opencl_spirv/devices.h"
+
+#include <array>
+#include <bit>
+#include <memory>
+#include <sys/mman.h>
+
+namespace davit::opencl {
+namespace {
+
+/// CL_MEM_ALLOW_UNRESTRICTED_SIZE_INTEL, which only Intel's own headers have.
+constexpr cl_mem_properties_intel kUnrestrictedSize = 1 << 23;
+constexpr cl_mem_properties_intel kMemoryFlags = 0x10001; // CL_MEM_FLAGS_INTEL
+
+/// Streaming kernels on a CPU are faster with fewer TLB misses, and first touch with fewer faults.
+void prefer_huge_pages(void *memory, size_t size) {
+  constexpr size_t kHugePage = size_t{2} << 20;
+  if (std::align(kHugePage, kHugePage, memory, size))
+    madvise(memory, size / kHugePage * kHugePage, MADV_HUGEPAGE);
+}
+
+} // namespace
+
+Status Memory::close() {
+  return mapping_queue_ ? CL_CALL(PROMPT, clReleaseCommandQueue, mapping_queue_) : Status();
+}
+
+/// Coarse-grained SVM is not for the host to use, but NVIDIA's driver pins a buffer that is
+/// allocated for mapping, at an address that is also valid in kernels.
+bool Memory::uses_mapped_buffer(davit_memory_kind kind) const {
+  return kind != DAVIT_MEMORY_DEVICE && device_.sm != 0;
+}
+
+Result<void *> Memory::allocate(davit_memory_kind kind, size_t size) {
+  size = std::max<size_t>(size, 1);
+  if (kind == DAVIT_MEMORY_DEVICE && size > device_.info.memory_bytes)
+    return failure(DAVIT_ERROR_OUT_OF_MEMORY, "cannot allocate %s on a device that has %s",
+                   readable_bytes(size).c_str(), readable_bytes(device_.info.memory_bytes).c_str());
+  Result<void *> memory = uses_mapped_buffer(kind) ? allocate_mapped_buffer(size)
+                          : device_.has_usm        ? allocate_usm(kind, size)
+                                                   : allocate_svm(kind, size);
+  if (memory.status().is(DAVIT_ERROR_OUT_OF_MEMORY))
+    return std::move(memory).status().within(formatted(
+        "cannot allocate %s (the driver's limit for one allocation is %s)",
+        readable_bytes(size).c_str(), readable_bytes(device_.largest_allocation).c_str()));
+  if (memory.ok() && (device_.info.flags & DAVIT_DEVICE_CPU))
+    prefer_huge_pages(*memory, size);
+  return memory;
+}
+
+Result<void *> Memory::allocate_usm(davit_memory_kind kind, size_t size) const {
+  constexpr std::array<cl_mem_properties_intel, 3> kLarge = {kMemoryFlags, kUnrestrictedSize, 0};
+  const cl_mem_properties_intel *properties =
+      device_.lifts_allocation_limit && size > device_.largest_allocation ? kLarge.data() : nullptr;
+  const UsmApi &usm = device_.usm;
+  constexpr cl_uint kAlignment = DAVIT_MEMORY_ALIGNMENT;
+  void *memory = nullptr;
+  const char *call = kind == DAVIT_MEMORY_HOST     ? "clHostMemAllocINTEL"
+                     : kind == DAVIT_MEMORY_SHARED ? "clSharedMemAllocINTEL"
+                                                   : "clDeviceMemAllocINTEL";
+  DAVIT_TRY(checked(call, DAVIT_CALL_PROMPT, [&] {
+    cl_int code = CL_SUCCESS;
+    if (kind == DAVIT_MEMORY_HOST)
+      memory = usm.clHostMemAllocINTEL(context_, properties, size, kAlignment, &code);
+    else
+      memory =
+          (kind == DAVIT_MEMORY_SHARED ? usm.clSharedMemAllocINTEL : usm.clDeviceMemAllocINTEL)(
+              context_, device_.id, properties, size, kAlignment, &code);
+    // From an allocator, these too mean that memory ran out.
+    const bool ran_out = code == CL_OUT_OF_RESOURCES || (code == CL_SUCCESS && !memory);
+    return ran_out ? CL_MEM_OBJECT_ALLOCATION_FAILURE : code;
+  }));
+  return memory;
+}
+
+Result<void *> Memory::allocate_svm(davit_memory_kind kind, size_t size) {
+  cl_svm_mem_flags flags = CL_MEM_READ_WRITE;
+  if (kind != DAVIT_MEMORY_DEVICE) {
+    if (!(device_.svm & CL_DEVICE_SVM_FINE_GRAIN_BUFFER))
+      return failure(DAVIT_ERROR_UNSUPPORTED,
+                     "this OpenCL driver has no memory that the host and kernels can both use");
+    flags |= CL_MEM_SVM_FINE_GRAIN_BUFFER;
+  }
+  void *memory = call_driver("clSVMAlloc", DAVIT_CALL_WAITS, api.clSVMAlloc, context_, flags, size,
+                             DAVIT_MEMORY_ALIGNMENT);
+  if (!memory)
+    return error_of("clSVMAlloc", CL_MEM_OBJECT_ALLOCATION_FAILURE);
+  const std::scoped_lock lock(svm_mutex_);
+  svm_allocations_.push_back(memory);
+  ++generation_;
+  return memory;
+}
+
+Result<void *> Memory::allocate_mapped_buffer(size_t size) {
+  const std::scoped_lock lock(buffer_mutex_);
+  if (!mapping_queue_)
+    DAVIT_TRY(CL_CREATE(mapping_queue_, PROMPT, clCreateCommandQueueWithProperties, context_,
+                        device_.id, nullptr));
+  cl_mem buffer = nullptr;
+  DAVIT_TRY(CL_CREATE(buffer, PROMPT, clCreateBuffer, context_,
+                      CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, size, nullptr));
+  void *memory = nullptr;
+  Status mapped = CL_CREATE(memory, WAITS, clEnqueueMapBuffer, mapping_queue_, buffer, CL_TRUE,
+                            CL_MAP_WRITE_INVALIDATE_REGION, 0, size, 0, nullptr, nullptr);
+  if (!mapped.ok()) {
+    CL_CALL(PROMPT, clReleaseMemObject, buffer).ignore();
+    return mapped;
+  }
+  mapped_buffers_.emplace(memory, buffer);
+  return memory;
+}
+
+Status Memory::free(davit_memory_kind kind, void *memory) {
+  if (uses_mapped_buffer(kind))
+    return free_mapped_buffer(memory);
+  if (device_.has_usm)
+    return CL_CALL_IN(device_.usm, WAITS, clMemFreeINTEL, context_, memory);
+  {
+    const std::scoped_lock lock(svm_mutex_);
+    if (std::erase(svm_allocations_, memory) == 0)
+      return failure(DAVIT_ERROR_NOT_FOUND, "%p is not an allocation of this device", memory);
+    ++generation_;
+  }
+  call_driver("clSVMFree", DAVIT_CALL_WAITS, api.clSVMFree, context_, memory);
+  return {};
+}
+
+Status Memory::free_mapped_buffer(void *memory) {
+  const std::scoped_lock lock(buffer_mutex_);
+  const auto entry = mapped_buffers_.extract(memory);
+  if (!entry)
+    return failure(DAVIT_ERROR_NOT_FOUND, "%p is not an allocation of this device", memory);
+  Status status = CL_CALL(PROMPT, clEnqueueUnmapMemObject, mapping_queue_, entry.mapped(), memory,
+                          0, nullptr, nullptr);
+  status.also(CL_CALL(WAITS, clFinish, mapping_queue_));
+  status.also(CL_CALL(WAITS, clReleaseMemObject, entry.mapped()));
+  return status;
+}
+
+// A driver may block in these until earlier work is done, to stage pageable memory.
+Status Memory::copy(cl_command_queue queue, void *to, const void *from, size_t size,
+                    cl_event *done) const {
+  if (device_.has_usm)
+    return CL_CALL_IN(device_.usm, WAITS, clEnqueueMemcpyINTEL, queue, CL_FALSE, to, from, size, 0,
+                      nullptr, done);
+  return CL_CALL(WAITS, clEnqueueSVMMemcpy, queue, CL_FALSE, to, from, size, 0, nullptr, done);
+}
+
+Status Memory::fill(cl_command_queue queue, void *to, uint8_t value, size_t size) const {
+  // Drivers store one pattern at a time, so use the longest that the range is aligned to.
+  std::array<uint8_t, 128> pattern{};
+  pattern.fill(value);
+  const size_t length =
+      size_t{1} << std::countr_zero(reinterpret_cast<uintptr_t>(to) | size | pattern.size());
+  if (device_.has_usm)
+    return CL_CALL_IN(device_.usm, WAITS, clEnqueueMemFillINTEL, queue, to, pattern.data(), length,
+                      size, 0, nullptr, nullptr);
+  return CL_CALL(WAITS, clEnqueueSVMMemFill, queue, to, pattern.data(), length, size, 0, nullptr,
+                 nullptr);
+}
+
+Status Memory::redeclare(cl_kernel kernel, uint64_t &declared) {
+  const std::scoped_lock lock(svm_mutex_);
+  if (device_.has_usm) {
+    const cl_bool enabled = CL_TRUE;
+    for (const cl_kernel_exec_info kind : {CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL,
+                                           CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL,
+                                           CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL})
+      DAVIT_TRY(CL_CALL(PROMPT, clSetKernelExecInfo, kernel, kind, sizeof enabled, &enabled));
+  } else if (!svm_allocations_.empty()) {
+    DAVIT_TRY(CL_CALL(PROMPT, clSetKernelExecInfo, kernel, CL_KERNEL_EXEC_INFO_SVM_PTRS,
+                      svm_allocations_.size() * sizeof(void *), svm_allocations_.data()));
+  }
+  declared = generation_;
+  return {};
+}
+
+} // namespace davit::opencl

@@ -1,0 +1,55 @@
+// Memory that plain pointers address: Intel's USM where the device has it, else core SVM.
+#pragma once
+
+#include "plugins/opencl_spirv/api.h"
+
+#include <atomic>
+#include <map>
+#include <mutex>
+#include <vector>
+
+namespace davit::opencl {
+
+struct Description;
+
+class Memory {
+public:
+  Memory(const Description &device, cl_context context) : device_(device), context_(context) {}
+  Status close();
+
+  Result<void *> allocate(davit_memory_kind kind, size_t size);
+  Status free(davit_memory_kind kind, void *memory);
+
+  Status copy(cl_command_queue queue, void *to, const void *from, size_t size,
+              cl_event *done) const;
+  Status fill(cl_command_queue queue, void *to, uint8_t value, size_t size) const;
+
+  /// Tells the driver that `kernel` may use any live allocation. `declared` belongs to the kernel
+  /// and starts as zero; it spares the driver calls when nothing has changed.
+  Status declare_to(cl_kernel kernel, uint64_t &declared) {
+    return declared == generation_.load(std::memory_order_acquire) ? Status()
+                                                                   : redeclare(kernel, declared);
+  }
+
+private:
+  Status redeclare(cl_kernel kernel, uint64_t &declared);
+  Result<void *> allocate_usm(davit_memory_kind kind, size_t size) const;
+  Result<void *> allocate_svm(davit_memory_kind kind, size_t size);
+  Result<void *> allocate_mapped_buffer(size_t size);
+  Status free_mapped_buffer(void *memory);
+  bool uses_mapped_buffer(davit_memory_kind kind) const;
+
+  const Description &device_;
+  cl_context context_;
+
+  /// Counts changes to `svm_allocations_`.
+  std::atomic<uint64_t> generation_ = 1;
+  std::mutex svm_mutex_;
+  std::vector<void *> svm_allocations_;
+
+  std::mutex buffer_mutex_;
+  cl_command_queue mapping_queue_ = nullptr;
+  std::map<void *, cl_mem> mapped_buffers_;
+};
+
+} // namespace davit::opencl

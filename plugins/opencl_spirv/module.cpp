@@ -1,0 +1,149 @@
+#include "plugins/opencl_spirv/module.h"
+
+#include "common/kernel_cache.h"
+#include "common/text.h"
+
+#include <array>
+#include <cstdio>
+
+namespace davit::opencl {
+namespace {
+
+const char *build_options(const Description &device) {
+  return device.lifts_allocation_limit ? "-cl-intel-greater-than-4GB-buffer-required" : "";
+}
+
+/// The instruction sets of this machine's CPU, as the kernel lists them.
+std::string processor_features() {
+  std::string features;
+  if (FILE *file = std::fopen("/proc/cpuinfo", "re")) {
+    for (std::array<char, 8192> line{};
+         features.empty() && std::fgets(line.data(), line.size(), file);)
+      if (const std::string_view text = line.data();
+          text.starts_with("flags") || text.starts_with("Features"))
+        features = text;
+    std::fclose(file);
+  }
+  return features;
+}
+
+/// Releases the program if it does not build.
+Status build(const Description &device, cl_program program) {
+  const char *const call = "clBuildProgram";
+  const cl_int code = call_driver(call, DAVIT_CALL_BUILDS, api.clBuildProgram, program, 1,
+                                  &device.id, build_options(device), nullptr, nullptr);
+  if (code == CL_SUCCESS)
+    return {};
+  const std::string log = CL_TEXT(clGetProgramBuildInfo, program, device.id, CL_PROGRAM_BUILD_LOG);
+  CL_CALL(PROMPT, clReleaseProgram, program).ignore();
+  if (trimmed(log).empty())
+    return error_of(call, code);
+  return driver_failure(
+      DAVIT_ERROR_FAILED, call, code,
+      formatted("%s could not build the kernels; try a newer driver. It said:\n%s",
+                device.driver_version.c_str(), std::string(trimmed(log)).c_str()));
+}
+
+Status build_binary(const davit_device &device, std::string_view binary, cl_program &program) {
+  const size_t size = binary.size();
+  const auto *bytes = reinterpret_cast<const unsigned char *>(binary.data());
+  DAVIT_TRY(CL_CREATE(program, BUILDS, clCreateProgramWithBinary, device.context, 1,
+                      &device.description.id, &size, &bytes, nullptr));
+  return build(device.description, program);
+}
+
+/// Empty if the driver will not say.
+std::string binary_of(cl_program program) {
+  size_t size = 0;
+  CL_CALL(BUILDS, clGetProgramInfo, program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, nullptr)
+      .ignore();
+  std::string binary(size, 0);
+  char *bytes = binary.data();
+  const Status read = CL_CALL(BUILDS, clGetProgramInfo, program, CL_PROGRAM_BINARIES, sizeof bytes,
+                              static_cast<void *>(&bytes), nullptr);
+  return read.ok() ? binary : "";
+}
+
+Status build_spirv(const davit_device &device, std::string_view spirv, cl_program &program) {
+  const Description &description = device.description;
+  // A CPU's name can be as vague as "AMD EPYC", and nodes that share a home folder may differ.
+  const CacheKey key(spirv, {"opencl_spirv", description.name, description.driver_version,
+                             CL_TEXT(clGetDeviceInfo, description.id, CL_DEVICE_VERSION),
+                             CL_TEXT(clGetPlatformInfo, description.platform, CL_PLATFORM_VERSION),
+                             description.info.flags & DAVIT_DEVICE_CPU ? processor_features() : "",
+                             build_options(description)});
+  return KernelCache().load_or_build(
+      key, [&](std::string_view binary) { return build_binary(device, binary, program); },
+      [&]() -> Result<std::string> {
+        DAVIT_TRY(created(program, "clCreateProgramWithIL", DAVIT_CALL_BUILDS,
+                          description.create_program_with_il, device.context, spirv.data(),
+                          spirv.size()));
+        DAVIT_TRY(build(description, program));
+        return binary_of(program);
+      });
+}
+
+template <class T>
+Status kernel_property(const davit_module &module, cl_kernel kernel,
+                       cl_kernel_work_group_info property, T &value) {
+  return CL_CALL(PROMPT, clGetKernelWorkGroupInfo, kernel, module.device.description.id, property,
+                 sizeof value, &value, nullptr);
+}
+
+Status describe_kernel(const davit_module &module, davit_kernel &kernel) {
+  size_t max_group_size = 0;
+  cl_ulong group_memory = 0;
+  DAVIT_TRY(kernel_property(module, kernel.handle, CL_KERNEL_WORK_GROUP_SIZE, max_group_size));
+  DAVIT_TRY(kernel_property(module, kernel.handle, CL_KERNEL_LOCAL_MEM_SIZE, group_memory));
+  kernel.info.max_group_size =
+      std::min<size_t>(max_group_size, module.device.description.info.max_group_size);
+  kernel.info.group_memory_bytes = group_memory;
+  return {};
+}
+
+} // namespace
+
+Status module_load(davit_device *device, const davit_code *code, davit_module **module) {
+  DAVIT_TRY(accepts(device->description, *code));
+  const std::string_view bytes(static_cast<const char *>(code->bytes), code->size);
+  cl_program program = nullptr;
+  if (code->format == DAVIT_CODE_PTX) {
+    // This driver's "binary" is the PTX again, so there is nothing to save.
+    trace("passing PTX to NVIDIA's OpenCL driver, which has a cache of its own");
+    DAVIT_TRY(build_binary(*device, bytes, program));
+  } else {
+    DAVIT_TRY(build_spirv(*device, bytes, program));
+  }
+  *module = new davit_module{*device, program};
+  return {};
+}
+
+Status module_unload(davit_module *module) {
+  Status status;
+  for (const auto &[name, kernel] : module->kernels)
+    status.also(CL_CALL(PROMPT, clReleaseKernel, kernel.handle));
+  status.also(CL_CALL(WAITS, clReleaseProgram, module->program));
+  delete module;
+  return status;
+}
+
+Status module_kernel(davit_module *module, const char *name, davit_kernel **kernel,
+                     davit_kernel_info *info) {
+  const std::scoped_lock lock(module->mutex);
+  const auto [entry, is_new] = module->kernels.try_emplace(name);
+  davit_kernel &found = entry->second;
+  if (is_new) {
+    Status status = CL_CREATE(found.handle, BUILDS, clCreateKernel, module->program, name);
+    if (status.ok() && !(status = describe_kernel(*module, found)).ok())
+      CL_CALL(PROMPT, clReleaseKernel, found.handle).ignore();
+    if (!status.ok()) {
+      module->kernels.erase(entry);
+      return std::move(status).within(name);
+    }
+  }
+  *kernel = &found;
+  fill_sized(info, found.info);
+  return {};
+}
+
+} // namespace davit::opencl

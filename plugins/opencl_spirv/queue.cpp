@@ -1,0 +1,142 @@
+#include "plugins/opencl_spirv/queue.h"
+
+#include "plugins/opencl_spirv/module.h"
+
+#include <array>
+#include <cstring>
+
+namespace davit::opencl {
+namespace {
+
+cl_event native(davit_event *event) { return reinterpret_cast<cl_event>(event); }
+
+/// Calls `enqueue` with the place for its event, or null if the caller wants none.
+template <class Enqueue> Status submit(davit_queue &queue, davit_event **done, Enqueue enqueue) {
+  if (!done)
+    return enqueue(nullptr);
+  cl_event event = nullptr;
+  DAVIT_TRY(enqueue(&event));
+  // Without a flush, polling the event, or waiting for it in another queue, may never end.
+  Status flushed = CL_CALL(WAITS, clFlush, queue.handle);
+  if (flushed.ok())
+    *done = reinterpret_cast<davit_event *>(event);
+  else
+    CL_CALL(PROMPT, clReleaseEvent, event).ignore();
+  return flushed;
+}
+
+Status set_arguments(davit_kernel &kernel, const davit_launch &launch) {
+  if (kernel.arguments.size() < launch.argument_count)
+    kernel.arguments.resize(launch.argument_count);
+  for (cl_uint i = 0; i < launch.argument_count; ++i) {
+    const void *value = launch.arguments[i];
+    size_t size = launch.argument_sizes[i];
+    std::optional<uint64_t> word;
+    if (!value)
+      size = std::max<size_t>(size, 1); // OpenCL refuses empty group memory.
+    else if (size == sizeof(uint64_t))
+      std::memcpy(&word.emplace(), value, size);
+    if (word && word == kernel.arguments[i])
+      continue;
+    kernel.arguments[i].reset();
+    DAVIT_TRY(CL_CALL(PROMPT, clSetKernelArg, kernel.handle, i, size, value));
+    kernel.arguments[i] = word;
+  }
+  return {};
+}
+
+Status profiled_time(davit_event *event, cl_profiling_info moment, uint64_t *time) {
+  return CL_CALL(PROMPT, clGetEventProfilingInfo, native(event), moment, sizeof *time, time,
+                 nullptr);
+}
+
+} // namespace
+
+Status queue_create(davit_device *device, uint32_t flags, davit_queue **queue) {
+  constexpr std::array<cl_queue_properties, 3> kTimed = {CL_QUEUE_PROPERTIES,
+                                                         CL_QUEUE_PROFILING_ENABLE, 0};
+  cl_command_queue handle = nullptr;
+  DAVIT_TRY(CL_CREATE(handle, PROMPT, clCreateCommandQueueWithProperties, device->context,
+                      device->description.id, flags & DAVIT_QUEUE_TIMED ? kTimed.data() : nullptr));
+  *queue = new davit_queue{*device, handle};
+  return {};
+}
+
+Status queue_destroy(davit_queue *queue) {
+  Status status = CL_CALL(PROMPT, clReleaseCommandQueue, queue->handle);
+  delete queue;
+  return status;
+}
+
+Status queue_finish(davit_queue *queue) { return CL_CALL(WAITS, clFinish, queue->handle); }
+
+Status copy(davit_queue *queue, davit_copy_kind /*kind*/, void *to, const void *from, size_t size,
+            davit_event **done) {
+  if (size == 0)
+    return done ? event_record(queue, done) : Status();
+  return submit(*queue, done, [&](cl_event *event) {
+    return queue->device.memory.copy(queue->handle, to, from, size, event);
+  });
+}
+
+Status fill(davit_queue *queue, void *to, uint8_t value, size_t size) {
+  return size == 0 ? Status() : queue->device.memory.fill(queue->handle, to, value, size);
+}
+
+Status launch(davit_queue *queue, davit_kernel *kernel, const davit_launch *launch,
+              davit_event **done) {
+  if (launch->dynamic_group_memory_bytes != 0 && queue->device.description.sm != 0)
+    return failure(DAVIT_ERROR_UNSUPPORTED, "NVIDIA's OpenCL cannot give a kernel dynamic team "
+                                            "memory; run with DAVIT_DEVICES=cuda");
+  std::array<size_t, 3> group_size{};
+  std::array<size_t, 3> global_size{};
+  for (size_t i = 0; i < 3; ++i) {
+    group_size[i] = launch->group_size[i];
+    global_size[i] = group_size[i] * launch->groups[i];
+  }
+  return submit(*queue, done, [&](cl_event *event) {
+    const std::scoped_lock lock(kernel->mutex);
+    DAVIT_TRY(set_arguments(*kernel, *launch));
+    DAVIT_TRY(queue->device.memory.declare_to(kernel->handle, kernel->declared_memory));
+    // This blocks when the driver's queue is full.
+    return CL_CALL(WAITS, clEnqueueNDRangeKernel, queue->handle, kernel->handle, 3, nullptr,
+                   global_size.data(), group_size.data(), 0, nullptr, event);
+  });
+}
+
+Status event_record(davit_queue *queue, davit_event **event) {
+  return submit(*queue, event, [&](cl_event *marker) {
+    return CL_CALL(WAITS, clEnqueueMarkerWithWaitList, queue->handle, 0, nullptr, marker);
+  });
+}
+
+Status queue_wait_event(davit_queue *queue, davit_event *event) {
+  cl_event awaited = native(event);
+  return CL_CALL(WAITS, clEnqueueBarrierWithWaitList, queue->handle, 1, &awaited, nullptr);
+}
+
+Status event_query(davit_event *event, int *finished) {
+  cl_int state = CL_QUEUED;
+  DAVIT_TRY(CL_CALL(PROMPT, clGetEventInfo, native(event), CL_EVENT_COMMAND_EXECUTION_STATUS,
+                    sizeof state, &state, nullptr));
+  *finished = state <= CL_COMPLETE;
+  // A negative state is the error that ended the command.
+  if (state < CL_COMPLETE)
+    return error_of("clGetEventInfo", state);
+  // Reading the state is no synchronisation point, so the results might not be visible yet.
+  return *finished ? event_wait(event) : Status();
+}
+
+Status event_wait(davit_event *event) {
+  cl_event awaited = native(event);
+  return CL_CALL(WAITS, clWaitForEvents, 1, &awaited);
+}
+
+Status event_times(davit_event *event, uint64_t *start, uint64_t *end) {
+  DAVIT_TRY(profiled_time(event, CL_PROFILING_COMMAND_START, start));
+  return profiled_time(event, CL_PROFILING_COMMAND_END, end);
+}
+
+Status event_release(davit_event *event) { return CL_CALL(PROMPT, clReleaseEvent, native(event)); }
+
+} // namespace davit::opencl
