@@ -1,15 +1,18 @@
-// Where the host OpenMP runtime needs help to survive fork and exit. The trouble is its hidden
-// helper threads, which run `nowait` regions; docs/lifecycle.md has the cases.
+// Where the host OpenMP runtime needs help to survive fork, dlopen and exit. The trouble is its
+// hidden helper threads, which run `nowait` regions; docs/lifecycle.md has the cases.
 #pragma once
 
 namespace davit::libomp {
 
-/// Starts libomp, which makes no thread, so that its fork handlers are registered.
-void initialize();
-bool on_helper_thread();
-/// For a forked child, where libomp would hand `nowait` regions to threads that are gone.
-void forget_helper_threads();
-/// libomp's finalizer waits without limit for the helper threads.
+/// Routes the `nowait` constructs of the program or library that holds `address` through Davit,
+/// which keeps them from the helper threads when those could not run them.
+void supervise_deferred_regions(const void *address);
+/// From now on, a `nowait` construct becomes an ordinary task.
+void stop_using_helpers();
+bool helpers_were_used();
+bool helpers_have_work();
+
+/// Its finalizer waits without limit for the helpers, and frees what other threads are using.
 void skip_finalizer();
 /// Removes the file by which libomp marks a process, as its finalizer would.
 void remove_registration();

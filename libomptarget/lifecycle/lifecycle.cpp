@@ -6,13 +6,13 @@
 #include "libomptarget/log.h"
 
 #include <cstdlib>
-#include <sys/single_threaded.h>
 #include <unistd.h>
 
 namespace davit {
 namespace lifecycle {
 
 constinit std::atomic<State> detail::state = State::Unused;
+constinit std::atomic<bool> detail::lends_loader_lock = false;
 
 namespace {
 
@@ -24,6 +24,7 @@ constinit std::atomic<bool> started = false;
 constinit std::atomic<ThreadRecord *> exiting_thread = nullptr;
 constinit std::atomic<int> exit_status = EXIT_FAILURE;
 constinit std::atomic<bool> libomp_can_finalize = true;
+constinit std::atomic<bool> tool_attached = false;
 constinit thread_local bool locked_for_fork = false;
 
 void note_exit(int status, void * /*unused*/) {
@@ -60,11 +61,12 @@ void after_fork_in_child() {
   exiting_thread = nullptr;
   for (ThreadRecord *thread = all_threads(); thread; thread = thread->next)
     if (thread != &this_thread())
-      thread->gate_depth = 0;
+      give_back(*thread);
   if (!locked_for_fork || state != State::Unused)
     state = State::ForkedChild;
-  if (!__libc_single_threaded) {
-    libomp::forget_helper_threads();
+  // libomp does not notice that its helper threads are gone.
+  if (libomp::helpers_were_used()) {
+    libomp::stop_using_helpers();
     libomp_can_finalize = false;
   }
 }
@@ -74,6 +76,13 @@ bool no_call_in_progress() {
     if (thread->gate_depth != 0)
       return false;
   return true;
+}
+
+bool other_threads_have_offloaded() {
+  for (const ThreadRecord *thread = all_threads(); thread; thread = thread->next)
+    if (thread->taken && thread != &this_thread())
+      return true;
+  return false;
 }
 
 struct Step {
@@ -128,11 +137,14 @@ bool tear_down() {
     DAVIT_DEBUG("shutdown: nothing to do in a forked child");
   } else {
     state = State::Closing;
+    libomp::stop_using_helpers();
+    if (libomp::helpers_have_work() || (other_threads_have_offloaded() && !tool_attached))
+      libomp_can_finalize = false;
     const bool complete = tear_down();
     watchdog::stop();
     state = State::Closed;
     DAVIT_DEBUG("shutdown: %s", complete ? "complete" : "abandoned; the system reclaims the rest");
-    if (!complete || libomp::on_helper_thread())
+    if (!complete)
       libomp_can_finalize = false;
   }
   if (!libomp_can_finalize)
@@ -142,15 +154,27 @@ bool tear_down() {
 } // namespace
 
 void start(const Hooks &hooks) {
+  // Outside the guard below, because it takes the loader's lock.
+  if (!started)
+    loader_lock::locate();
   static const bool once = [&] {
     core = hooks;
-    // First, so that libomp's handler has reset a child before ours speaks to it.
-    libomp::initialize();
     pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
     on_exit(note_exit, nullptr);
     return started = true;
   }();
   static_cast<void>(once);
+}
+
+void note_registration(const void *address) { libomp::supervise_deferred_regions(address); }
+
+void note_tool() { tool_attached = true; }
+
+void start_lending_loader_lock() {
+  detail::lends_loader_lock = true;
+  // The call that started the driver goes on to use it.
+  if (state == State::Running)
+    this_thread().loader_locks_lent += loader_lock::lend();
 }
 
 void mark_first_use() {
@@ -212,9 +236,6 @@ Gate::Entry Gate::arrive_late(uint32_t outer_depth, Purpose purpose) {
            "makes it with -fopenmp and an offload target, so that it is finalized in time");
     return Entry::ShutDown;
   }
-  // libomp's finalizer waits for its helper threads, so their regions are dropped instead.
-  if (libomp::on_helper_thread())
-    return Entry::ShutDown;
   park();
 }
 

@@ -1,10 +1,12 @@
 // The one state machine that orders start-up, fork and shutdown. See docs/lifecycle.md.
 #pragma once
 
+#include "libomptarget/lifecycle/loader_lock.h"
 #include "libomptarget/lifecycle/threads.h"
 
 #include <atomic>
 #include <cstdint>
+#include <utility>
 
 namespace davit {
 namespace lifecycle {
@@ -19,7 +21,9 @@ enum class State : uint8_t {
 
 namespace detail {
 extern constinit std::atomic<State> state;
-}
+/// Set once a driver is loaded whose own threads call dlopen.
+extern constinit std::atomic<bool> lends_loader_lock;
+} // namespace detail
 
 /// The core's part in teardown, called in this order, and in fork.
 struct Hooks {
@@ -35,8 +39,14 @@ struct Hooks {
 
 /// Called at each image registration and at the first call of the API.
 void start(const Hooks &hooks);
+/// Called at each image registration, with any address in the registering program or library.
+void note_registration(const void *address);
+/// Called when an OMPT tool is attached, since only libomp's finalizer finalizes it.
+void note_tool();
 /// Called before a plugin's `init`. A child forked from here on cannot offload.
 void mark_first_use();
+/// Called inside a Gate, when a driver has been loaded whose own threads call dlopen.
+void start_lending_loader_lock();
 /// Ends the program as exit(1) does. The caller may be inside a Gate, but holds no lock and no
 /// queue, because the program's exit handlers and the teardown still run.
 [[noreturn]] void exit_with_failure();
@@ -73,10 +83,14 @@ public:
     thread_.gate_depth = depth + 1;
     if (lifecycle::detail::state > lifecycle::State::Running) [[unlikely]]
       entry_ = arrive_late(depth, purpose);
+    else if (lifecycle::detail::lends_loader_lock && depth == 0 && purpose == Purpose::Offload)
+      thread_.loader_locks_lent = loader_lock::lend();
   }
   ~Gate() {
-    thread_.gate_depth.store(thread_.gate_depth.load(std::memory_order_relaxed) - 1,
-                             std::memory_order_release);
+    const uint32_t depth = thread_.gate_depth.load(std::memory_order_relaxed) - 1;
+    thread_.gate_depth.store(depth, std::memory_order_release);
+    if (thread_.loader_locks_lent != 0 && depth == 0) [[unlikely]]
+      loader_lock::take_back(std::exchange(thread_.loader_locks_lent, 0));
   }
   Gate(const Gate &) = delete;
   Gate &operator=(const Gate &) = delete;

@@ -1,4 +1,4 @@
-// The ELF objects of this process, and the two edits that the lifecycle makes to them.
+// The ELF objects of this process, and the edits that the lifecycle makes to them.
 #pragma once
 
 #include <cstdint>
@@ -23,6 +23,8 @@ public:
 
   /// Makes later lookups of `name`, which this object must define, give `replacement`.
   bool redirect_symbol(const char *name, const void *replacement) const;
+  /// Makes this object's own calls of `name`, if it has any, go to `replacement`.
+  void redirect_import(const char *name, const void *replacement) const;
   /// Keeps the loader from running the object's ELF destructors, and returns them. The loader
   /// would have called them last to first.
   std::span<const Finalizer> take_finalizers() const;

@@ -15,14 +15,9 @@ constinit std::atomic<uint32_t> record_count = 0;
 constinit pthread_key_t record_key = 0;
 constinit pthread_once_t record_key_made = PTHREAD_ONCE_INIT;
 
-void give_back(void *pointer) {
-  auto &record = *static_cast<ThreadRecord *>(pointer);
+void thread_ends(void *record) {
   own_record = nullptr;
-  record.tears_down = false;
-  record.call = nullptr;
-  record.device = nullptr;
-  record.gate_depth = 0;
-  record.taken = false;
+  give_back(*static_cast<ThreadRecord *>(record));
 }
 
 ThreadRecord &free_record() {
@@ -42,10 +37,18 @@ ThreadRecord &free_record() {
 constinit thread_local ThreadRecord *own_record = nullptr;
 
 ThreadRecord &take_record() {
-  pthread_once(&record_key_made, [] { pthread_key_create(&record_key, give_back); });
+  pthread_once(&record_key_made, [] { pthread_key_create(&record_key, thread_ends); });
   own_record = &free_record();
   pthread_setspecific(record_key, own_record);
   return *own_record;
+}
+
+void give_back(ThreadRecord &record) {
+  record.tears_down = false;
+  record.call = nullptr;
+  record.device = nullptr;
+  record.gate_depth = 0;
+  record.taken = false;
 }
 
 ThreadRecord *all_threads() { return newest; }

@@ -15,6 +15,7 @@ struct alignas(128) ThreadRecord {
   std::atomic<uint32_t> gate_depth = 0;
   uint32_t number = 0;
   bool tears_down = false; ///< The gate stays open for this thread.
+  uint32_t loader_locks_lent = 0;
 
   std::atomic<const char *> device = nullptr;
   std::atomic<const char *> call = nullptr; ///< The driver call in progress.
@@ -32,6 +33,8 @@ struct alignas(128) ThreadRecord {
 
 [[gnu::tls_model("initial-exec")]] extern constinit thread_local ThreadRecord *own_record;
 ThreadRecord &take_record();
+/// For a thread that no longer exists.
+void give_back(ThreadRecord &record);
 
 inline ThreadRecord &this_thread() { return own_record ? *own_record : take_record(); }
 /// The head of a list that only grows, and only at its head.

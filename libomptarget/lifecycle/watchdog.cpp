@@ -2,6 +2,7 @@
 
 #include "common/settings.h"
 #include "libomptarget/lifecycle/libomp.h"
+#include "libomptarget/lifecycle/loader_lock.h"
 #include "libomptarget/log.h"
 
 #include <algorithm>
@@ -12,6 +13,7 @@
 #include <ctime>
 #include <semaphore.h>
 #include <unistd.h>
+#include <utility>
 
 namespace davit::watchdog {
 namespace {
@@ -87,11 +89,28 @@ void inspect(ThreadRecord &thread, bool device_is_busy) {
   }
 }
 
+/// A wait for a kernel has no limit, so this is the only sign of a deadlock on the loader's lock.
+void explain_loader_deadlock() {
+  for (const ThreadRecord *thread = all_threads(); thread; thread = thread->next)
+    if (const char *call = thread->call)
+      return warn("the driver call %s (%s) may be waiting for the dynamic loader, which another "
+                  "thread has kept in dlopen or dlclose for %" PRIu64
+                  " s. A library's constructors "
+                  "and destructors must not wait for offloading that other threads do",
+                  call, device_of(*thread), timeout_seconds());
+}
+
 void *watch(void * /*unused*/) {
+  pid_t holder = 0;
+  uint64_t held_ticks = 0;
   while (!posted_within_tick(stop_request)) {
     const bool device_is_busy = some_thread_waits_for_work();
     for (ThreadRecord *thread = all_threads(); thread; thread = thread->next)
       inspect(*thread, device_is_busy);
+    const pid_t previous = std::exchange(holder, loader_lock::contested_holder());
+    held_ticks = holder != 0 && holder == previous ? held_ticks + 1 : 0;
+    if (held_ticks == timeout_ticks())
+      explain_loader_deadlock();
   }
   return nullptr;
 }
