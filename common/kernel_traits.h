@@ -11,6 +11,13 @@ enum class KernelShape : uint32_t {
   Cpu  ///< Teams of one thread, each with a contiguous share of the work.
 };
 
+/// What one iteration of the kernel's `distribute` loop keeps busy.
+enum class WorkUnit : uint32_t {
+  None, ///< There is no such loop.
+  Team,
+  Thread
+};
+
 struct KernelTraits {
   KernelShape shape = KernelShape::Gpu;
   /// The most threads that the code was compiled for; 0 for no limit.
@@ -18,13 +25,25 @@ struct KernelTraits {
   /// Together these size LaunchValue::Scratch.
   uint32_t scratch_bytes_per_team = 0;
   uint32_t scratch_bytes_per_thread = 0;
+  /// The largest constant num_threads clause inside the region, or 0.
+  uint32_t wanted_threads = 0;
+  WorkUnit work_unit = WorkUnit::None;
+  /// The program could tell how many threads a team has.
+  bool threads_visible = false;
+  /// Every team pays for combining its result with the others'.
+  bool reduces_across_teams = false;
+  /// A thread's first iteration costs more than its next ones, as in a collapsed loop.
+  bool costly_start = false;
+  /// An ompx_bare kernel, whose clauses are its geometry.
+  bool bare = false;
 
   bool operator==(const KernelTraits &) const = default;
 
   /// Shows every member to the image reader or writer, in stored order.
   template <class Self, class Archive> static void members(Self &self, Archive &archive) {
     archive(self.shape, self.max_threads, self.scratch_bytes_per_team,
-            self.scratch_bytes_per_thread);
+            self.scratch_bytes_per_thread, self.wanted_threads, self.work_unit,
+            self.threads_visible, self.reduces_across_teams, self.costly_start, self.bare);
   }
 };
 

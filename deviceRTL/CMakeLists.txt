@@ -14,7 +14,7 @@ function(davit_device_library name sources triple)
       COMMAND ${DAVIT_CLANG} -x c++ -std=c++20 --target=${triple} ${ARGN} -O2 -emit-llvm -c
         -ffreestanding -nogpulib -nostdlibinc -fno-exceptions -fno-rtti -fno-threadsafe-statics
         -fconvergent-functions -fno-strict-aliasing -fno-vectorize -fno-slp-vectorize
-        -fno-unroll-loops -fomit-frame-pointer
+        -fomit-frame-pointer -mllvm -unroll-runtime=false -mllvm -unroll-allow-partial=false
         -Wall -Wextra -Wno-missing-field-initializers $<IF:$<BOOL:${DAVIT_WERROR}>,-Werror,-Wall>
         -I${PROJECT_SOURCE_DIR} -MD -MF ${part}.d ${source} -o ${part})
     list(APPEND parts ${part})

@@ -49,10 +49,7 @@ void device_fence();
 /// A hint inside a loop that waits for another thread.
 void pause();
 
-/// The launch's dynamic team-shared memory.
-void *dynamic_group_memory();
-
-/// Seconds for each tick, and ticks from an arbitrary origin. Both are 0 without a clock.
+/// Seconds for each tick, and ticks from an arbitrary origin. SPIR-V has neither.
 double tick_seconds();
 uint64_t ticks();
 

@@ -1,8 +1,6 @@
 // The primitives on AMD GPUs, for waves of 32 and of 64.
 #include "deviceRTL/primitives.h"
 
-extern "C" char [[clang::address_space(3)]] __davit_dynamic_group_memory alignas(16)[];
-
 namespace davit::hardware {
 namespace {
 
@@ -42,14 +40,12 @@ uint32_t shuffle_down(uint64_t, uint32_t value, uint32_t distance, uint32_t widt
   return __builtin_amdgcn_ds_bpermute(source * sizeof value, value);
 }
 
-[[gnu::target("wavefrontsize64")]] uint64_t ballot(uint64_t lanes, bool vote) {
+uint64_t ballot(uint64_t lanes, bool vote) {
   return lanes & __builtin_amdgcn_ballot_w64(vote);
 }
 
 void device_fence() { __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, "agent"); }
 void pause() { __builtin_amdgcn_s_sleep(1); }
-
-void *dynamic_group_memory() { return (void *)__davit_dynamic_group_memory; }
 
 // The steady counter runs at 100 MHz on gfx9 and later.
 double tick_seconds() { return 1e-8; }

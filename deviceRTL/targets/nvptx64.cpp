@@ -1,8 +1,6 @@
 // The primitives on NVIDIA GPUs.
 #include "deviceRTL/primitives.h"
 
-extern "C" char [[clang::address_space(3)]] __davit_dynamic_group_memory alignas(16)[];
-
 namespace davit::hardware {
 
 #define DAVIT_REGISTER(name, dimension)                                                            \
@@ -27,8 +25,6 @@ uint64_t ballot(uint64_t lanes, bool vote) { return __nvvm_vote_ballot_sync(lane
 
 void device_fence() { __nvvm_membar_gl(); }
 void pause() {}
-
-void *dynamic_group_memory() { return (void *)__davit_dynamic_group_memory; }
 
 double tick_seconds() { return 1e-9; }
 uint64_t ticks() { return __nvvm_read_ptx_sreg_globaltimer(); }

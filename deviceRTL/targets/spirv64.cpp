@@ -31,14 +31,8 @@ void group_barrier() { __spirv_ControlBarrier(kGroupScope, kGroupScope, kAllMemo
 
 uint32_t warp_size() { return 1; }
 uint32_t shuffle_down(uint64_t, uint32_t value, uint32_t, uint32_t) { return value; }
-uint64_t ballot(uint64_t lanes, bool vote) { return lanes & uint64_t{vote}; }
 
 void device_fence() { __spirv_MemoryBarrier(kDeviceScope, kAllMemory); }
 void pause() {}
-
-void *dynamic_group_memory() { return launch_pointer<void>(LaunchValue::GroupMemory); }
-
-double tick_seconds() { return 0; }
-uint64_t ticks() { return 0; }
 
 } // namespace davit::hardware
