@@ -1,0 +1,60 @@
+// Finding NVIDIA GPUs, and sharing their primary contexts with the program's own CUDA code.
+#pragma once
+
+#include "plugins/cuda/api.h"
+#include "plugins/cuda/events.h"
+
+#include <mutex>
+#include <set>
+#include <string>
+
+namespace davit::cuda {
+
+/// What is known of a device without opening it.
+struct Description {
+  CUdevice id = 0;
+  std::string name, driver_version, arch, unusable;
+  davit_device_info info{}; ///< Without its strings.
+  uint32_t sm = 0;          ///< The compute capability, such as 90.
+};
+
+Status load(const davit_host *host);
+Status init(uint32_t *device_count);
+Status deinit();
+Status device_info(uint32_t index, davit_device_info *info);
+Status device_accepts(uint32_t index, const davit_code *code);
+Status device_open(uint32_t index, davit_device **device);
+Status device_close(davit_device *device);
+
+} // namespace davit::cuda
+
+struct davit_device {
+  const davit::cuda::Description &description;
+  CUcontext context;
+  davit::cuda::EventPool events;
+  davit::cuda::DeviceClock clock;
+
+  std::mutex peers_mutex;
+  std::set<CUdevice> known_peers;
+};
+
+namespace davit::cuda {
+
+/// Makes a device's context current for a scope, and then puts the program's own back. These two
+/// calls only touch the thread's state, so they go unwatched.
+class CurrentContext {
+public:
+  explicit CurrentContext(const davit_device &device)
+      : pushed_(api.cuCtxPushCurrent(device.context)) {}
+  CurrentContext(const CurrentContext &) = delete;
+  ~CurrentContext() {
+    if (CUcontext popped = nullptr; pushed_ == CUDA_SUCCESS)
+      api.cuCtxPopCurrent(&popped);
+  }
+  Status status() const { return checked("cuCtxPushCurrent", pushed_); }
+
+private:
+  CUresult pushed_;
+};
+
+} // namespace davit::cuda

@@ -1,0 +1,110 @@
+#include "plugins/cuda/module.h"
+
+#include "common/kernel_cache.h"
+#include "common/nvidia_code.h"
+#include "common/text.h"
+
+#include <algorithm>
+#include <array>
+
+namespace davit::cuda {
+namespace {
+
+/// Goes through the driver's linker, the only way to get hold of the cubin.
+Result<std::string> compile(std::string ptx) {
+  std::string log(size_t{16} << 10, 0);
+  std::array options = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
+  std::array<void *, 2> values = {log.data(), plain_pointer(log.size() - 1)};
+  CUlinkState linker = nullptr;
+  DAVIT_TRY(CU_CALL(BUILDS, cuLinkCreate, options.size(), options.data(), values.data(), &linker));
+  void *bytes = nullptr;
+  size_t size = 0;
+  Status status = CU_CALL(BUILDS, cuLinkAddData, linker, CU_JIT_INPUT_PTX, ptx.data(), ptx.size(),
+                          "kernels", 0, nullptr, nullptr);
+  if (status.ok())
+    status = CU_CALL(BUILDS, cuLinkComplete, linker, &bytes, &size);
+  std::string cubin(static_cast<const char *>(bytes), status.ok() ? size : 0);
+  status.also(CU_CALL(PROMPT, cuLinkDestroy, linker));
+  if (status.ok())
+    return cubin;
+  const std::string said(trimmed(std::string_view(log).substr(0, log.find('\0'))));
+  return std::move(status).within("NVIDIA's driver could not build the kernels" +
+                                  (said.empty() ? "" : " (" + said + ")"));
+}
+
+Status load_cubin(std::string_view cubin, CUmodule &handle) {
+  // The driver reads the ELF headers in place, and an image may lie at any alignment.
+  const std::string aligned(cubin);
+  return CU_CALL(WAITS, cuModuleLoadData, &handle, aligned.data());
+}
+
+Status load_ptx(const Description &device, std::string_view ptx, CUmodule &handle) {
+  return KernelCache().load_or_build(
+      CacheKey(ptx, {"cuda", device.arch, device.driver_version}),
+      [&](std::string_view cubin) { return load_cubin(cubin, handle); },
+      [&]() -> Result<std::string> {
+        std::string cubin = DAVIT_UNWRAP(compile(std::string(ptx)));
+        DAVIT_TRY(load_cubin(cubin, handle));
+        return cubin;
+      });
+}
+
+} // namespace
+
+Status module_load(davit_device *device, const davit_code *code, davit_module **module) {
+  DAVIT_TRY(nvidia_accepts(*code, device->description.sm));
+  const CurrentContext current(*device);
+  DAVIT_TRY(current.status());
+  const std::string_view bytes(static_cast<const char *>(code->bytes), code->size);
+  CUmodule handle = nullptr;
+  DAVIT_TRY(code->format == DAVIT_CODE_PTX ? load_ptx(device->description, bytes, handle)
+                                           : load_cubin(bytes, handle));
+  *module = new davit_module{*device, handle};
+  return {};
+}
+
+Status module_unload(davit_module *module) {
+  const CurrentContext current(module->device);
+  Status status = CU_CALL(WAITS, cuModuleUnload, module->handle);
+  delete module;
+  return status;
+}
+
+Status module_kernel(davit_module *module, const char *name, davit_kernel **kernel,
+                     davit_kernel_info *info) {
+  const CurrentContext current(module->device);
+  DAVIT_TRY(current.status());
+  CUfunction function = nullptr;
+  // The driver loads a kernel's code only now, and may wait for other kernels to do so.
+  DAVIT_TRY(CU_CALL(WAITS, cuModuleGetFunction, &function, module->handle, name).within(name));
+  int max_threads = 0;
+  int static_bytes = 0;
+  DAVIT_TRY(CU_CALL(WAITS, cuFuncGetAttribute, &max_threads,
+                    CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, function));
+  DAVIT_TRY(CU_CALL(WAITS, cuFuncGetAttribute, &static_bytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES,
+                    function));
+  // Unless asked, the driver allows only 48 KiB of group memory.
+  DAVIT_TRY(CU_CALL(WAITS, cuFuncSetAttribute, function,
+                    CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                    module->device.description.info.group_memory_bytes - static_bytes));
+  const int usual_threads = std::min(max_threads, 256);
+  int resident_groups = 0;
+  DAVIT_TRY(CU_CALL(WAITS, cuOccupancyMaxActiveBlocksPerMultiprocessor, &resident_groups, function,
+                    usual_threads, 0));
+  *kernel = reinterpret_cast<davit_kernel *>(function);
+  fill_sized(info, {.max_group_size = static_cast<uint32_t>(max_threads),
+                    .group_memory_bytes = static_cast<uint32_t>(static_bytes),
+                    .resident_threads = static_cast<uint32_t>(resident_groups * usual_threads)});
+  return {};
+}
+
+Status module_variable(davit_module *module, const char *name, void **address, size_t *size) {
+  const CurrentContext current(module->device);
+  DAVIT_TRY(current.status());
+  CUdeviceptr found = 0;
+  DAVIT_TRY(CU_CALL(WAITS, cuModuleGetGlobal, &found, size, module->handle, name).within(name));
+  *address = plain_pointer(found);
+  return {};
+}
+
+} // namespace davit::cuda

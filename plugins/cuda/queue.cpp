@@ -1,0 +1,105 @@
+// Any call that adds to a stream blocks while the driver's queue is full, so all count as waits.
+#include "plugins/cuda/queue.h"
+
+namespace davit::cuda {
+namespace {
+
+template <class Enqueue>
+Status record_around(const davit_queue &queue, const davit_event &event, Enqueue enqueue) {
+  if (event.start)
+    DAVIT_TRY(CU_CALL(WAITS, cuEventRecord, event.start, queue.stream));
+  DAVIT_TRY(enqueue());
+  return CU_CALL(WAITS, cuEventRecord, event.end, queue.stream);
+}
+
+template <class Enqueue> Status submit(davit_queue &queue, davit_event **done, Enqueue enqueue) {
+  const CurrentContext current(queue.device);
+  DAVIT_TRY(current.status());
+  if (!done)
+    return enqueue();
+  davit_event *event = DAVIT_UNWRAP(queue.device.events.take(queue.device, queue.timed));
+  Status status = record_around(queue, *event, enqueue);
+  if (status.ok())
+    *done = event;
+  else
+    queue.device.events.put_back(event);
+  return status;
+}
+
+/// Without direct access the driver still copies, through the host. Access is not enabled up
+/// front, because it makes every allocation slower.
+void try_direct_access(davit_device &device, const davit_device &peer) {
+  const std::scoped_lock lock(device.peers_mutex);
+  if (!device.known_peers.insert(peer.description.id).second)
+    return;
+  int possible = 0;
+  CU_CODE(PROMPT, cuDeviceCanAccessPeer, &possible, device.description.id, peer.description.id);
+  if (possible)
+    CU_CODE(WAITS, cuCtxEnablePeerAccess, peer.context, 0);
+}
+
+} // namespace
+
+Status queue_create(davit_device *device, uint32_t flags, davit_queue **queue) {
+  const CurrentContext current(*device);
+  DAVIT_TRY(current.status());
+  CUstream stream = nullptr;
+  DAVIT_TRY(CU_CALL(WAITS, cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING));
+  *queue = new davit_queue{*device, stream, (flags & DAVIT_QUEUE_TIMED) != 0};
+  return {};
+}
+
+Status queue_destroy(davit_queue *queue) {
+  Status status = CU_CALL(PROMPT, cuStreamDestroy, queue->stream);
+  delete queue;
+  return status;
+}
+
+Status queue_finish(davit_queue *queue) {
+  return CU_CALL(WAITS, cuStreamSynchronize, queue->stream);
+}
+
+Status copy(davit_queue *queue, davit_copy_kind /*kind*/, void *to, const void *from, size_t size,
+            davit_event **done) {
+  // The driver tells the direction from the addresses, also for pinned and managed memory.
+  return submit(*queue, done, [&] {
+    return CU_CALL(WAITS, cuMemcpyAsync, device_pointer(to), device_pointer(from), size,
+                   queue->stream);
+  });
+}
+
+Status copy_to_peer(davit_queue *queue, davit_device *peer, void *to, const void *from,
+                    size_t size) {
+  return submit(*queue, nullptr, [&] {
+    try_direct_access(queue->device, *peer);
+    return CU_CALL(WAITS, cuMemcpyPeerAsync, device_pointer(to), peer->context,
+                   device_pointer(from), queue->device.context, size, queue->stream);
+  });
+}
+
+Status fill(davit_queue *queue, void *to, uint8_t value, size_t size) {
+  return submit(*queue, nullptr, [&] {
+    return CU_CALL(WAITS, cuMemsetD8Async, device_pointer(to), value, size, queue->stream);
+  });
+}
+
+Status launch(davit_queue *queue, davit_kernel *kernel, const davit_launch *launch,
+              davit_event **done) {
+  return submit(*queue, done, [&] {
+    return CU_CALL(WAITS, cuLaunchKernel, reinterpret_cast<CUfunction>(kernel), launch->groups[0],
+                   launch->groups[1], launch->groups[2], launch->group_size[0],
+                   launch->group_size[1], launch->group_size[2], launch->dynamic_group_memory_bytes,
+                   queue->stream, const_cast<void **>(launch->arguments), nullptr);
+  });
+}
+
+Status event_record(davit_queue *queue, davit_event **event) {
+  return submit(*queue, event, [] { return Status(); });
+}
+
+Status queue_wait_event(davit_queue *queue, davit_event *event) {
+  return submit(*queue, nullptr,
+                [&] { return CU_CALL(WAITS, cuStreamWaitEvent, queue->stream, event->end, 0); });
+}
+
+} // namespace davit::cuda
