@@ -16,11 +16,6 @@ namespace {
 constexpr const char *kInstallDriver =
     "install your GPU's OpenCL driver or, for the CPU, PoCL 7 or Intel's CPU runtime";
 
-std::vector<BrokenDriver> &broken_drivers() {
-  static auto &drivers = *new std::vector<BrokenDriver>;
-  return drivers;
-}
-
 std::vector<Description> &descriptions() {
   static auto &all = *new std::vector<Description>;
   return all;
@@ -205,17 +200,16 @@ Result<const Description *> description_at(uint32_t index) {
 
 Status load(const davit_host *host) {
   attach_to_host(host);
-  DAVIT_TRY(api.bind(DAVIT_UNWRAP(
+  return api.bind(DAVIT_UNWRAP(
       DriverLibrary::open({"libOpenCL.so.1", "libOpenCL.so"},
-                          "install an OpenCL loader (package ocl-icd-libopencl1) and a driver"))));
-  broken_drivers() = open_vendor_drivers();
-  return {};
+                          "install an OpenCL loader (package ocl-icd-libopencl1) and a driver")));
 }
 
 Status init(uint32_t *device_count) {
   descriptions().clear();
+  const std::vector<cl_platform_id> all_platforms = DAVIT_UNWRAP(platforms());
   std::vector<BrokenDriver> broken = broken_drivers();
-  for (cl_platform_id platform : DAVIT_UNWRAP(platforms())) {
+  for (cl_platform_id platform : all_platforms) {
     if (const Status added = add_devices_of(platform); !added.ok())
       broken.push_back({CL_TEXT(clGetPlatformInfo, platform, CL_PLATFORM_NAME),
                         "an OpenCL driver cannot list its devices: " + added.text()});

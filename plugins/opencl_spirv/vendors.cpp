@@ -69,11 +69,11 @@ std::string remedy_for(const std::string &library, const std::string &reason) {
 
 } // namespace
 
-std::vector<BrokenDriver> open_vendor_drivers() {
+std::vector<BrokenDriver> broken_drivers() {
   std::vector<BrokenDriver> broken;
   for (const std::string &library : registered_libraries()) {
     if (dlopen(library.c_str(), RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE)) {
-      trace("opened the OpenCL driver %s", library.c_str());
+      trace("found the OpenCL driver %s", library.c_str());
       continue;
     }
     const std::string reason = dlerror();

@@ -11,10 +11,8 @@ struct BrokenDriver {
   std::string reason; ///< With the remedy.
 };
 
-/// Opens each registered driver without calling it, and returns those that do not load.
-///
-/// The loader would open them too, but it hides why one fails, and with two platforms it also
-/// lists their devices, which starts threads and so rules out a later fork.
-std::vector<BrokenDriver> open_vendor_drivers();
+/// The registered drivers that do not load. The loader passes over them in silence, so this opens
+/// each again to learn why.
+std::vector<BrokenDriver> broken_drivers();
 
 } // namespace davit::opencl
