@@ -1,0 +1,150 @@
+// Immediate command lists, and what can be appended to them.
+#include "test/drivers/level_zero_sim/events.h"
+#include "test/drivers/level_zero_sim/executor.h"
+#include "test/drivers/level_zero_sim/memory.h"
+#include "test/drivers/level_zero_sim/module.h"
+
+#include <algorithm>
+
+struct _ze_command_list_handle_t : ze_sim::Object {
+  static constexpr const char *kKind = "command list";
+  _ze_command_list_handle_t(const Object &context, ze_device_handle_t device, uint32_t engines)
+      : Object(kKind, &context), device(device), engines(engines) {}
+
+  ze_device_handle_t device;
+  uint32_t engines;
+  std::shared_ptr<ze_sim::Timeline> timeline = ze_sim::Timeline::start();
+};
+
+namespace ze_sim {
+namespace {
+
+ze_result_t create(ze_context_handle_t context, ze_device_handle_t device,
+                   const ze_command_queue_desc_t *description, ze_command_list_handle_t *list) {
+  const Lock lock = lock_driver();
+  require_type(description, ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC);
+  require(description->ordinal <= kComputeEngines && description->index == 0,
+          "the device has no engine %u in group %u", description->index, description->ordinal);
+  require(description->mode == ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS,
+          "a list that is not asynchronous may block the host");
+  *list = new _ze_command_list_handle_t(live(context), &live(device), description->ordinal);
+  return ZE_RESULT_SUCCESS;
+}
+
+ze_result_t destroy(ze_command_list_handle_t list) {
+  Lock lock = lock_driver();
+  live(list).timeline->stop(lock);
+  delete list;
+  return ZE_RESULT_SUCCESS;
+}
+
+ze_result_t append(const _ze_command_list_handle_t &list, Command new_command,
+                   ze_event_handle_t signal, std::span<ze_event_handle_t> waits) {
+  if (device_is_lost())
+    return ZE_RESULT_ERROR_DEVICE_LOST;
+  const auto command = std::make_shared<Command>(std::move(new_command));
+  const auto use = [&](ze_event_handle_t event) {
+    const std::vector<ze_device_handle_t> &devices = live(event).pool.devices;
+    require(event->root() == list.root() &&
+                (devices.empty() || std::ranges::count(devices, list.device) > 0),
+            "a command uses an event that its device cannot see");
+    command->objects.push_back(event);
+  };
+
+  const Command *last = list.timeline->last();
+  if (last && (last->is_barrier || (command->is_barrier && waits.empty())))
+    command->follow(*last);
+  for (ze_event_handle_t event : waits) {
+    use(event);
+    require(event->command != nullptr, "a command waits for an event that no command signals");
+    require(
+        event->command->timeline == list.timeline ||
+            (event->description.signal & (ZE_EVENT_SCOPE_FLAG_DEVICE | ZE_EVENT_SCOPE_FLAG_HOST)),
+        "a command waits for an event that does not make memory visible to other lists");
+    command->follow(*event->command);
+  }
+  if (signal) {
+    use(signal);
+    require(!signal->command, "an event is signalled again without a reset");
+    signal->command = command;
+  }
+  list.timeline->append(command);
+  return ZE_RESULT_SUCCESS;
+}
+
+ze_result_t append_barrier(ze_command_list_handle_t list, ze_event_handle_t signal,
+                           uint32_t wait_count, ze_event_handle_t *waits) {
+  const Lock lock = lock_driver();
+  return append(live(list), {.is_barrier = true}, signal, {waits, wait_count});
+}
+
+ze_result_t append_copy(ze_command_list_handle_t list, void *to, const void *from, size_t size,
+                        ze_event_handle_t signal, uint32_t wait_count, ze_event_handle_t *waits) {
+  const Lock lock = lock_driver();
+  char *target = locate(*live(list).root(), to, size);
+  const char *source = locate(*list->root(), from, size);
+  return append(*list,
+                {.reads = {static_cast<const char *>(from), size},
+                 .writes = {static_cast<const char *>(to), size},
+                 .action = [=] { std::memmove(target, source, size); }},
+                signal, {waits, wait_count});
+}
+
+ze_result_t append_fill(ze_command_list_handle_t list, void *to, const void *pattern,
+                        size_t pattern_size, size_t size, ze_event_handle_t signal,
+                        uint32_t wait_count, ze_event_handle_t *waits) {
+  const Lock lock = lock_driver();
+  char *target = locate(*live(list).root(), to, size);
+  require(target != to, "a fill names %p, which is not an allocation", to);
+  require(pattern_size == 1, "the pattern is longer than the engine allows");
+  const auto *value = static_cast<const unsigned char *>(pattern);
+  return append(*list,
+                {.writes = {static_cast<const char *>(to), size},
+                 .action = [=] { std::memset(target, *value, size); }},
+                signal, {waits, wait_count});
+}
+
+ze_result_t append_launch(ze_command_list_handle_t list, ze_kernel_handle_t kernel,
+                          const ze_group_count_t *groups, ze_event_handle_t signal,
+                          uint32_t wait_count, ze_event_handle_t *waits) {
+  const Lock lock = lock_driver();
+  require(live(list).engines == kComputeEngines, "a kernel is launched on a copy engine");
+  require(live(kernel).root() == list->root() && kernel->device == list->device,
+          "a kernel is launched on a device that it was not built for");
+  require_reachable(*list->root(), list->device, kernel->indirect_access);
+  const auto [x, y, z] = kernel->group_size;
+  const Grid grid{{size_t{x} * groups->groupCountX, size_t{y} * groups->groupCountY,
+                   size_t{z} * groups->groupCountZ},
+                  {x, y, z}};
+  require(std::ranges::min(grid.items) > 0, "a launch has no groups, or no group size");
+
+  std::string request = packed(kernel->facts.kernel) + packed(grid);
+  uint64_t group_memory = kernel->facts.group_memory_bytes;
+  for (const auto &argument : kernel->arguments) {
+    require(argument.setter == std::this_thread::get_id(),
+            "a launch has an argument that is unset, or that another thread set");
+    request += packed(Argument{argument.size, argument.value.empty()}) + argument.value;
+    group_memory += argument.value.empty() ? argument.size : 0;
+  }
+  if (group_memory > kGroupMemoryBytes)
+    return ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY;
+  const auto run = [request] {
+    const Reply reply = ask_executor(Request::Launch, request);
+    require(reply.ok || device_is_lost(), "a launch failed: %s", reply.body.c_str());
+  };
+  return append(*list, {.objects = {kernel}, .action = run}, signal, {waits, wait_count});
+}
+
+} // namespace
+} // namespace ze_sim
+
+ZE_SIM_EXPORT ze_result_t zeGetCommandListProcAddrTable(ze_api_version_t,
+                                                        ze_command_list_dditable_t *table) {
+  table->pfnCreateImmediate = ze_sim::create;
+  table->pfnDestroy = ze_sim::destroy;
+  table->pfnAppendBarrier = ze_sim::append_barrier;
+  table->pfnAppendMemoryCopy = ze_sim::append_copy;
+  table->pfnAppendMemoryFill = ze_sim::append_fill;
+  table->pfnAppendLaunchKernel = ze_sim::append_launch;
+  return ZE_RESULT_SUCCESS;
+}
