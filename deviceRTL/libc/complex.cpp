@@ -163,11 +163,14 @@ template <class T> Complex<T> cacosh(Complex<T> z) {
 }
 
 template <class T> Complex<T> catanh(Complex<T> z) {
-  if (larger_part(z) > kHuge<T>)
-    return {quotient<T>({1, 0}, z).re, copysign(kPi<T> / 2, z.im)};
+  if (larger_part(z) > kHuge<T>) {
+    const Complex<T> inverse = quotient<T>({1, 0}, z);
+    return {inverse.re, inverse.im + copysign(kPi<T> / 2, z.im)};
+  }
   const T x = fabs(z.re), gap = 1 - x, squared = z.im * z.im;
-  return {copysign(log1p(4 * x / (gap * gap + squared)) / 4, z.re),
-          atan2(2 * z.im, gap * (1 + x) - squared) / 2};
+  const T re = gap == 0 && squared < 1 ? (log(hypot(T{2}, z.im)) - log(fabs(z.im))) / 2
+                                       : log1p(4 * x / (gap * gap + squared)) / 4;
+  return {copysign(re, z.re), atan2(2 * z.im, gap * (1 + x) - squared) / 2};
 }
 
 template <class T> Complex<T> csin(Complex<T> z) { return over_i(csinh(times_i(z))); }
