@@ -1,11 +1,11 @@
 #include "plugins/level_zero/devices.h"
 
+#include "common/sized.h"
 #include "common/spirv.h"
 #include "common/text.h"
 
 #include <algorithm>
 #include <cstdlib>
-#include <cstring>
 #include <deque>
 #include <memory>
 
@@ -202,7 +202,6 @@ Status device_info(uint32_t index, davit_device_info *info) {
   const uint32_t warp_size = std::max(1U, std::ranges::max(gpu.compute.subGroupSizes));
   const uint32_t group_size = std::min(gpu.compute.maxTotalGroupSize, gpu.compute.maxGroupSizeX);
   davit_device_info known{
-      .size = info->size,
       .name = gpu.name.c_str(),
       .vendor = properties.vendorId == kIntelVendorId ? "Intel" : "unknown",
       .driver_version = gpu.driver->version.c_str(),
@@ -220,7 +219,7 @@ Status device_info(uint32_t index, davit_device_info *info) {
       .group_memory_bytes = gpu.compute.maxSharedLocalMemory,
       .memory_bytes = gpu.memory_bytes};
   std::ranges::copy(properties.uuid.id, known.uuid);
-  std::memcpy(info, &known, std::min(info->size, sizeof known));
+  fill_sized(info, known);
   return {};
 }
 

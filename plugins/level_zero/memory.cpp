@@ -45,10 +45,11 @@ Status memory_allocate(davit_device *device, davit_memory_kind kind, size_t size
   DAVIT_TRY(allocate(*device, kind, size, &address));
   // The driver backs device memory only when it becomes resident. Doing that now reports a full
   // device here, where the runtime can free its pools and retry, and not at some later launch.
+  // Other failures do not matter, as kernels declare indirect access anyway.
   if (kind == DAVIT_MEMORY_DEVICE) {
     Status status =
         ZE_CALL(zeContextMakeMemoryResident, device->context, device->gpu.handle, address, size);
-    if (!status.ok()) {
+    if (status.is(DAVIT_ERROR_OUT_OF_MEMORY)) {
       status.also(memory_free(device, kind, address));
       return status;
     }

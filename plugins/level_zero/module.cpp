@@ -1,6 +1,7 @@
 #include "plugins/level_zero/module.h"
 
 #include "common/kernel_cache.h"
+#include "common/sized.h"
 #include "common/text.h"
 #include "plugins/level_zero/devices.h"
 
@@ -139,15 +140,15 @@ Status module_kernel(davit_module *module, const char *name, davit_kernel **kern
     }
   }
   *kernel = &found;
-  const davit_kernel_info known{info->size, found.max_group_size, found.group_memory_bytes};
-  std::memcpy(info, &known, std::min(info->size, sizeof known));
+  fill_sized(info, {.max_group_size = found.max_group_size,
+                    .group_memory_bytes = found.group_memory_bytes});
   return {};
 }
 
 Status module_variable(davit_module *module, const char *name, void **address, size_t *size) {
   ze_result_t result =
       ZE_RESULT_OF(PROMPT, zeModuleGetGlobalPointer, module->handle, name, size, address);
-  // Intel's driver answers an unknown name with this code, not with the specified one.
+  // Older Intel drivers answer an unknown name with this code, not with the specified one.
   if (result == ZE_RESULT_ERROR_INVALID_ARGUMENT)
     result = ZE_RESULT_ERROR_INVALID_GLOBAL_NAME;
   return to_status("zeModuleGetGlobalPointer", result).within(name);

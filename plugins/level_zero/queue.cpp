@@ -1,10 +1,10 @@
 #include "plugins/level_zero/queue.h"
 
+#include "common/sized.h"
 #include "plugins/level_zero/devices.h"
 #include "plugins/level_zero/module.h"
 
 #include <algorithm>
-#include <cstring>
 
 namespace davit::level_zero {
 namespace {
@@ -194,12 +194,11 @@ Status native_handles(davit_device *device, davit_queue *queue, davit_native_han
     queue->is_lent = true;
     DAVIT_TRY(join_foreign_commands(*queue));
   }
-  const davit_native_handles known{.size = handles->size,
-                                   .platform = device->gpu.driver->handle,
+  const davit_native_handles known{.platform = device->gpu.driver->handle,
                                    .device = device->gpu.handle,
                                    .context = device->context,
                                    .queue = queue ? queue->compute_list : nullptr};
-  std::memcpy(handles, &known, std::min(handles->size, sizeof known));
+  fill_sized(handles, known);
   return {};
 }
 

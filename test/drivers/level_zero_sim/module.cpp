@@ -121,6 +121,13 @@ ze_result_t set_indirect_access(ze_kernel_handle_t kernel,
   return ZE_RESULT_SUCCESS;
 }
 
+ze_result_t get_indirect_access(ze_kernel_handle_t kernel,
+                                ze_kernel_indirect_access_flags_t *flags) {
+  const Lock lock = lock_driver();
+  *flags = live(kernel).indirect_access;
+  return ZE_RESULT_SUCCESS;
+}
+
 ze_result_t set_group_size(ze_kernel_handle_t kernel, uint32_t x, uint32_t y, uint32_t z) {
   const Lock lock = lock_driver();
   if (const uint64_t total = uint64_t{x} * y * z; total == 0 || total > kMaxGroupSize)
@@ -165,6 +172,7 @@ ZE_SIM_EXPORT ze_result_t zeGetKernelProcAddrTable(ze_api_version_t, ze_kernel_d
   table->pfnDestroy = ze_sim::destroy_kernel;
   table->pfnGetProperties = ze_sim::get_properties;
   table->pfnSetIndirectAccess = ze_sim::set_indirect_access;
+  table->pfnGetIndirectAccess = ze_sim::get_indirect_access;
   table->pfnSetGroupSize = ze_sim::set_group_size;
   table->pfnSetArgumentValue = ze_sim::set_argument;
   return ZE_RESULT_SUCCESS;
