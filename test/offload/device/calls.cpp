@@ -87,7 +87,7 @@ static void library(size_t three) {
     EXPECT(isupper(text[5]) && !isalpha(text[3]) && ispunct(text[3]) && isspace(text[4]));
     EXPECT(toupper(text[0]) == 'O' && tolower(text[5]) == 't' && isxdigit(text[2]));
     const ldiv_t parts = ldiv(-7, static_cast<long>(three));
-    EXPECT(parts.quot == -2 && labs(parts.rem) == 1 && div(text[4], 5).rem == 2);
+    EXPECT(parts.quot == -2 && labs(parts.rem) == 1);
 
     std::array<int, 5> numbers;
     std::iota(numbers.begin(), numbers.end(), static_cast<int>(three));

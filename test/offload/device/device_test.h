@@ -4,10 +4,10 @@
 #include "davit_test.h"
 
 #pragma omp begin declare target
-static struct {
+struct DeviceChecks {
   int on_device;
   int failed_lines[400];
-} device_checks;
+} device_checks; // NOLINT(misc-definitions-in-headers): each test is one file.
 #pragma omp end declare target
 
 #define EXPECT(condition)                                                                          \

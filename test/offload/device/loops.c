@@ -40,7 +40,7 @@ static void within_a_team(void) {
 #pragma omp ordered
       order[next++] = i;
     }
-#pragma omp for simd schedule(simd : static, 4) safelen(4)
+#pragma omp for simd schedule(static, 4) safelen(4)
     for (int i = 0; i < n; ++i)
       ++runs[8][i];
 #pragma omp loop bind(parallel)

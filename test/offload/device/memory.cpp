@@ -61,7 +61,7 @@ static void one_thread(bool bounded, size_t huge) {
     free(zeros);
 
     auto *volatile objects = new Aligned[3];
-    int *volatile number = new (std::nothrow) int(5);
+    int *volatile number = new (std::nothrow_t{}) int(5);
     EXPECT(is_aligned(objects, 128) && objects[2].value == 7 && *number == 5);
     delete[] objects;
     delete number;

@@ -1,4 +1,5 @@
 // Reductions across threads and teams: every operator, arrays, complex numbers and user types.
+// BUILD: %cxx -O2 %s -o %exe -latomic
 #include "device_test.h"
 
 #include <complex>

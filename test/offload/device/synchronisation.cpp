@@ -1,5 +1,4 @@
 // Mutual exclusion, work sharing without loops, and atomics of every width.
-// BUILD: %cxx -O2 %s -o %exe
 #include "device_test.h"
 
 #include <cstdint>
