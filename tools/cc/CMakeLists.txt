@@ -12,7 +12,3 @@ foreach(config IN LISTS configs)
   cmake_path(GET config FILENAME name)
   configure_file(${config} ${PROJECT_BINARY_DIR}/lib/davit/${name} COPYONLY)
 endforeach()
-
-install(TARGETS davit-cc DESTINATION bin)
-install(FILES ${PROJECT_BINARY_DIR}/bin/davit-c++ DESTINATION bin)
-install(FILES ${configs} DESTINATION lib/davit)

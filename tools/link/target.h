@@ -24,6 +24,7 @@ struct Target {
   std::string processor;  ///< "sm_90", "gfx90a"; empty for SPIR-V.
   unsigned warp_size = 0; ///< 0 for SPIR-V, where only the driver knows.
   std::string library_folder; ///< lib/davit, which holds davit-link and the bitcode libraries.
+  std::string dump_prefix;    ///< Where to save the IR of each step, if anywhere.
   std::unique_ptr<llvm::TargetMachine> machine;
 
   bool is_spirv() const { return architecture == Architecture::Spirv64; }
