@@ -1,3 +1,9 @@
+include(${PROJECT_SOURCE_DIR}/cmake/DavitLLVM.cmake)
+if(NOT TARGET davit_llvm)
+  message(STATUS "Not building davit-cc: it needs LLVM 22's headers (llvm-22-dev)")
+  return()
+endif()
+
 add_executable(davit-cc main.cpp)
 davit_code(davit-cc)
 target_link_libraries(davit-cc PRIVATE davit_common)
@@ -12,3 +18,13 @@ foreach(config IN LISTS configs)
   cmake_path(GET config FILENAME name)
   configure_file(${config} ${PROJECT_BINARY_DIR}/lib/davit/${name} COPYONLY)
 endforeach()
+
+# Clang loads this, so it cannot have a sanitizer's runtime.
+add_library(davit-strided-updates MODULE strided_updates.cpp)
+davit_code(davit-strided-updates)
+target_link_libraries(davit-strided-updates PRIVATE davit_llvm)
+target_compile_options(davit-strided-updates PRIVATE -fno-sanitize=all)
+target_link_options(davit-strided-updates PRIVATE -fno-sanitize=all)
+set_target_properties(davit-strided-updates PROPERTIES PREFIX ""
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/davit)
+add_dependencies(davit-cc davit-strided-updates)

@@ -1,0 +1,17 @@
+# Defines the target davit_llvm, for LLVM 22's headers and shared library, where they are installed.
+# LLVM's own CMake package would also demand every one of its tools and static libraries.
+include_guard(GLOBAL)
+find_program(DAVIT_LLVM_CONFIG llvm-config-22)
+if(DAVIT_LLVM_CONFIG)
+  execute_process(COMMAND ${DAVIT_LLVM_CONFIG} --prefix OUTPUT_VARIABLE llvm
+    OUTPUT_STRIP_TRAILING_WHITESPACE)
+endif()
+if(EXISTS ${llvm}/include/llvm/IR/Module.h)
+  add_library(davit_llvm INTERFACE)
+  target_include_directories(davit_llvm SYSTEM INTERFACE ${llvm}/include)
+  target_compile_definitions(davit_llvm INTERFACE DAVIT_LLVM_TOOLS="${llvm}/bin")
+  # Nearly all the time is spent inside libLLVM, so more optimisation would only slow the build.
+  target_compile_options(davit_llvm INTERFACE -O1 -fno-exceptions)
+  target_link_options(davit_llvm INTERFACE LINKER:-rpath,${llvm}/lib)
+  target_link_libraries(davit_llvm INTERFACE ${llvm}/lib/libLLVM.so)
+endif()
