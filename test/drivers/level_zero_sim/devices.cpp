@@ -1,7 +1,6 @@
 // The driver, its one card, and contexts. These variables change the card:
 //   ZE_SIM_TILES=N    it has N tiles
 //   ZE_SIM_NO_FP64=1  it lacks double precision, like an Arc A770
-//   ZE_SIM_UUID=HEX   it has this UUID
 #include "plugins/level_zero/newer_api.h"
 #include "test/drivers/level_zero_sim/executor.h"
 #include "test/drivers/level_zero_sim/leak_report.h"
@@ -104,13 +103,8 @@ ze_result_t get_properties(ze_device_handle_t device, ze_device_properties_t *pr
                  .timerResolution = in_hertz ? kTicksPerSecond : 1'000'000'000 / kTicksPerSecond,
                  .timestampValidBits = 36,
                  .kernelTimestampValidBits = 32,
+                 .uuid = {{0xda, static_cast<uint8_t>(is_tile ? device->tile + 1 : 0)}},
                  .name = "Level Zero test driver (no GPU)"};
-  std::string uuid = variable("ZE_SIM_UUID", "da717e57");
-  uuid.resize(size_t{2} * ZE_MAX_DEVICE_UUID_SIZE, '0');
-  for (size_t index = 0; index < ZE_MAX_DEVICE_UUID_SIZE; ++index)
-    properties->uuid.id[index] = std::strtoul(uuid.substr(2 * index, 2).c_str(), nullptr, 16);
-  if (is_tile)
-    properties->uuid.id[ZE_MAX_DEVICE_UUID_SIZE - 1] += device->tile + 1;
   return ZE_RESULT_SUCCESS;
 }
 

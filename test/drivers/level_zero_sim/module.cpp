@@ -69,6 +69,11 @@ ze_result_t get_binary(ze_module_handle_t module, size_t *size, uint8_t *binary)
   return reply.ok ? answer_bytes(reply.body, size, binary) : ZE_RESULT_ERROR_UNKNOWN;
 }
 
+/// OpenCL cannot tell a variable's address.
+ze_result_t get_variable(ze_module_handle_t, const char *, size_t *, void **) {
+  return ZE_RESULT_ERROR_UNSUPPORTED_FEATURE;
+}
+
 ze_result_t get_log(ze_module_build_log_handle_t log, size_t *size, char *text) {
   const Lock lock = lock_driver();
   return answer_bytes(live(log).text + '\0', size, text);
@@ -152,10 +157,10 @@ ze_result_t set_argument(ze_kernel_handle_t kernel, uint32_t index, size_t size,
 } // namespace
 } // namespace ze_sim
 
-// There is no zeModuleGetGlobalPointer: OpenCL cannot tell a variable's address.
 ZE_SIM_EXPORT ze_result_t zeGetModuleProcAddrTable(ze_api_version_t, ze_module_dditable_t *table) {
   table->pfnCreate = ze_sim::create_module;
   table->pfnDestroy = ze_sim::destroy_module;
+  table->pfnGetGlobalPointer = ze_sim::get_variable;
   table->pfnGetNativeBinary = ze_sim::get_binary;
   return ZE_RESULT_SUCCESS;
 }
