@@ -6,6 +6,7 @@
 #include "test/level_zero/read_file.h"
 
 #include <cstdio>
+#include <dlfcn.h>
 #include <set>
 #include <vector>
 
@@ -140,7 +141,35 @@ Status use_device(uint32_t index, uint32_t peer_index, const davit_code &code) {
   return plugin.device_close(device);
 }
 
-Status run(const char *plugin_path, const std::string &spirv) {
+/// A driver that is shutting down tells a current loader so. Releases must then succeed unseen.
+Status release_after_teardown(const davit_code &code) {
+  auto *tear_down = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "zelSetDriverTeardown"));
+  if (!tear_down)
+    return davit::failure("this loader is too old to report its teardown");
+  uint32_t count = 0;
+  davit_device *device = nullptr;
+  davit_module *module = nullptr;
+  davit_queue *queue = nullptr;
+  void *memory = nullptr;
+  DAVIT_TRY(plugin.init(&count));
+  DAVIT_TRY(plugin.device_open(0, &device));
+  DAVIT_TRY(plugin.module_load(device, &code, &module));
+  DAVIT_TRY(plugin.queue_create(device, 0, &queue));
+  DAVIT_TRY(plugin.memory_allocate(device, DAVIT_MEMORY_DEVICE, kBytes, &memory));
+  DAVIT_TRY(plugin.fill(queue, memory, 0, kBytes));
+  tear_down();
+  calls_seen.clear();
+  DAVIT_TRY(expect(plugin.fill(queue, memory, 0, kBytes), DAVIT_ERROR_FAILED, "a late fill"));
+  DAVIT_TRY(plugin.queue_destroy(queue));
+  DAVIT_TRY(plugin.memory_free(device, DAVIT_MEMORY_DEVICE, memory));
+  DAVIT_TRY(plugin.module_unload(module));
+  DAVIT_TRY(plugin.device_close(device));
+  DAVIT_TRY(plugin.deinit());
+  return calls_seen.empty() ? Status()
+                            : davit::failure("%s was called", calls_seen.begin()->c_str());
+}
+
+Status run(const char *plugin_path, const std::string &spirv, bool tears_down) {
   static constexpr davit_host kHost{
       .size = sizeof kHost,
       .trace_level = 1,
@@ -149,12 +178,14 @@ Status run(const char *plugin_path, const std::string &spirv) {
       .call_ends = [](int64_t) {}};
   plugin = DAVIT_UNWRAP(davit::open_plugin({"level_zero", plugin_path}));
   DAVIT_TRY(plugin.load(&kHost));
+  const davit_code code{DAVIT_CODE_SPIRV, spirv.data(), spirv.size()};
+  if (tears_down)
+    return release_after_teardown(code);
   for (int round = 0; round < 2; ++round) {
     uint32_t count = 0;
     DAVIT_TRY(plugin.init(&count));
     for (uint32_t index = 0; index < count; ++index)
-      DAVIT_TRY(
-          use_device(index, (index + 1) % count, {DAVIT_CODE_SPIRV, spirv.data(), spirv.size()}));
+      DAVIT_TRY(use_device(index, (index + 1) % count, code));
     DAVIT_TRY(plugin.deinit());
   }
 #define REPORT_IF_UNSEEN(name)                                                                     \
@@ -167,8 +198,8 @@ Status run(const char *plugin_path, const std::string &spirv) {
 } // namespace
 
 int main(int count, char **arguments) {
-  const Status status = count == 3 ? run(arguments[1], read_file(arguments[2]))
-                                   : davit::failure("usage: call_sequence PLUGIN SPIRV");
+  const Status status = count >= 3 ? run(arguments[1], read_file(arguments[2]), count > 3)
+                                   : davit::failure("usage: call_sequence PLUGIN SPIRV [teardown]");
   std::puts(status.ok() ? "PASS" : status.text().c_str());
   return status.ok() ? 0 : 1;
 }

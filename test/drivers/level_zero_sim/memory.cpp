@@ -150,8 +150,8 @@ char *locate(const Object &context, const void *address, size_t size) {
   const size_t offset = offset_of(address);
   if (offset >= kArenaBytes)
     return static_cast<char *>(const_cast<void *>(address));
-  auto found = allocations().upper_bound(offset);
-  require(found != allocations().begin() && (--found)->second.root() == &context &&
+  const auto found = std::make_reverse_iterator(allocations().upper_bound(offset));
+  require(found != allocations().rend() && found->second.root() == &context &&
               offset - found->first + size <= found->second.size,
           "%zu bytes at %p are not within an allocation of this context", size, address);
   return arena().contents + offset;

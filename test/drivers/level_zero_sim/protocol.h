@@ -47,14 +47,14 @@ struct Argument {
 };
 
 template <class T> std::string packed(const T &value) {
-  return {reinterpret_cast<const char *>(&value), sizeof value};
+  return {reinterpret_cast<const char *>(&value), sizeof(T)};
 }
 
 /// Removes a value from the front of `bytes`.
 template <class T> T unpack(std::string_view &bytes) {
   T value{};
-  std::memcpy(static_cast<void *>(&value), bytes.data(), sizeof value);
-  bytes.remove_prefix(sizeof value);
+  std::memcpy(static_cast<void *>(&value), bytes.data(), sizeof(T));
+  bytes.remove_prefix(sizeof(T));
   return value;
 }
 
