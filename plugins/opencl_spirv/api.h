@@ -25,7 +25,7 @@
   REQUIRED(clCreateCommandQueueWithProperties) REQUIRED(clFlush) REQUIRED(clFinish)                \
   REQUIRED(clReleaseCommandQueue) REQUIRED(clEnqueueMarkerWithWaitList)                            \
   REQUIRED(clEnqueueBarrierWithWaitList) REQUIRED(clGetEventInfo) REQUIRED(clWaitForEvents)        \
-  REQUIRED(clGetEventProfilingInfo) REQUIRED(clReleaseEvent)
+  REQUIRED(clGetEventProfilingInfo) REQUIRED(clRetainEvent) REQUIRED(clReleaseEvent)
 
 // cl_intel_unified_shared_memory. The loader does not dispatch these: each platform has its own.
 #define DAVIT_OPENCL_USM_API(REQUIRED)                                                             \

@@ -76,16 +76,22 @@ void find_code_formats(Description &device, const Properties &properties) {
 
 void find_memory(Description &device, const Properties &properties) {
   device.svm = properties.get<cl_device_svm_capabilities>(CL_DEVICE_SVM_CAPABILITIES);
+  const auto can_access = [&](cl_device_info usm_kind) -> bool {
+    return properties.get<cl_bitfield>(usm_kind) & CL_UNIFIED_SHARED_MEMORY_ACCESS_INTEL;
+  };
   device.has_usm = properties.has("cl_intel_unified_shared_memory") &&
-                   (properties.get<cl_bitfield>(CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL) &
-                    CL_UNIFIED_SHARED_MEMORY_ACCESS_INTEL) &&
+                   can_access(CL_DEVICE_DEVICE_MEM_CAPABILITIES_INTEL) &&
                    device.usm.bind(device.platform);
+  device.shares_memory = device.has_usm
+                             ? can_access(CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL) &&
+                                   can_access(CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL)
+                             : device.sm != 0 || (device.svm & CL_DEVICE_SVM_FINE_GRAIN_BUFFER);
   device.largest_allocation = properties.get<cl_ulong>(CL_DEVICE_MAX_MEM_ALLOC_SIZE);
   device.info.memory_bytes = properties.get<cl_ulong>(CL_DEVICE_GLOBAL_MEM_SIZE);
   device.info.group_memory_bytes = properties.get<cl_ulong>(CL_DEVICE_LOCAL_MEM_SIZE);
   if (device.svm & CL_DEVICE_SVM_FINE_GRAIN_SYSTEM)
     device.info.flags |= DAVIT_DEVICE_READS_HOST_MEMORY;
-  if (!(device.info.flags & DAVIT_DEVICE_CPU) &&
+  if (device.shares_memory && !(device.info.flags & DAVIT_DEVICE_CPU) &&
       !properties.get<cl_bool>(CL_DEVICE_HOST_UNIFIED_MEMORY))
     device.info.flags |= DAVIT_DEVICE_STAGE_COPIES;
 }
@@ -125,12 +131,19 @@ const char *missing_feature(const Description &device, const Properties &propert
     return "does not have 64-bit addresses";
   if (!device.has_usm && !(device.svm & CL_DEVICE_SVM_COARSE_GRAIN_BUFFER))
     return "has neither unified shared memory nor shared virtual memory";
-  // OpenCL 2 requires it, and has no query for it.
-  if (!device.sm && !properties.text(CL_DEVICE_VERSION).starts_with("OpenCL 2.") &&
-      !properties.get<cl_bool>(CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT))
-    return "has no generic address space";
   if (!properties.get<cl_bool>(CL_DEVICE_AVAILABLE))
     return "reports the device as unavailable";
+  // PTX and OpenCL 2 always have the rest.
+  if (device.sm || properties.text(CL_DEVICE_VERSION).starts_with("OpenCL 2."))
+    return nullptr;
+  if (!properties.get<cl_bool>(CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT))
+    return "has no generic address space";
+  constexpr cl_bitfield kAcrossTeams =
+      CL_DEVICE_ATOMIC_SCOPE_DEVICE | CL_DEVICE_ATOMIC_ORDER_ACQ_REL;
+  if ((properties.get<cl_bitfield>(CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES) &
+       properties.get<cl_bitfield>(CL_DEVICE_ATOMIC_FENCE_CAPABILITIES) & kAcrossTeams) !=
+      kAcrossTeams)
+    return "cannot order memory between work-groups";
   return nullptr;
 }
 
@@ -142,11 +155,13 @@ Description describe(cl_platform_id platform, cl_device_id id) {
                      .vendor = properties.text(CL_DEVICE_VENDOR),
                      .driver_version = CL_TEXT(clGetPlatformInfo, platform, CL_PLATFORM_NAME) +
                                        " " + properties.text(CL_DRIVER_VERSION)};
+  const bool has_atomics = properties.has("cl_khr_int64_base_atomics") &&
+                           properties.has("cl_khr_int64_extended_atomics");
   const bool is_cpu = properties.get<cl_device_type>(CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU;
-  device.info.flags =
-      (is_cpu ? DAVIT_DEVICE_CPU : 0) | (properties.has("cl_khr_fp64") ? DAVIT_DEVICE_FP64 : 0) |
-      (properties.has("cl_khr_fp16") ? DAVIT_DEVICE_FP16 : 0) |
-      (properties.has("cl_khr_int64_base_atomics") ? DAVIT_DEVICE_INT64_ATOMICS : 0);
+  device.info.flags = (is_cpu ? DAVIT_DEVICE_CPU : 0) |
+                      (properties.has("cl_khr_fp64") ? DAVIT_DEVICE_FP64 : 0) |
+                      (properties.has("cl_khr_fp16") ? DAVIT_DEVICE_FP16 : 0) |
+                      (has_atomics ? DAVIT_DEVICE_INT64_ATOMICS : 0);
   if (properties.has("cl_khr_device_uuid"))
     std::ranges::copy(properties.get<std::array<uint8_t, CL_UUID_SIZE_KHR>>(CL_DEVICE_UUID_KHR),
                       device.info.uuid);
@@ -267,7 +282,12 @@ Status device_open(uint32_t index, davit_device **device) {
   cl_context context = nullptr;
   DAVIT_TRY(CL_CREATE(context, PROMPT, clCreateContext, properties.data(), 1, &description.id,
                       nullptr, nullptr));
-  *device = new davit_device{description, context};
+  auto *opened = new davit_device{description, context};
+  if (Status status = opened->memory.open(); !status.ok()) {
+    device_close(opened).ignore();
+    return status;
+  }
+  *device = opened;
   trace("%s uses %s", description.name.c_str(),
         description.has_usm ? "unified shared memory" : "shared virtual memory");
   return {};

@@ -18,6 +18,7 @@ struct Description {
   bool has_usm = false;
   UsmApi usm;
   cl_device_svm_capabilities svm = 0;
+  bool shares_memory = false; ///< It has DAVIT_MEMORY_HOST and DAVIT_MEMORY_SHARED.
   uint64_t largest_allocation = 0;
   bool lifts_allocation_limit = false; ///< Intel's GPUs do, if asked when allocating and building.
 

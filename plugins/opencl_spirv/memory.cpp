@@ -24,9 +24,22 @@ void prefer_huge_pages(void *memory, size_t size) {
 
 } // namespace
 
-Status Memory::close() {
-  return mapping_queue_ ? CL_CALL(PROMPT, clReleaseCommandQueue, mapping_queue_) : Status();
+Status Memory::open() {
+  if (lists_allocations())
+    placeholder_ = DAVIT_UNWRAP(allocate_svm(DAVIT_MEMORY_DEVICE, 1));
+  return {};
 }
+
+Status Memory::close() {
+  Status status = placeholder_ ? free(DAVIT_MEMORY_DEVICE, placeholder_) : Status();
+  if (mapping_queue_)
+    status.also(CL_CALL(PROMPT, clReleaseCommandQueue, mapping_queue_));
+  return status;
+}
+
+/// OpenCL wants a list of the SVM that a kernel reaches through pointers. NVIDIA's driver keeps
+/// all SVM on the GPU anyway, and would spend a microsecond of every launch on each entry.
+bool Memory::lists_allocations() const { return !device_.has_usm && device_.sm == 0; }
 
 /// Coarse-grained SVM is not for the host to use, but NVIDIA's driver pins a buffer that is
 /// allocated for mapping, at an address that is also valid in kernels.
@@ -36,6 +49,9 @@ bool Memory::uses_mapped_buffer(davit_memory_kind kind) const {
 
 Result<void *> Memory::allocate(davit_memory_kind kind, size_t size) {
   size = std::max<size_t>(size, 1);
+  if (kind != DAVIT_MEMORY_DEVICE && !device_.shares_memory)
+    return failure(DAVIT_ERROR_UNSUPPORTED,
+                   "this OpenCL driver has no memory that the host and kernels can both use");
   if (kind == DAVIT_MEMORY_DEVICE && size > device_.info.memory_bytes)
     return failure(DAVIT_ERROR_OUT_OF_MEMORY, "cannot allocate %s on a device that has %s",
                    readable_bytes(size).c_str(), readable_bytes(device_.info.memory_bytes).c_str());
@@ -77,13 +93,8 @@ Result<void *> Memory::allocate_usm(davit_memory_kind kind, size_t size) const {
 }
 
 Result<void *> Memory::allocate_svm(davit_memory_kind kind, size_t size) {
-  cl_svm_mem_flags flags = CL_MEM_READ_WRITE;
-  if (kind != DAVIT_MEMORY_DEVICE) {
-    if (!(device_.svm & CL_DEVICE_SVM_FINE_GRAIN_BUFFER))
-      return failure(DAVIT_ERROR_UNSUPPORTED,
-                     "this OpenCL driver has no memory that the host and kernels can both use");
-    flags |= CL_MEM_SVM_FINE_GRAIN_BUFFER;
-  }
+  const cl_svm_mem_flags flags =
+      CL_MEM_READ_WRITE | (kind == DAVIT_MEMORY_DEVICE ? 0 : CL_MEM_SVM_FINE_GRAIN_BUFFER);
   void *memory = call_driver("clSVMAlloc", DAVIT_CALL_WAITS, api.clSVMAlloc, context_, flags, size,
                              DAVIT_MEMORY_ALIGNMENT);
   if (!memory)
@@ -104,7 +115,7 @@ Result<void *> Memory::allocate_mapped_buffer(size_t size) {
                       CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR, size, nullptr));
   void *memory = nullptr;
   Status mapped = CL_CREATE(memory, WAITS, clEnqueueMapBuffer, mapping_queue_, buffer, CL_TRUE,
-                            CL_MAP_WRITE_INVALIDATE_REGION, 0, size, 0, nullptr, nullptr);
+                            CL_MAP_READ | CL_MAP_WRITE, 0, size, 0, nullptr, nullptr);
   if (!mapped.ok()) {
     CL_CALL(PROMPT, clReleaseMemObject, buffer).ignore();
     return mapped;
@@ -149,7 +160,8 @@ Status Memory::copy(cl_command_queue queue, void *to, const void *from, size_t s
   return CL_CALL(WAITS, clEnqueueSVMMemcpy, queue, CL_FALSE, to, from, size, 0, nullptr, done);
 }
 
-Status Memory::fill(cl_command_queue queue, void *to, uint8_t value, size_t size) const {
+Status Memory::fill(cl_command_queue queue, void *to, uint8_t value, size_t size,
+                    cl_event *done) const {
   // Drivers store one pattern at a time, so use the longest that the range is aligned to.
   std::array<uint8_t, 128> pattern{};
   pattern.fill(value);
@@ -157,25 +169,29 @@ Status Memory::fill(cl_command_queue queue, void *to, uint8_t value, size_t size
       size_t{1} << std::countr_zero(reinterpret_cast<uintptr_t>(to) | size | pattern.size());
   if (device_.has_usm)
     return CL_CALL_IN(device_.usm, WAITS, clEnqueueMemFillINTEL, queue, to, pattern.data(), length,
-                      size, 0, nullptr, nullptr);
+                      size, 0, nullptr, done);
   return CL_CALL(WAITS, clEnqueueSVMMemFill, queue, to, pattern.data(), length, size, 0, nullptr,
-                 nullptr);
+                 done);
 }
 
-Status Memory::redeclare(cl_kernel kernel, uint64_t &declared) {
-  const std::scoped_lock lock(svm_mutex_);
-  if (device_.has_usm) {
+Result<std::shared_lock<std::shared_mutex>> Memory::declare_to(cl_kernel kernel,
+                                                               uint64_t &declared) {
+  std::shared_lock lock(svm_mutex_, std::defer_lock);
+  if (lists_allocations()) {
+    lock.lock();
+    if (declared != generation_)
+      DAVIT_TRY(CL_CALL(PROMPT, clSetKernelExecInfo, kernel, CL_KERNEL_EXEC_INFO_SVM_PTRS,
+                        svm_allocations_.size() * sizeof(void *), svm_allocations_.data()));
+    declared = generation_;
+  } else if (device_.has_usm && declared == 0) {
     const cl_bool enabled = CL_TRUE;
     for (const cl_kernel_exec_info kind : {CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL,
                                            CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL,
                                            CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL})
       DAVIT_TRY(CL_CALL(PROMPT, clSetKernelExecInfo, kernel, kind, sizeof enabled, &enabled));
-  } else if (!svm_allocations_.empty()) {
-    DAVIT_TRY(CL_CALL(PROMPT, clSetKernelExecInfo, kernel, CL_KERNEL_EXEC_INFO_SVM_PTRS,
-                      svm_allocations_.size() * sizeof(void *), svm_allocations_.data()));
+    declared = 1;
   }
-  declared = generation_;
-  return {};
+  return lock;
 }
 
 } // namespace davit::opencl

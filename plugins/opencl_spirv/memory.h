@@ -3,9 +3,9 @@
 
 #include "plugins/opencl_spirv/api.h"
 
-#include <atomic>
 #include <map>
 #include <mutex>
+#include <shared_mutex>
 #include <vector>
 
 namespace davit::opencl {
@@ -15,6 +15,7 @@ struct Description;
 class Memory {
 public:
   Memory(const Description &device, cl_context context) : device_(device), context_(context) {}
+  Status open();
   Status close();
 
   Result<void *> allocate(davit_memory_kind kind, size_t size);
@@ -22,17 +23,15 @@ public:
 
   Status copy(cl_command_queue queue, void *to, const void *from, size_t size,
               cl_event *done) const;
-  Status fill(cl_command_queue queue, void *to, uint8_t value, size_t size) const;
+  Status fill(cl_command_queue queue, void *to, uint8_t value, size_t size, cl_event *done) const;
 
   /// Tells the driver that `kernel` may use any live allocation. `declared` belongs to the kernel
-  /// and starts as zero; it spares the driver calls when nothing has changed.
-  Status declare_to(cl_kernel kernel, uint64_t &declared) {
-    return declared == generation_.load(std::memory_order_acquire) ? Status()
-                                                                   : redeclare(kernel, declared);
-  }
+  /// and starts as zero; it spares the driver calls when nothing has changed. Hold the lock until
+  /// the kernel is enqueued, so that nothing on the driver's list is freed before then.
+  Result<std::shared_lock<std::shared_mutex>> declare_to(cl_kernel kernel, uint64_t &declared);
 
 private:
-  Status redeclare(cl_kernel kernel, uint64_t &declared);
+  bool lists_allocations() const;
   Result<void *> allocate_usm(davit_memory_kind kind, size_t size) const;
   Result<void *> allocate_svm(davit_memory_kind kind, size_t size);
   Result<void *> allocate_mapped_buffer(size_t size);
@@ -43,9 +42,11 @@ private:
   cl_context context_;
 
   /// Counts changes to `svm_allocations_`.
-  std::atomic<uint64_t> generation_ = 1;
-  std::mutex svm_mutex_;
+  uint64_t generation_ = 1;
+  std::shared_mutex svm_mutex_;
   std::vector<void *> svm_allocations_;
+  /// A list cannot be set to nothing, so this keeps it from being empty.
+  void *placeholder_ = nullptr;
 
   std::mutex buffer_mutex_;
   cl_command_queue mapping_queue_ = nullptr;

@@ -10,24 +10,38 @@ namespace {
 
 cl_event native(davit_event *event) { return reinterpret_cast<cl_event>(event); }
 
-/// Calls `enqueue` with the place for its event, or null if the caller wants none.
+Status release(cl_event event) { return event ? CL_CALL(PROMPT, clReleaseEvent, event) : Status(); }
+
+/// Calls `enqueue` with the place for its event, or null if none is needed.
 template <class Enqueue> Status submit(davit_queue &queue, davit_event **done, Enqueue enqueue) {
-  if (!done)
+  // NVIDIA's clFinish does report failures, and its events add half to the cost of a launch.
+  if (!done && queue.device.description.sm != 0)
     return enqueue(nullptr);
   cl_event event = nullptr;
   DAVIT_TRY(enqueue(&event));
+  DAVIT_TRY(release(std::exchange(queue.last_command, event)));
+  if (!done)
+    return {};
   // Without a flush, polling the event, or waiting for it in another queue, may never end.
-  Status flushed = CL_CALL(WAITS, clFlush, queue.handle);
-  if (flushed.ok())
-    *done = reinterpret_cast<davit_event *>(event);
-  else
-    CL_CALL(PROMPT, clReleaseEvent, event).ignore();
-  return flushed;
+  DAVIT_TRY(CL_CALL(WAITS, clFlush, queue.handle));
+  DAVIT_TRY(CL_CALL(PROMPT, clRetainEvent, event));
+  *done = reinterpret_cast<davit_event *>(event);
+  return {};
+}
+
+/// Sets `state` to CL_COMPLETE or above. A command that failed gives its error.
+Status read_state(cl_event event, cl_int &state) {
+  DAVIT_TRY(CL_CALL(PROMPT, clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state,
+                    &state, nullptr));
+  const cl_int code = std::exchange(state, std::max(state, CL_COMPLETE));
+  return code < CL_COMPLETE ? error_of("clGetEventInfo", code).within("queued work failed")
+                            : Status();
 }
 
 Status set_arguments(davit_kernel &kernel, const davit_launch &launch) {
-  if (kernel.arguments.size() < launch.argument_count)
-    kernel.arguments.resize(launch.argument_count);
+  // The driver would fill the gap with an earlier launch's arguments.
+  if (launch.argument_count < kernel.arguments.size())
+    return error_of("clSetKernelArg", CL_INVALID_KERNEL_ARGS);
   for (cl_uint i = 0; i < launch.argument_count; ++i) {
     const void *value = launch.arguments[i];
     size_t size = launch.argument_sizes[i];
@@ -36,11 +50,10 @@ Status set_arguments(davit_kernel &kernel, const davit_launch &launch) {
       size = std::max<size_t>(size, 1); // OpenCL refuses empty group memory.
     else if (size == sizeof(uint64_t))
       std::memcpy(&word.emplace(), value, size);
-    if (word && word == kernel.arguments[i])
+    if (word && i < kernel.arguments.size() && word == kernel.arguments[i])
       continue;
-    kernel.arguments[i].reset();
     DAVIT_TRY(CL_CALL(PROMPT, clSetKernelArg, kernel.handle, i, size, value));
-    kernel.arguments[i] = word;
+    (i < kernel.arguments.size() ? kernel.arguments[i] : kernel.arguments.emplace_back()) = word;
   }
   return {};
 }
@@ -63,12 +76,19 @@ Status queue_create(davit_device *device, uint32_t flags, davit_queue **queue) {
 }
 
 Status queue_destroy(davit_queue *queue) {
-  Status status = CL_CALL(PROMPT, clReleaseCommandQueue, queue->handle);
+  Status status = release(queue->last_command);
+  status.also(CL_CALL(PROMPT, clReleaseCommandQueue, queue->handle));
   delete queue;
   return status;
 }
 
-Status queue_finish(davit_queue *queue) { return CL_CALL(WAITS, clFinish, queue->handle); }
+Status queue_finish(davit_queue *queue) {
+  Status status = CL_CALL(WAITS, clFinish, queue->handle);
+  if (cl_int state = CL_COMPLETE; queue->last_command)
+    status.also(read_state(queue->last_command, state));
+  status.also(release(std::exchange(queue->last_command, nullptr)));
+  return status;
+}
 
 Status copy(davit_queue *queue, davit_copy_kind /*kind*/, void *to, const void *from, size_t size,
             davit_event **done) {
@@ -80,7 +100,11 @@ Status copy(davit_queue *queue, davit_copy_kind /*kind*/, void *to, const void *
 }
 
 Status fill(davit_queue *queue, void *to, uint8_t value, size_t size) {
-  return size == 0 ? Status() : queue->device.memory.fill(queue->handle, to, value, size);
+  if (size == 0)
+    return {};
+  return submit(*queue, nullptr, [&](cl_event *event) {
+    return queue->device.memory.fill(queue->handle, to, value, size, event);
+  });
 }
 
 Status launch(davit_queue *queue, davit_kernel *kernel, const davit_launch *launch,
@@ -94,10 +118,11 @@ Status launch(davit_queue *queue, davit_kernel *kernel, const davit_launch *laun
     group_size[i] = launch->group_size[i];
     global_size[i] = group_size[i] * launch->groups[i];
   }
-  return submit(*queue, done, [&](cl_event *event) {
+  return submit(*queue, done, [&](cl_event *event) -> Status {
     const std::scoped_lock lock(kernel->mutex);
     DAVIT_TRY(set_arguments(*kernel, *launch));
-    DAVIT_TRY(queue->device.memory.declare_to(kernel->handle, kernel->declared_memory));
+    const auto allocations =
+        DAVIT_UNWRAP(queue->device.memory.declare_to(kernel->handle, kernel->declared_memory));
     // This blocks when the driver's queue is full.
     return CL_CALL(WAITS, clEnqueueNDRangeKernel, queue->handle, kernel->handle, 3, nullptr,
                    global_size.data(), group_size.data(), 0, nullptr, event);
@@ -117,14 +142,10 @@ Status queue_wait_event(davit_queue *queue, davit_event *event) {
 
 Status event_query(davit_event *event, int *finished) {
   cl_int state = CL_QUEUED;
-  DAVIT_TRY(CL_CALL(PROMPT, clGetEventInfo, native(event), CL_EVENT_COMMAND_EXECUTION_STATUS,
-                    sizeof state, &state, nullptr));
-  *finished = state <= CL_COMPLETE;
-  // A negative state is the error that ended the command.
-  if (state < CL_COMPLETE)
-    return error_of("clGetEventInfo", state);
+  Status status = read_state(native(event), state);
+  *finished = state == CL_COMPLETE;
   // Reading the state is no synchronisation point, so the results might not be visible yet.
-  return *finished ? event_wait(event) : Status();
+  return *finished && status.ok() ? event_wait(event) : std::move(status);
 }
 
 Status event_wait(davit_event *event) {
@@ -137,6 +158,6 @@ Status event_times(davit_event *event, uint64_t *start, uint64_t *end) {
   return profiled_time(event, CL_PROFILING_COMMAND_END, end);
 }
 
-Status event_release(davit_event *event) { return CL_CALL(PROMPT, clReleaseEvent, native(event)); }
+Status event_release(davit_event *event) { return release(native(event)); }
 
 } // namespace davit::opencl

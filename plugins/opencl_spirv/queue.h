@@ -6,6 +6,9 @@
 struct davit_queue {
   davit_device &device;
   cl_command_queue handle;
+  /// clFinish need not report a command that failed, but the failure passes on to the later ones,
+  /// and so to this event.
+  cl_event last_command = nullptr;
 };
 
 namespace davit::opencl {
