@@ -1,1 +1,1 @@
-davit_add_plugin(host devices.cpp memory.cpp module.cpp plugin.cpp queue.cpp)
+davit_add_plugin(host call.cpp devices.cpp memory.cpp module.cpp plugin.cpp queue.cpp)

@@ -2,9 +2,9 @@
 
 #include "common/driver.h"
 #include "common/settings.h"
+#include "common/sized.h"
 #include "common/text.h"
 
-#include <algorithm>
 #include <cinttypes>
 #include <cpuid.h>
 #include <cstring>
@@ -48,7 +48,6 @@ Status init(uint32_t *device_count) {
 Status device_info(uint32_t /*index*/, davit_device_info *info) {
   const auto processors = static_cast<uint32_t>(get_nprocs());
   const davit_device_info known{
-      .size = info->size,
       .name = processor_name,
       .vendor = "host",
       .driver_version = "none",
@@ -64,7 +63,7 @@ Status device_info(uint32_t /*index*/, davit_device_info *info) {
       .max_groups = 1,
       .memory_bytes = uint64_t{machine.totalram} * machine.mem_unit,
   };
-  std::memcpy(info, &known, std::min(info->size, sizeof known));
+  fill_sized(info, known);
   return {};
 }
 

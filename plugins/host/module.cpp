@@ -3,12 +3,16 @@
 #include "common/driver.h"
 #include "common/text.h"
 
+#include <algorithm>
+#include <array>
 #include <atomic>
 #include <cerrno>
 #include <cstring>
 #include <dlfcn.h>
 #include <link.h>
+#include <list>
 #include <memory>
+#include <mutex>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -16,6 +20,9 @@ struct davit_module {
   /// Stays open so that debuggers and profilers can read the image's symbols.
   int file = -1;
   void *library = nullptr;
+  int (*nesting_level)() = nullptr;
+  std::mutex mutex;
+  std::list<davit_kernel> kernels;
 
   ~davit_module() {
     if (library)
@@ -62,6 +69,11 @@ Status write_all(int file, std::string_view bytes) {
   return {};
 }
 
+bool may_call_libomp(std::string_view image) {
+  return std::ranges::any_of(std::array{"__kmpc_", "omp_get_", "omp_in_", "omp_set_"},
+                             [&](const char *start) { return image.find(start) != image.npos; });
+}
+
 /// dlsym also searches the libraries that the image depends on, which are not device code.
 Result<void *> find_own_symbol(const davit_module &module, const char *name) {
   void *address = dlsym(module.library, name);
@@ -99,10 +111,13 @@ Status module_load(davit_device * /*device*/, const davit_code *code, davit_modu
   loaded->file = memfd_create("davit-host-image", MFD_CLOEXEC);
   if (loaded->file < 0)
     return driver_failure(DAVIT_ERROR_FAILED, "memfd_create", errno, strerror(errno));
-  DAVIT_TRY(write_all(loaded->file, {static_cast<const char *>(code->bytes), code->size}));
+  const std::string_view image(static_cast<const char *>(code->bytes), code->size);
+  DAVIT_TRY(write_all(loaded->file, image));
   loaded->library = dlopen(unique_path(loaded->file).c_str(), RTLD_NOW | RTLD_LOCAL);
   if (!loaded->library)
     return failure("the host image does not load: %s", dlerror());
+  if (may_call_libomp(image))
+    loaded->nesting_level = reinterpret_cast<int (*)()>(dlsym(loaded->library, "omp_get_level"));
   *module = loaded.release();
   return {};
 }
@@ -114,7 +129,9 @@ Status module_unload(davit_module *module) {
 
 Status module_kernel(davit_module *module, const char *name, davit_kernel **kernel,
                      davit_kernel_info *info) {
-  *kernel = static_cast<davit_kernel *>(DAVIT_UNWRAP(find_own_symbol(*module, name)));
+  void *function = DAVIT_UNWRAP(find_own_symbol(*module, name));
+  const std::lock_guard lock(module->mutex);
+  *kernel = &module->kernels.emplace_back(function, module->nesting_level);
   info->max_group_size = 1;
   return {};
 }

@@ -3,12 +3,17 @@
 
 #include "common/status.h"
 
+struct davit_kernel {
+  void *function;
+  /// libomp's omp_get_level, or null if the image never calls libomp.
+  int (*nesting_level)();
+};
+
 namespace davit::host_plugin {
 
 Status device_accepts(uint32_t index, const davit_code *code);
 Status module_load(davit_device *device, const davit_code *code, davit_module **module);
 Status module_unload(davit_module *module);
-/// The kernel's handle is the address of its function.
 Status module_kernel(davit_module *module, const char *name, davit_kernel **kernel,
                      davit_kernel_info *info);
 Status module_variable(davit_module *module, const char *name, void **address, size_t *size);

@@ -1,4 +1,5 @@
 #include "common/driver.h"
+#include "plugins/host/call.h"
 #include "plugins/host/devices.h"
 #include "plugins/host/memory.h"
 #include "plugins/host/module.h"
@@ -16,7 +17,7 @@ constexpr davit_plugin kTable{
     .formats = DAVIT_CODE_HOST_ELF,
     .load = exported<load>,
     .init = exported<init>,
-    .deinit = nothing_to_do,
+    .deinit = exported<retire_runners>,
     .device_info = exported<device_info>,
     .device_accepts = exported<device_accepts>,
     .device_open = exported<device_open>,

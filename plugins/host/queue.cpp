@@ -1,6 +1,7 @@
 #include "plugins/host/queue.h"
 
-#include <algorithm>
+#include "plugins/host/call.h"
+
 #include <chrono>
 #include <cstring>
 
@@ -23,34 +24,12 @@ uint64_t now() {
   return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
-template <class Work> Status perform(const davit_queue &queue, davit_event **done, Work work) {
+template <class Work> void perform(const davit_queue &queue, davit_event **done, Work work) {
   const bool timed = done && queue.timed;
   const uint64_t start = timed ? now() : 0;
   work();
   if (done)
     *done = timed ? new davit_event{start, now()} : &untimed_event;
-  return {};
-}
-
-constexpr uint32_t kInRegisters = 6;
-constexpr uint32_t kFewArguments = 16;
-constexpr uint32_t kMaxArguments = 4096;
-
-/// The x86-64 ABI puts a large struct on the stack exactly where integer arguments after the sixth
-/// go, and a function ignores arguments beyond its own. So one signature fits every kernel.
-template <uint32_t Capacity>
-[[gnu::noinline]] __attribute__((no_sanitize("undefined"))) void call(davit_kernel *kernel,
-                                                                      const davit_launch &launch) {
-  uint64_t first[kInRegisters] = {};
-  struct Rest {
-    uint64_t words[Capacity - kInRegisters];
-  } rest;
-  for (uint32_t i = 0; i < launch.argument_count; ++i)
-    std::memcpy(i < kInRegisters ? &first[i] : &rest.words[i - kInRegisters], launch.arguments[i],
-                sizeof(uint64_t));
-  using Function = void(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, uint64_t, Rest);
-  reinterpret_cast<Function *>(kernel)(first[0], first[1], first[2], first[3], first[4], first[5],
-                                       rest);
 }
 
 } // namespace
@@ -67,7 +46,8 @@ Status queue_destroy(davit_queue *queue) {
 
 Status copy(davit_queue *queue, davit_copy_kind /*kind*/, void *to, const void *from, size_t size,
             davit_event **done) {
-  return perform(*queue, done, [&] { std::memmove(to, from, size); });
+  perform(*queue, done, [&] { std::memmove(to, from, size); });
+  return {};
 }
 
 Status copy_to_peer(davit_queue *queue, davit_device * /*peer*/, void *to, const void *from,
@@ -82,25 +62,16 @@ Status fill(davit_queue * /*queue*/, void *to, uint8_t value, size_t size) {
 
 Status launch(davit_queue *queue, davit_kernel *kernel, const davit_launch *launch,
               davit_event **done) {
-  const uint32_t count = launch->argument_count;
-  if (count > kMaxArguments)
-    return failure(DAVIT_ERROR_UNSUPPORTED,
-                   "the region uses %u variables, and the host device takes %u; gather some of "
-                   "them in a struct",
-                   count, kMaxArguments);
-  if (std::any_of(launch->argument_sizes, launch->argument_sizes + count,
-                  [](size_t size) { return size != sizeof(uint64_t); }))
-    return failure(DAVIT_ERROR_UNSUPPORTED, "each argument of a host kernel must have 8 bytes");
-  return perform(*queue, done, [&] {
-    if (count <= kFewArguments)
-      call<kFewArguments>(kernel, *launch);
-    else
-      call<kMaxArguments>(kernel, *launch);
-  });
+  Status status;
+  perform(*queue, done, [&] { status = call_kernel(*kernel, *launch); });
+  if (done && !status.ok())
+    status.also(event_release(*done));
+  return status;
 }
 
 Status event_record(davit_queue *queue, davit_event **event) {
-  return perform(*queue, event, [] {});
+  perform(*queue, event, [] {});
+  return {};
 }
 
 Status event_query(davit_event * /*event*/, int *finished) {

@@ -14,7 +14,8 @@ namespace {
 
 constexpr const char *kUsage = R"(Usage: davit-run [OPTION...] [--] PROGRAM [ARGUMENT...]
 
-Runs an OpenMP program on Davit, even one that stock Clang 22 or 19 built.
+Runs an OpenMP program on Davit, even one that stock Clang 22 or 19 built. A program
+from Clang 16 keeps LLVM's runtime, and gets Davit's AMD and host plugins.
 
   --profile  print the time of each target region and the traffic of each variable at exit
   --check    report mapping mistakes, and exit with a failure if there are errors
@@ -52,8 +53,9 @@ int run(char **arguments) {
 
   if (profile || check)
     setenv(settings::kReport.name, !check ? "profile" : profile ? "profile,check" : "check", 1);
-  std::string path =
+  const std::filesystem::path lib =
       std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib";
+  std::string path = formatted("%s:%s/davit/llvm16", lib.c_str(), lib.c_str());
   // An empty entry would mean the working folder.
   if (const char *others = std::getenv("LD_LIBRARY_PATH"); others && *others)
     path += formatted(":%s", others);
