@@ -1,0 +1,21 @@
+find_path(DAVIT_ABSEIL absl/container/btree_map.h REQUIRED)
+find_library(DAVIT_LIBOMP NAMES omp libomp.so.5 PATHS /usr/lib/llvm-22/lib REQUIRED)
+
+# All but the exported functions, so that unit tests can link it.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB entry_points CONFIGURE_DEPENDS api/*.cpp)
+list(REMOVE_ITEM sources ${entry_points})
+add_library(davit_core OBJECT ${sources})
+davit_runtime_code(davit_core)
+
+# Only Abseil's header-only containers are used, so none of its libraries is linked.
+target_include_directories(davit_core SYSTEM PUBLIC ${DAVIT_ABSEIL})
+target_link_libraries(davit_core PUBLIC davit_common ${DAVIT_LIBOMP})
+
+add_library(omptarget SHARED ${entry_points})
+target_link_libraries(omptarget PRIVATE davit_core)
+davit_runtime_library(omptarget ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+# Clang names the runtime after its own version.
+set_target_properties(omptarget PROPERTIES SOVERSION 22.1 SKIP_BUILD_RPATH ON)
+add_custom_command(TARGET omptarget POST_BUILD COMMAND ${CMAKE_COMMAND} -E create_symlink
+  libomptarget.so.22.1 $<TARGET_FILE_DIR:omptarget>/libomptarget.so.19.1)

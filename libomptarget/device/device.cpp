@@ -1,0 +1,77 @@
+#include "libomptarget/device/device.h"
+
+#include "common/text.h"
+
+#include <algorithm>
+
+namespace davit {
+namespace {
+
+std::string make_uid(const davit_plugin &plugin, uint32_t index, const davit_device_info &info) {
+  std::string uid = plugin.name;
+  if (std::ranges::all_of(info.uuid, [](uint8_t byte) { return byte == 0; }))
+    return uid + formatted("-%u", index);
+  uid += '-';
+  for (const uint8_t byte : info.uuid)
+    uid += formatted("%02x", byte);
+  return uid;
+}
+
+} // namespace
+
+Device::Device(int device_number, const davit_plugin &table, uint32_t plugin_index,
+               const davit_device_info &device_info)
+    : number(device_number), plugin(table), index(plugin_index), info(device_info),
+      name(formatted("device %d (%s, %s)", number, info.name, plugin.name)),
+      uid(make_uid(plugin, index, info)) {}
+
+DriverLoadScope::Kind Device::load_scope() const {
+  // What the host plugin loads is the user's code, whose destructors must run as usual.
+  return info.formats & DAVIT_CODE_HOST_ELF ? DriverLoadScope::Kind::None
+                                            : DriverLoadScope::Kind::Shared;
+}
+
+Result<OpenDevice *> Device::open_first() {
+  bool first = false;
+  OpenDevice *device = DAVIT_UNWRAP(open_.get(
+      [&]() -> Result<std::unique_ptr<OpenDevice>> {
+        if (const Status *refusal = refusal_.peek())
+          return refusal->clone();
+        DAVIT_DEBUG("init: opening %s", name.c_str());
+        const DriverLoadScope scope(load_scope());
+        davit_device *handle = nullptr;
+        if (Status status = plugin.device_open(index, &handle); !status.ok()) {
+          const auto remember = [&] { return Result(std::make_unique<Status>(status.clone())); };
+          if (!was_open_)
+            refusal_.get(remember).status().ignore();
+          return status;
+        }
+        was_open_ = true;
+        return std::make_unique<OpenDevice>(DriverHandle{&plugin, handle}, info, name.c_str());
+      },
+      [&](OpenDevice &) { first = true; }));
+  if (first)
+    events::raise(&Observer::device_opens, *this);
+  return device;
+}
+
+void Device::close() {
+  if (!opened())
+    return;
+  DAVIT_DEBUG("deinit: closing %s", name.c_str());
+  open_.take();
+}
+
+Status Device::accepts(const davit_code &code) const {
+  return check_code(plugin, index, info, code);
+}
+
+Status check_code(const davit_plugin &plugin, uint32_t index, const davit_device_info &info,
+                  const davit_code &code) {
+  if (!(info.formats & code.format))
+    return failure(DAVIT_ERROR_UNSUPPORTED, "it needs code built with --offload-arch=%s",
+                   info.arch);
+  return plugin.device_accepts(index, &code);
+}
+
+} // namespace davit

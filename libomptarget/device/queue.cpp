@@ -1,0 +1,250 @@
+#include "libomptarget/device/queue.h"
+
+#include "common/device_output.h"
+#include "libomptarget/device/open_device.h"
+
+#include <cinttypes>
+#include <cstdio>
+#include <cstring>
+
+namespace davit {
+namespace {
+
+constexpr size_t kStagingBytes = size_t{1} << 20;
+/// Larger copies gain from overlapping the memcpy with the bus, which CopyPipeline does.
+constexpr size_t kLargestStagedCopy = size_t{256} << 10;
+/// Bounds the events that one construct keeps alive.
+constexpr size_t kMostTimedOperations = 256;
+
+} // namespace
+
+Queue::Queue(OpenDevice &device, davit_queue *handle, uint32_t number)
+    : device_(device), plugin_(*device.driver.plugin), handle_(handle), number_(number),
+      device_flags_(device.info.flags) {}
+
+Queue::~Queue() { warn_if_failed(plugin_.queue_destroy(handle_)); }
+
+template <class Submit> Status Queue::observed(Operation operation, bool reported, Submit submit) {
+  if (!reported || !construct_)
+    return submit(nullptr);
+  operation.construct = construct_;
+  operation.queue = number_;
+  events::raise(&Observer::operation_begins, operation);
+  const bool timed = events::needs().timing;
+  const bool device_timed = timed && !(device_flags_ & DAVIT_DEVICE_SYNCHRONOUS);
+  davit_event *event = nullptr;
+  operation.start_ns = timed ? lifecycle::monotonic_ns() : 0;
+  Status status = submit(device_timed ? &event : nullptr);
+  operation.end_ns = timed ? lifecycle::monotonic_ns() : 0;
+  events::raise(&Observer::operation_ends, operation);
+  if (timed && status.ok())
+    timed_.push_back({operation, event});
+  if (events::needs().synchronous || timed_.size() >= kMostTimedOperations)
+    status.also(drain());
+  return status;
+}
+
+Result<char *> Queue::stage(size_t size) {
+  if (!staging_.data())
+    staging_ = DAVIT_UNWRAP(device_.memory.buffer(DAVIT_MEMORY_HOST, kStagingBytes));
+  if (staged_bytes_ + size > kStagingBytes)
+    DAVIT_TRY(drain());
+  return staging_.data() + std::exchange(staged_bytes_, round_up(staged_bytes_ + size, 64));
+}
+
+Status Queue::copy(davit_copy_kind kind, void *to, const void *from, size_t size,
+                   davit_event **done) {
+  busy_ = true;
+  const bool upload = kind == DAVIT_COPY_TO_DEVICE;
+  if ((device_flags_ & DAVIT_DEVICE_STAGE_COPIES) && kind != DAVIT_COPY_ON_DEVICE) {
+    if (size <= kLargestStagedCopy) {
+      char *staged = DAVIT_UNWRAP(stage(size));
+      if (upload)
+        from = std::memcpy(staged, from, size);
+      else
+        copy_afterwards(std::exchange(to, staged), staged, size);
+    } else if (!device_.memory.is_pinned(upload ? from : to, size)) {
+      DAVIT_TRY(drain());
+      return device_.pipeline.copy(kind, static_cast<char *>(to), static_cast<const char *>(from),
+                                   size);
+    }
+  }
+  driver_has_work_ = true;
+  return plugin_.copy(handle_, kind, to, from, size, done);
+}
+
+Status Queue::upload(void *to, const void *from, size_t size, CopyLabel label) {
+  if (!events::active()) [[likely]]
+    return copy(DAVIT_COPY_TO_DEVICE, to, from, size, nullptr);
+  return observed(
+      {Operation::Kind::ToDevice, label.host, to, size, label.variable}, label.host,
+      [&](davit_event **done) { return copy(DAVIT_COPY_TO_DEVICE, to, from, size, done); });
+}
+
+Status Queue::download(void *to, const void *from, size_t size, CopyLabel label) {
+  if (!events::active()) [[likely]]
+    return copy(DAVIT_COPY_TO_HOST, to, from, size, nullptr);
+  // Otherwise the pipeline's wait for a kernel would count as part of this copy.
+  if (size > kLargestStagedCopy)
+    DAVIT_TRY(drain());
+  return observed(
+      {Operation::Kind::ToHost, label.host, from, size, label.variable}, label.host,
+      [&](davit_event **done) { return copy(DAVIT_COPY_TO_HOST, to, from, size, done); });
+}
+
+Status Queue::copy_on_device(void *to, const void *from, size_t size) {
+  return observed(
+      {Operation::Kind::OnDevice, from, to, size}, events::active(),
+      [&](davit_event **done) { return copy(DAVIT_COPY_ON_DEVICE, to, from, size, done); });
+}
+
+Status Queue::copy_to_peer(OpenDevice &peer, void *to, const void *from, size_t size) {
+  if (peer.driver.plugin != &plugin_ || !plugin_.copy_to_peer)
+    return failure(DAVIT_ERROR_UNSUPPORTED, "the devices cannot reach each other");
+  busy_ = driver_has_work_ = true;
+  return observed({Operation::Kind::OnDevice, from, to, size}, events::active(),
+                  [&](davit_event **) {
+                    DAVIT_TRY(plugin_.copy_to_peer(handle_, peer.driver.device, to, from, size));
+                    return drain();
+                  });
+}
+
+Status Queue::fill(void *to, uint8_t value, size_t size) {
+  busy_ = driver_has_work_ = true;
+  return plugin_.fill(handle_, to, value, size);
+}
+
+Status Queue::launch(davit_kernel *kernel, const davit_launch &launch, const LaunchLabel &label) {
+  busy_ = driver_has_work_ = true;
+  if (!events::active()) [[likely]] {
+    DAVIT_TRY(plugin_.launch(handle_, kernel, &launch, nullptr));
+  } else {
+    Operation operation{Operation::Kind::Kernel};
+    operation.requested_teams = label.requested_teams;
+    std::ranges::copy(launch.groups, operation.geometry.groups);
+    std::ranges::copy(launch.group_size, operation.geometry.group_size);
+    DAVIT_TRY(observed(operation, true, [&](davit_event **done) {
+      return Status(plugin_.launch(handle_, kernel, &launch, done));
+    }));
+  }
+  if (label.uses_output)
+    printing_kernel_ = label.kernel;
+  return {};
+}
+
+char *Queue::temporary(size_t size) {
+  busy_ = true;
+  return temporaries_.emplace_back(std::make_unique_for_overwrite<char[]>(size)).get();
+}
+
+void Queue::copy_afterwards(void *to, const void *from, size_t size) {
+  busy_ = true;
+  host_copies_.push_back({to, from, size});
+}
+
+Result<char *> Queue::device_temporary(size_t size) {
+  busy_ = true;
+  char *memory = DAVIT_UNWRAP(device_.memory.borrow(size));
+  device_temporaries_.emplace_back(memory, size);
+  return memory;
+}
+
+Result<char *> Queue::counters() {
+  if (!counters_.data()) {
+    Buffer fresh = DAVIT_UNWRAP(device_.memory.buffer(DAVIT_MEMORY_DEVICE, kCounterBytes));
+    DAVIT_TRY(fill(fresh.data(), 0, kCounterBytes));
+    counters_ = std::move(fresh);
+  }
+  return counters_.data();
+}
+
+Result<char *> Queue::scratch(size_t size) {
+  if (size > scratch_.size()) {
+    DAVIT_TRY(drain());
+    scratch_ = {};
+    scratch_ = DAVIT_UNWRAP(device_.memory.buffer(DAVIT_MEMORY_DEVICE, round_up(size, 64 << 10)));
+  }
+  return scratch_.data();
+}
+
+Result<char *> Queue::output() {
+  if (!output_.data()) {
+    Buffer fresh = DAVIT_UNWRAP(device_.memory.buffer(DAVIT_MEMORY_DEVICE, kOutputBytes));
+    DAVIT_TRY(fill(fresh.data(), 0, sizeof(OutputHeader)));
+    output_ = std::move(fresh);
+  }
+  return output_.data();
+}
+
+Status Queue::drain() {
+  Status status;
+  if (std::exchange(driver_has_work_, false) && !(device_flags_ & DAVIT_DEVICE_SYNCHRONOUS))
+    status = plugin_.queue_finish(handle_);
+  if (status.ok())
+    for (const HostCopy &copy : host_copies_)
+      std::memcpy(copy.to, copy.from, copy.size);
+  host_copies_.clear();
+  staged_bytes_ = 0;
+  if (!timed_.empty()) [[unlikely]]
+    status.also(report_times());
+  return status;
+}
+
+Status Queue::report_times() {
+  Status status;
+  for (auto &[operation, event] : timed_) {
+    if (event) {
+      uint64_t start = 0;
+      uint64_t end = 0;
+      status.also(plugin_.event_times(event, &start, &end));
+      status.also(plugin_.event_release(event));
+      operation.start_ns = device_.host_time_of(start, end, operation.start_ns);
+      operation.end_ns = operation.start_ns + (end - start);
+    }
+    if (status.ok())
+      events::raise(&Observer::operation_completes, operation);
+  }
+  timed_.clear();
+  return status;
+}
+
+Status Queue::collect_output() {
+  const char *kernel = std::exchange(printing_kernel_, nullptr);
+  auto *header = reinterpret_cast<OutputHeader *>(temporary(sizeof(OutputHeader)));
+  DAVIT_TRY(download(header, output_.data(), sizeof *header));
+  DAVIT_TRY(drain());
+  const size_t used = output_bytes_used(*header);
+  if (used == 0)
+    return {};
+  char *bytes = temporary(used);
+  DAVIT_TRY(download(bytes, output_.data(), used));
+  DAVIT_TRY(fill(output_.data(), 0, sizeof *header));
+  DAVIT_TRY(drain());
+
+  const DeviceOutput output = decode_output({bytes, used});
+  std::fwrite(output.text.data(), 1, output.text.size(), stdout);
+  std::fwrite(output.error_text.data(), 1, output.error_text.size(), stderr);
+  if (output.dropped > 0)
+    warn("kernel %s: %" PRIu64 " calls of printf were dropped, because one launch can print at "
+         "most %" PRIu64 " MiB; print less, or in several regions",
+         kernel, output.dropped, kOutputBytes >> 20);
+  if (output.failure.empty())
+    return {};
+  // Threads that stopped early did not set the counters back.
+  counters_ = {};
+  std::fflush(stdout);
+  return failure("kernel %s failed: %s", kernel, output.failure.c_str());
+}
+
+Status Queue::finish_work() {
+  Status status = printing_kernel_ ? collect_output() : Status();
+  status.also(drain());
+  temporaries_.clear();
+  for (const auto &[memory, size] : device_temporaries_)
+    device_.memory.give_back(memory, size);
+  device_temporaries_.clear();
+  busy_ = false;
+  return status;
+}
+
+} // namespace davit

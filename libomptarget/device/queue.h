@@ -1,0 +1,101 @@
+// An in-order queue of one device, with what a construct needs beside it: pinned staging memory,
+// and the buffers that kernels are given. One construct uses it at a time.
+#pragma once
+
+#include "libomptarget/device/driver_handle.h"
+#include "libomptarget/observers/events.h"
+
+#include <memory>
+#include <vector>
+
+namespace davit {
+
+class OpenDevice;
+
+/// What observers are told about a copy of the program's data. A copy without one is the runtime's
+/// own, and is not reported.
+struct CopyLabel {
+  const void *host = nullptr; ///< Where the data lives on the host, wherever it is copied from.
+  const char *variable = nullptr;
+};
+
+/// What a kernel needs of its queue, besides being launched.
+struct LaunchLabel {
+  const char *kernel = nullptr; ///< For messages.
+  bool uses_output = false;
+  uint32_t requested_teams = 0;
+};
+
+class Queue {
+public:
+  Queue(OpenDevice &device, davit_queue *handle, uint32_t number);
+  ~Queue();
+
+  /// Whom the following operations are for; null if observers are not to see them.
+  void serve(Construct *construct) { construct_ = construct; }
+  davit_queue *handle() const { return handle_; }
+
+  Status upload(void *to, const void *from, size_t size, CopyLabel label = {});
+  /// The data is there after `finish`.
+  Status download(void *to, const void *from, size_t size, CopyLabel label = {});
+  Status copy_on_device(void *to, const void *from, size_t size);
+  Status copy_to_peer(OpenDevice &peer, void *to, const void *from, size_t size);
+  Status fill(void *to, uint8_t value, size_t size);
+  Status launch(davit_kernel *kernel, const davit_launch &launch, const LaunchLabel &label);
+
+  /// Host memory that lasts until `finish`.
+  char *temporary(size_t size);
+  /// A host-side copy, made once the downloads queued so far are complete.
+  void copy_afterwards(void *to, const void *from, size_t size);
+  /// Device memory that lasts until `finish`.
+  Result<char *> device_temporary(size_t size);
+
+  /// The buffers behind LaunchValue::Counters, Scratch and Output.
+  Result<char *> counters();
+  Result<char *> scratch(size_t size);
+  Result<char *> output();
+
+  /// Waits for everything, and prints what a kernel printed. A kernel that trapped is a failure.
+  Status finish() { return busy_ ? finish_work() : Status(); }
+
+private:
+  struct HostCopy {
+    void *to;
+    const void *from;
+    size_t size;
+  };
+  struct TimedOperation {
+    Operation operation;
+    davit_event *event;
+  };
+
+  template <class Submit> Status observed(Operation operation, bool reported, Submit submit);
+  Status copy(davit_copy_kind kind, void *to, const void *from, size_t size, davit_event **done);
+  Result<char *> stage(size_t size);
+  Status drain();
+  Status report_times();
+  Status finish_work();
+  Status collect_output();
+
+  OpenDevice &device_;
+  const davit_plugin &plugin_;
+  davit_queue *const handle_;
+  const uint32_t number_;
+  const uint32_t device_flags_;
+  Construct *construct_ = nullptr;
+  bool busy_ = false;
+  bool driver_has_work_ = false;
+  const char *printing_kernel_ = nullptr;
+
+  Buffer staging_;
+  size_t staged_bytes_ = 0;
+  Buffer counters_;
+  Buffer scratch_;
+  Buffer output_;
+  std::vector<HostCopy> host_copies_;
+  std::vector<std::unique_ptr<char[]>> temporaries_;
+  std::vector<std::pair<char *, size_t>> device_temporaries_;
+  std::vector<TimedOperation> timed_;
+};
+
+} // namespace davit

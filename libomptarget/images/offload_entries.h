@@ -1,0 +1,29 @@
+// The table in which the compiler lists a binary's kernels, variables and requirements.
+#pragma once
+
+#include "common/status.h"
+#include "libomptarget/abi.h"
+
+#include <vector>
+
+namespace davit {
+
+/// Its pointers are into the binary.
+struct OffloadEntry {
+  const void *address;
+  const char *name;
+  uint64_t size;
+};
+
+struct OffloadEntries {
+  std::vector<OffloadEntry> kernels;
+  std::vector<OffloadEntry> variables;
+  /// The image has a variable of this name that holds the function's address on the device.
+  std::vector<OffloadEntry> indirect_functions;
+  uint64_t requirements = 0;
+};
+
+/// Reads the layouts of Clang 19 and of Clang 20 to 22.
+Result<OffloadEntries> read_offload_entries(const BinaryDescriptor &binary);
+
+} // namespace davit

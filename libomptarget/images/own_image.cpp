@@ -1,0 +1,265 @@
+// Runs the images that davit-link writes; see common/image.h.
+#include "libomptarget/images/loaded_image.h"
+
+#include "common/text.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <unordered_map>
+
+namespace davit {
+namespace {
+
+struct Capability {
+  uint32_t flag;
+  const char *name;
+  const char *remedy;
+};
+
+constexpr std::array<Capability, 3> kCapabilities{{
+    {DAVIT_DEVICE_FP64, "double precision (fp64)", "use float there, with literals such as 1.0f"},
+    {DAVIT_DEVICE_FP16, "half precision (fp16)", "use float there"},
+    {DAVIT_DEVICE_INT64_ATOMICS, "64-bit atomics", "use 32-bit types in its atomic operations"},
+}};
+
+/// A variant that is ready to launch. It refers to nothing in the program's binary.
+struct ReadyVariant {
+  Module::Kernel kernel;
+  KernelTraits traits;
+  std::vector<Image::Parameter> parameters;
+  bool takes_dynamic_group_memory;
+};
+
+struct KernelSlot {
+  const Image::Kernel *kernel = nullptr;
+  std::unique_ptr<Lazy<ReadyVariant>[]> variants;
+};
+
+class OwnImage final : public LoadedImage {
+public:
+  explicit OwnImage(const ImageToLoad &source)
+      : device_(source.device), open_(*device_.opened()), image_(*source.image.own),
+        device_count_(source.device_count),
+        modules_(std::make_unique<Lazy<Module>[]>(image_.modules.size())) {}
+
+  Status load(const OffloadEntries &entries) {
+    std::unordered_map<std::string_view, const Image::Kernel *> by_name;
+    for (const Image::Kernel &kernel : image_.kernels)
+      by_name[kernel.name] = &kernel;
+    for (const OffloadEntry &entry : entries.kernels) {
+      const Image::Kernel *kernel = by_name[entry.name];
+      kernels_.push_back(
+          {kernel, std::make_unique<Lazy<ReadyVariant>[]>(kernel ? kernel->variants.size() : 0)});
+    }
+    for (const Image::Variable &variable : image_.data.variables)
+      variables_[variable.name] = &variable;
+
+    DAVIT_TRY(place_data());
+    list_indirect_calls(entries);
+    if (const Image::Kernel *destructors = by_name[kDestructorKernel])
+      destructors_ = DAVIT_UNWRAP(prepare_single_threaded(*destructors));
+    if (const Image::Kernel *constructors = by_name[kConstructorKernel])
+      DAVIT_TRY(run_alone(*DAVIT_UNWRAP(prepare_single_threaded(*constructors)), "constructors"));
+    return {};
+  }
+
+  Result<char *> variable(const OffloadEntry &entry) override {
+    const auto found = variables_.find(entry.name);
+    if (found == variables_.end())
+      return failure(DAVIT_ERROR_NOT_FOUND, "the image has no variable %s", entry.name);
+    DAVIT_TRY(check_variable_size(entry, found->second->size));
+    return data_ + found->second->offset;
+  }
+
+  Status launch(Queue &queue, const KernelCall &call) override {
+    const KernelSlot &slot = kernels_[call.kernel];
+    if (!slot.kernel)
+      return failure("the image has no kernel %s; compile every file that has target regions with "
+                     "the --offload-arch that the program is linked with",
+                     call.label);
+    const size_t chosen = choose_variant(*slot.kernel, device_.info, call.request);
+    const ReadyVariant *variant = DAVIT_UNWRAP(slot.variants[chosen].get(
+        [&] { return prepare(slot.kernel->variants[chosen], call.label); }));
+    return submit(
+        queue, *variant, call,
+        choose_geometry(variant->traits, variant->kernel.info, device_.info, call.request));
+  }
+
+  Status run_destructors() override {
+    const std::unique_ptr<ReadyVariant> destructors = std::move(destructors_);
+    return destructors ? run_alone(*destructors, "destructors") : Status();
+  }
+
+private:
+  Status place_data() {
+    const Image::DataSegment &segment = image_.data;
+    if (segment.size == 0)
+      return {};
+    data_buffer_ =
+        DAVIT_UNWRAP(open_.memory.buffer(DAVIT_MEMORY_DEVICE, segment.size + segment.alignment));
+    const uintptr_t address =
+        round_up(reinterpret_cast<uintptr_t>(data_buffer_.data()), segment.alignment);
+    data_ = reinterpret_cast<char *>(address);
+
+    std::string initial(segment.initial);
+    for (const uint64_t offset : segment.relocations) {
+      const uint64_t word = word_at(offset) + address;
+      std::memcpy(&initial[offset], &word, sizeof word);
+    }
+    QueueLease lease(open_);
+    Queue &queue = *DAVIT_UNWRAP(lease.get());
+    if (!initial.empty())
+      DAVIT_TRY(queue.upload(data_, initial.data(), initial.size()));
+    if (initial.size() < segment.size)
+      DAVIT_TRY(queue.fill(data_ + initial.size(), 0, segment.size - initial.size()));
+    return lease.finish();
+  }
+
+  uint64_t word_at(uint64_t offset) const {
+    uint64_t word = 0;
+    if (offset < image_.data.initial.size())
+      image_.data.initial.copy(reinterpret_cast<char *>(&word), sizeof word, offset);
+    return word;
+  }
+
+  void list_indirect_calls(const OffloadEntries &entries) {
+    for (const OffloadEntry &entry : entries.indirect_functions)
+      if (const auto found = variables_.find(entry.name); found != variables_.end())
+        indirect_calls_.push_back(
+            {reinterpret_cast<uintptr_t>(entry.address), word_at(found->second->offset)});
+    std::ranges::sort(indirect_calls_, {}, &IndirectCall::host);
+    indirect_calls_.push_back({});
+  }
+
+  Result<Buffer *> indirect_calls() {
+    return indirect_calls_buffer_.get([&]() -> Result<std::unique_ptr<Buffer>> {
+      const size_t size = indirect_calls_.size() * sizeof(IndirectCall);
+      Buffer buffer = DAVIT_UNWRAP(open_.memory.buffer(DAVIT_MEMORY_DEVICE, size));
+      DAVIT_TRY(write_device(open_, buffer.data(), indirect_calls_.data(), size));
+      return std::make_unique<Buffer>(std::move(buffer));
+    });
+  }
+
+  Result<std::unique_ptr<ReadyVariant>> prepare(const Image::Variant &variant, const char *label) {
+    const Image::Module &code = image_.modules[variant.module];
+    for (const Capability &capability : kCapabilities)
+      if (code.needs & capability.flag & ~device_.info.flags)
+        return failure(DAVIT_ERROR_UNSUPPORTED,
+                       "kernel %s needs %s, which this device lacks; %s, or choose another device",
+                       label, capability.name, capability.remedy);
+    Result<Module *> module =
+        modules_[variant.module].get([&] { return Module::load(device_, code_of(code)); });
+    if (!module.ok())
+      return std::move(module).status().within(formatted("building kernel %s", label));
+    return std::make_unique<ReadyVariant>(
+        ReadyVariant{DAVIT_UNWRAP((*module)->kernel(std::string(variant.entry))), variant.traits,
+                     variant.parameters, code.format != DAVIT_CODE_SPIRV});
+  }
+
+  Result<std::unique_ptr<ReadyVariant>> prepare_single_threaded(const Image::Kernel &kernel) {
+    const LaunchRequest one_thread{.teams = {1}, .threads = {1}};
+    return prepare(kernel.variants[choose_variant(kernel, device_.info, one_thread)],
+                   std::string(kernel.name).c_str());
+  }
+
+  Status run_alone(const ReadyVariant &variant, const char *what) {
+    DAVIT_DEBUG("running device %s on %s", what, device_.name.c_str());
+    QueueLease lease(open_);
+    DAVIT_TRY(submit(*DAVIT_UNWRAP(lease.get()), variant, {.label = what}, Geometry{}));
+    return lease.finish();
+  }
+
+  static uint64_t scratch_bytes(const KernelTraits &traits, const Geometry &geometry) {
+    return volume(geometry.groups) *
+           (traits.scratch_bytes_per_team +
+            volume(geometry.group_size) * traits.scratch_bytes_per_thread);
+  }
+
+  Status add_parameter(const Image::Parameter &parameter, Queue &queue, const KernelCall &call,
+                       uint64_t scratch, LaunchArguments &arguments) {
+    const auto add = [&](auto value) {
+      arguments.add(value);
+      return Status();
+    };
+    switch (parameter.source) {
+    case LaunchValue::Argument:
+      if (parameter.argument < call.arguments.size()) [[likely]]
+        return add(call.arguments[parameter.argument]);
+      return failure("kernel %s captures more on the device than on the host; the region must use "
+                     "the same variables in both compilations",
+                     call.label);
+    case LaunchValue::DataSegment:
+      return add(data_);
+    case LaunchValue::Counters:
+      return add(DAVIT_UNWRAP(queue.counters()));
+    case LaunchValue::Scratch:
+      return add(DAVIT_UNWRAP(queue.scratch(scratch)));
+    case LaunchValue::Output:
+      return add(DAVIT_UNWRAP(queue.output()));
+    case LaunchValue::Heap:
+      return add(DAVIT_UNWRAP(open_.heap())->data());
+    case LaunchValue::HeapBytes:
+      return add(DAVIT_UNWRAP(open_.heap())->size());
+    case LaunchValue::DeviceNumber:
+      return add(static_cast<uint64_t>(device_.number));
+    case LaunchValue::DeviceCount:
+      return add(static_cast<uint64_t>(device_count_));
+    case LaunchValue::IndirectCalls:
+      return add(DAVIT_UNWRAP(indirect_calls())->data());
+    case LaunchValue::GroupMemory:
+      // OpenCL refuses a size of 0.
+      arguments.add_group_memory(std::max(call.group_memory_bytes, 8U));
+      return {};
+    case LaunchValue::GroupMemoryBytes:
+      return add(uint64_t{call.group_memory_bytes});
+    case LaunchValue::ArgumentBlock: {
+      char *block = DAVIT_UNWRAP(queue.device_temporary(call.arguments.size_bytes()));
+      DAVIT_TRY(queue.upload(block, call.arguments.data(), call.arguments.size_bytes()));
+      return add(block);
+    }
+    case LaunchValue::MaxTeams:
+      return add(uint64_t{call.request.max_teams});
+    case LaunchValue::TeamsThreadLimit:
+      return add(uint64_t{call.request.teams_thread_limit});
+    }
+    return failure("kernel %s takes a launch value that this Davit does not know; upgrade Davit",
+                   call.label);
+  }
+
+  Status submit(Queue &queue, const ReadyVariant &variant, const KernelCall &call,
+                const Geometry &geometry) {
+    LaunchArguments arguments(variant.parameters.size());
+    LaunchLabel label{.kernel = call.label, .requested_teams = call.request.teams[0]};
+    const uint64_t scratch = scratch_bytes(variant.traits, geometry);
+    for (const Image::Parameter &parameter : variant.parameters) {
+      DAVIT_TRY(add_parameter(parameter, queue, call, scratch, arguments));
+      label.uses_output |= parameter.source == LaunchValue::Output;
+    }
+    const uint32_t group_memory = variant.takes_dynamic_group_memory ? call.group_memory_bytes : 0;
+    return queue.launch(variant.kernel.handle, arguments.describe(geometry, group_memory), label);
+  }
+
+  Device &device_;
+  OpenDevice &open_;
+  const Image &image_;
+  const int device_count_;
+  Buffer data_buffer_;
+  char *data_ = nullptr;
+  std::unordered_map<std::string_view, const Image::Variable *> variables_;
+  std::vector<IndirectCall> indirect_calls_;
+  Lazy<Buffer> indirect_calls_buffer_;
+  std::unique_ptr<Lazy<Module>[]> modules_;
+  std::vector<KernelSlot> kernels_;
+  std::unique_ptr<ReadyVariant> destructors_;
+};
+
+} // namespace
+
+Result<std::unique_ptr<LoadedImage>> load_own_image(const ImageToLoad &source) {
+  auto image = std::make_unique<OwnImage>(source);
+  DAVIT_TRY(image->load(source.entries));
+  return std::unique_ptr<LoadedImage>(std::move(image));
+}
+
+} // namespace davit

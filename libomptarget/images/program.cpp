@@ -1,0 +1,152 @@
+#include "libomptarget/images/program.h"
+
+#include "common/text.h"
+#include "libomptarget/lifecycle/loaded_object.h"
+#include "libomptarget/source_text.h"
+
+#include <cerrno>
+
+namespace davit {
+namespace {
+
+std::string path_of(const LoadedObject &object) {
+  return *object.path() ? object.path() : program_invocation_name;
+}
+
+} // namespace
+
+Program::Program(const BinaryDescriptor &binary) : descriptor(&binary) {
+  if (const std::optional<LoadedObject> object = LoadedObject::containing(&binary)) {
+    path = path_of(*object);
+    base_ = object->base();
+  }
+  Result<OffloadEntries> read = read_offload_entries(binary);
+  if (!read.ok()) {
+    defect = std::move(read).status().within(path);
+    return;
+  }
+  entries = std::move(*read);
+  for (const OffloadEntry &kernel : entries.kernels)
+    regions.push_back(
+        {this, regions.size(), kernel.address, interned(readable_kernel_name(kernel.name))});
+  for (const DeviceImageBounds &bounds : std::span(binary.images, binary.image_count)) {
+    if (Result<ProgramImage> image = read_program_image({bounds.begin, bounds.end}); image.ok())
+      images.push_back(std::move(*image));
+    else
+      defect.also(std::move(image).status().within(path));
+  }
+}
+
+bool Program::has_static_data() const {
+  return std::ranges::any_of(
+      images, [](const ProgramImage &image) { return !image.own || image.own->data.size > 0; });
+}
+
+bool Program::is_resident() const {
+  const std::optional<LoadedObject> object = LoadedObject::containing(descriptor);
+  return object && object->base() == base_ && path_of(*object) == path;
+}
+
+Result<const ProgramImage *> Program::image_for(const Device &device) const {
+  const ProgramImage *best = nullptr;
+  Status refusal;
+  std::vector<std::string> targets;
+  for (const ProgramImage &image : images) {
+    targets.push_back(image.target());
+    if (Status status = device.accepts(image.code); !status.ok())
+      refusal.also(std::move(status));
+    // An older sm_ image runs too, but the device's own is faster.
+    else if (!best || targets.back().starts_with(device.info.arch))
+      best = &image;
+  }
+  if (best)
+    return best;
+  if (!defect.ok())
+    return defect.clone();
+  return failure(DAVIT_ERROR_UNSUPPORTED, "%s has no image for this device, only for %s: %s",
+                 path.c_str(), joined(targets, ", ").c_str(), refusal.text().c_str());
+}
+
+Status Program::load_into(OnDevice &loaded, Device &device, int device_count) const {
+  loaded.source = DAVIT_UNWRAP(image_for(device));
+  DAVIT_DEBUG("init: loading the %s image of %s on %s", loaded.source->target().c_str(),
+              path.c_str(), device.name.c_str());
+  const ImageToLoad source{device, *loaded.source, entries, device_count};
+  std::unique_ptr<LoadedImage> image =
+      DAVIT_UNWRAP(loaded.source->own ? load_own_image(source) : load_stock_image(source));
+  for (const OffloadEntry &entry : entries.variables) {
+    Result<char *> address = image->variable(entry);
+    if (address.status().is(DAVIT_ERROR_NOT_FOUND))
+      continue; // No kernel uses it, and the linker dropped it.
+    if (!address.ok())
+      return std::move(address).status();
+    // With unified memory, the device reaches each variable through a pointer to the host's.
+    if ((entries.requirements & kRequiresUnifiedSharedMemory) &&
+        std::string_view(entry.name).ends_with("_decl_tgt_ref_ptr"))
+      DAVIT_TRY(write_device(*device.opened(), *address, entry.address, entry.size));
+    loaded.variables.push_back({reinterpret_cast<uintptr_t>(entry.address), entry.size, *address,
+                                interned(formatted(";%s;", entry.name))});
+  }
+  loaded.image = std::move(image);
+  return {};
+}
+
+void Program::make_present(OnDevice &loaded, MappingTable &table) {
+  const std::lock_guard lock(table.lock);
+  // A variable that two binaries define, such as an inline one, stays with the first.
+  std::erase_if(loaded.variables, [&](const PlacedVariable &variable) {
+    if (table.overlapping(variable.host, variable.size))
+      return true;
+    Mapping &mapping =
+        table.insert(variable.host, variable.size, Mapping::Kind::Variable, Mapping::State::Ready);
+    mapping.device_begin = reinterpret_cast<uintptr_t>(variable.device_address);
+    mapping.name = variable.name;
+    return false;
+  });
+}
+
+void Program::load(Device &device, int device_count) {
+  const ProgramImage *adopted = nullptr;
+  const auto make = [&]() -> Result<std::unique_ptr<OnDevice>> {
+    auto loaded = std::make_unique<OnDevice>();
+    loaded->problem = load_into(*loaded, device, device_count);
+    if (!loaded->problem.ok())
+      loaded->variables.clear();
+    return loaded;
+  };
+  const auto adopt = [&](OnDevice &loaded) {
+    make_present(loaded, device.opened()->table);
+    adopted = loaded.image ? loaded.source : nullptr;
+  };
+  on_device_[device.number].get(make, adopt).status().ignore();
+  if (adopted)
+    events::raise(
+        &Observer::image_loads, device,
+        std::string_view(static_cast<const char *>(adopted->code.bytes), adopted->code.size));
+}
+
+Result<LoadedImage *> Program::image_on(Device &device) const {
+  const OnDevice &loaded = *on_device_[device.number].peek();
+  if (loaded.image) [[likely]]
+    return loaded.image.get();
+  return loaded.problem.clone();
+}
+
+void Program::run_destructors(Device &device) {
+  const OnDevice *loaded = on_device_[device.number].peek();
+  if (loaded && loaded->image && !device.lost)
+    warn_if_failed(loaded->image->run_destructors().within(path));
+}
+
+void Program::unload(Device &device) {
+  const std::unique_ptr<OnDevice> loaded = on_device_[device.number].take();
+  if (!loaded || !loaded->image)
+    return;
+  DAVIT_DEBUG("deinit: unloading the image of %s from %s", path.c_str(), device.name.c_str());
+  MappingTable &table = device.opened()->table;
+  const std::lock_guard lock(table.lock);
+  for (const PlacedVariable &variable : loaded->variables)
+    table.erase(*table.overlapping(variable.host, variable.size));
+}
+
+} // namespace davit

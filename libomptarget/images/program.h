@@ -1,0 +1,75 @@
+// One executable or shared library that has registered device images.
+#pragma once
+
+#include "libomptarget/images/loaded_image.h"
+
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace davit {
+
+class Program;
+
+/// A target region, as the host names it.
+struct Region {
+  Program *program;
+  size_t kernel;     ///< Its position in OffloadEntries::kernels.
+  const void *id;    ///< The address that the compiler passes to launch it.
+  const char *label; ///< Readable, and never freed.
+};
+
+class Program {
+public:
+  /// No machine has this many; it bounds what each program keeps for each device.
+  static constexpr size_t kMostDevices = 256;
+
+  explicit Program(const BinaryDescriptor &binary);
+  Program(const Program &) = delete;
+
+  /// Loads the image on an open device, unless that has been tried, and makes its variables
+  /// present. A failure is remembered, and matters only when a region needs the image.
+  void load(Device &device, int device_count);
+  /// The device has been passed to `load`.
+  Result<LoadedImage *> image_on(Device &device) const;
+  void run_destructors(Device &device);
+  /// No other thread is using this program on the device.
+  void unload(Device &device);
+
+  /// Whether device code may keep state between regions that the mapping table does not show.
+  bool has_static_data() const;
+  /// Whether the binary is still in memory. This takes none of Davit's locks.
+  bool is_resident() const;
+
+  const BinaryDescriptor *const descriptor; ///< Its identity; gone once the library is closed.
+  std::string path;
+  std::vector<ProgramImage> images;
+  OffloadEntries entries;
+  std::vector<Region> regions;
+  /// Why the binary, or one of its images, cannot be used.
+  Status defect;
+  std::atomic<bool> unregistered = false;
+
+private:
+  struct PlacedVariable {
+    uintptr_t host;
+    uint64_t size;
+    char *device_address;
+    const char *name;
+  };
+  struct OnDevice {
+    std::unique_ptr<LoadedImage> image;
+    const ProgramImage *source = nullptr;
+    Status problem;
+    std::vector<PlacedVariable> variables;
+  };
+
+  Status load_into(OnDevice &loaded, Device &device, int device_count) const;
+  Result<const ProgramImage *> image_for(const Device &device) const;
+  static void make_present(OnDevice &loaded, MappingTable &table);
+
+  uintptr_t base_ = 0;
+  std::array<Lazy<OnDevice>, kMostDevices> on_device_;
+};
+
+} // namespace davit

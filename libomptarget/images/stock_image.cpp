@@ -1,0 +1,239 @@
+// Runs images that stock Clang linked: host code, and GPU code that holds LLVM's device runtime,
+// with which the host talks through the variables below.
+#include "libomptarget/images/loaded_image.h"
+
+#include "common/settings.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace davit {
+namespace {
+
+/// __omp_rtl_device_environment
+struct DeviceEnvironment {
+  uint32_t debug_kind;
+  uint32_t device_count;
+  uint32_t device_number;
+  uint32_t dynamic_memory_bytes;
+  uint64_t clock_frequency;
+  const void *indirect_calls;
+  uint64_t indirect_call_count;
+  uint64_t hardware_parallelism;
+};
+
+/// __omp_rtl_device_memory_pool
+struct HeapDescriptor {
+  void *begin;
+  uint64_t size;
+};
+
+/// The start of KERNEL_kernel_environment.
+struct KernelConfiguration {
+  static constexpr uint8_t kGeneric = 1;
+  static constexpr uint8_t kNoLoop = 4;
+
+  uint8_t uses_state_machine;
+  uint8_t may_nest;
+  uint8_t mode; ///< 0 for an ompx_bare kernel.
+  int32_t min_threads, max_threads, min_teams, max_teams;
+  int32_t reduction_bytes;
+  int32_t reduction_slots;
+};
+
+/// Every kernel's first argument points to one, which only reductions across teams read.
+struct LaunchEnvironment {
+  uint32_t reduction_counters[2];
+  void *reduction_buffer;
+};
+
+/// The rate of the counter that omp_get_wtime reads on AMD GPUs from gfx9 on.
+constexpr uint64_t kAmdClockHertz = 100'000'000;
+constexpr uint32_t kDefaultThreads = 256;
+
+struct StockKernel {
+  Module::Kernel kernel;
+  KernelConfiguration configuration{};
+};
+
+/// Clang passes 0 or -1 for a clause that is absent.
+uint32_t first_given(std::initializer_list<uint32_t> values) {
+  return *std::ranges::find_if(values,
+                               [](uint32_t value) { return static_cast<int32_t>(value) > 0; });
+}
+
+Geometry stock_geometry(const StockKernel &stock, const davit_device_info &device,
+                        const LaunchRequest &request) {
+  const KernelConfiguration &configuration = stock.configuration;
+  Geometry geometry;
+  if (configuration.mode == 0) {
+    for (size_t i = 0; i < 3; ++i) {
+      geometry.groups[i] = first_given({request.teams[i], 1});
+      geometry.group_size[i] = first_given({request.threads[i], 1});
+    }
+    return geometry;
+  }
+  const uint32_t wanted =
+      first_given({request.threads[0], request.teams_thread_limit,
+                   static_cast<uint32_t>(configuration.max_threads), kDefaultThreads});
+  // In generic mode the main thread has a warp to itself.
+  const uint32_t extra = configuration.mode == KernelConfiguration::kGeneric ? device.warp_size : 0;
+  const uint32_t threads = std::min(wanted + extra, stock.kernel.info.max_group_size);
+
+  const uint64_t resident = uint64_t{device.compute_units} * device.threads_per_unit / threads;
+  const uint64_t per_team = configuration.mode & KernelConfiguration::kGeneric ? 1 : threads;
+  const uint64_t covering = (request.trip_count + per_team - 1) / per_team;
+  uint64_t teams = request.trip_count > 0 ? std::min(covering, 4 * resident) : resident;
+  if (configuration.mode & KernelConfiguration::kNoLoop)
+    teams = covering;
+  else if (const uint32_t given = first_given({request.teams[0], request.max_teams, INT32_MAX});
+           given != INT32_MAX)
+    teams = given;
+  geometry.groups[0] = static_cast<uint32_t>(std::clamp<uint64_t>(teams, 1, device.max_groups));
+  geometry.group_size[0] = threads;
+  return geometry;
+}
+
+class StockImage final : public LoadedImage {
+public:
+  StockImage(const ImageToLoad &source, std::unique_ptr<Module> module)
+      : device_(source.device), open_(*device_.opened()), entries_(source.entries),
+        is_host_(source.image.code.format == DAVIT_CODE_HOST_ELF), module_(std::move(module)),
+        kernels_(std::make_unique<Lazy<StockKernel>[]>(entries_.kernels.size())) {}
+
+  Status start(const ImageToLoad &source) {
+    if (is_host_)
+      return {};
+    DAVIT_TRY(place_indirect_calls());
+    const davit_device_info &info = device_.info;
+    DAVIT_TRY(write_if_present(
+        "__omp_rtl_device_environment",
+        DeviceEnvironment{.device_count = static_cast<uint32_t>(source.device_count),
+                          .device_number = static_cast<uint32_t>(device_.number),
+                          .clock_frequency = source.image.code.format == DAVIT_CODE_CUBIN
+                                                 ? 1'000'000'000
+                                                 : kAmdClockHertz,
+                          .indirect_calls = indirect_calls_.data(),
+                          .indirect_call_count = entries_.indirect_functions.size(),
+                          .hardware_parallelism = uint64_t{info.compute_units} *
+                                                  info.threads_per_unit / info.warp_size}));
+    DAVIT_TRY(place_heap());
+    if (module_->kernel("nvptx$device$init").ok() || module_->kernel("nvptx$device$fini").ok())
+      return failure(DAVIT_ERROR_UNSUPPORTED,
+                     "the NVIDIA image has global constructors or destructors in LLVM's form, "
+                     "which Davit does not run; rebuild the program with davit-cc");
+    return run_if_present("amdgcn.device.init");
+  }
+
+  Result<char *> variable(const OffloadEntry &entry) override {
+    const std::span<char> found = DAVIT_UNWRAP(module_->variable(entry.name));
+    DAVIT_TRY(check_variable_size(entry, found.size()));
+    return found.data();
+  }
+
+  Status launch(Queue &queue, const KernelCall &call) override {
+    const StockKernel &stock = *DAVIT_UNWRAP(
+        kernels_[call.kernel].get([&] { return prepare(entries_.kernels[call.kernel].name); }));
+    LaunchArguments arguments(call.arguments.size() + 1);
+    arguments.add(DAVIT_UNWRAP(launch_environment(queue, stock.configuration)));
+    for (const uint64_t argument : call.arguments)
+      arguments.add(argument);
+    // Host code makes its own teams, through libomp.
+    const Geometry geometry =
+        is_host_ ? Geometry{} : stock_geometry(stock, device_.info, call.request);
+    return queue.launch(stock.kernel.handle, arguments.describe(geometry, call.group_memory_bytes),
+                        {.kernel = call.label, .requested_teams = call.request.teams[0]});
+  }
+
+  Status run_destructors() override {
+    return is_host_ ? Status() : run_if_present("amdgcn.device.fini");
+  }
+
+private:
+  template <class T> Status write_if_present(const char *name, const T &value) {
+    Result<std::span<char>> found = module_->variable(name);
+    if (!found.ok())
+      return found.status().is(DAVIT_ERROR_NOT_FOUND) ? Status() : std::move(found).status();
+    return write_device(open_, found->data(), &value, std::min(sizeof value, found->size()));
+  }
+
+  Status run_if_present(const char *name) {
+    Result<Module::Kernel> kernel = module_->kernel(name);
+    if (!kernel.ok())
+      return kernel.status().is(DAVIT_ERROR_NOT_FOUND) ? Status() : std::move(kernel).status();
+    QueueLease lease(open_);
+    DAVIT_TRY(
+        DAVIT_UNWRAP(lease.get())->launch(kernel->handle, LaunchArguments(0).describe({}, 0), {}));
+    return lease.finish();
+  }
+
+  Status place_indirect_calls() {
+    std::vector<IndirectCall> calls;
+    for (const OffloadEntry &entry : entries_.indirect_functions) {
+      IndirectCall &call =
+          calls.emplace_back(IndirectCall{reinterpret_cast<uintptr_t>(entry.address)});
+      DAVIT_TRY(
+          read_device(open_, &call.device, DAVIT_UNWRAP(variable(entry)), sizeof call.device));
+    }
+    if (calls.empty())
+      return {};
+    std::ranges::sort(calls, {}, &IndirectCall::host);
+    const size_t size = calls.size() * sizeof(IndirectCall);
+    indirect_calls_ = DAVIT_UNWRAP(open_.memory.buffer(DAVIT_MEMORY_DEVICE, size));
+    return write_device(open_, indirect_calls_.data(), calls.data(), size);
+  }
+
+  // LLVM's allocator keeps its state in the image, so images cannot share a heap.
+  Status place_heap() {
+    constexpr const char *kName = "__omp_rtl_device_memory_pool";
+    if (!module_->variable(kName).ok())
+      return {};
+    heap_ = DAVIT_UNWRAP(open_.memory.buffer(DAVIT_MEMORY_DEVICE,
+                                             std::max<size_t>(settings::kHeapSize.number(), 1)));
+    return write_if_present(kName, HeapDescriptor{heap_.data(), heap_.size()});
+  }
+
+  Result<std::unique_ptr<StockKernel>> prepare(const std::string &name) {
+    auto stock = std::make_unique<StockKernel>(StockKernel{DAVIT_UNWRAP(module_->kernel(name))});
+    if (is_host_)
+      return stock;
+    // A bare kernel has none.
+    if (Result<std::span<char>> found = module_->variable(name + "_kernel_environment"); found.ok())
+      DAVIT_TRY(read_device(open_, &stock->configuration, found->data(),
+                            std::min(sizeof stock->configuration, found->size())));
+    return stock;
+  }
+
+  static Result<char *> launch_environment(Queue &queue, const KernelConfiguration &configuration) {
+    if (configuration.reduction_bytes <= 0 || configuration.reduction_slots <= 0)
+      return static_cast<char *>(nullptr);
+    const size_t buffer_bytes =
+        size_t{1} * configuration.reduction_bytes * configuration.reduction_slots;
+    char *block = DAVIT_UNWRAP(queue.scratch(DAVIT_MEMORY_ALIGNMENT + buffer_bytes));
+    const LaunchEnvironment environment{.reduction_buffer = block + DAVIT_MEMORY_ALIGNMENT};
+    const void *kept =
+        std::memcpy(queue.temporary(sizeof environment), &environment, sizeof environment);
+    DAVIT_TRY(queue.upload(block, kept, sizeof environment));
+    return block;
+  }
+
+  Device &device_;
+  OpenDevice &open_;
+  const OffloadEntries &entries_;
+  const bool is_host_;
+  Buffer indirect_calls_;
+  Buffer heap_;
+  const std::unique_ptr<Module> module_;
+  const std::unique_ptr<Lazy<StockKernel>[]> kernels_;
+};
+
+} // namespace
+
+Result<std::unique_ptr<LoadedImage>> load_stock_image(const ImageToLoad &source) {
+  auto image = std::make_unique<StockImage>(
+      source, DAVIT_UNWRAP(Module::load(source.device, source.image.code)));
+  DAVIT_TRY(image->start(source));
+  return std::unique_ptr<LoadedImage>(std::move(image));
+}
+
+} // namespace davit

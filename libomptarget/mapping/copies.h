@@ -1,0 +1,43 @@
+// Moves mapped data. Neighbouring ranges travel together, and an attached pointer keeps its device
+// value on the device and its host value on the host.
+#pragma once
+
+#include "libomptarget/device/open_device.h"
+
+#include <absl/container/inlined_vector.h>
+
+namespace davit {
+
+class MappedCopies {
+public:
+  MappedCopies(MappingTable &table, QueueLease &queue) : table_(table), queue_(queue) {}
+
+  /// The range lies within the mapping.
+  void add(Mapping &mapping, uintptr_t begin, uint64_t size, const char *name) {
+    ranges_.push_back({&mapping, begin, begin + size, name});
+  }
+
+  /// Each queues the ranges added so far, and forgets them.
+  Status upload() { return ranges_.empty() ? Status() : upload_ranges(); }
+  Status download() { return ranges_.empty() ? Status() : download_ranges(); }
+
+private:
+  struct Range {
+    Mapping *mapping;
+    uintptr_t begin;
+    uintptr_t end;
+    const char *name;
+  };
+
+  void merge();
+  Status upload_ranges();
+  Status download_ranges();
+  Status download_together(Queue &queue, std::span<const Range> ranges);
+  std::vector<std::pair<uintptr_t, uintptr_t>> attached_in(const Range &range);
+
+  MappingTable &table_;
+  QueueLease &queue_;
+  absl::InlinedVector<Range, 16> ranges_;
+};
+
+} // namespace davit

@@ -1,0 +1,90 @@
+#include "libomptarget/mapping/map_list.h"
+
+#include <cstring>
+
+namespace davit {
+namespace {
+
+using Role = MapItem::Role;
+
+uintptr_t read_pointer(uintptr_t address) {
+  uintptr_t value = 0;
+  std::memcpy(&value, reinterpret_cast<const void *>(address), sizeof value);
+  return value;
+}
+
+Role role_of(uint64_t type, int64_t size) {
+  constexpr uint64_t kCapture = map::kPointerAndObject | map::kLiteral | map::kImplicit;
+  if (type & (map::kLiteral | map::kPrivate | map::kAttach | map::kStrided)) {
+    if ((type & kCapture) == kCapture)
+      return Role::Capture;
+    if (type & map::kLiteral)
+      return Role::Literal;
+    if (type & map::kPrivate)
+      return Role::Private;
+    return type & map::kAttach ? Role::Attach : Role::Strided;
+  }
+  const bool only_asks = (type & map::kReturnAddress) && size == 0;
+  return only_asks ? Role::Address : Role::Storage;
+}
+
+[[gnu::always_inline]] inline MapItem make_item(void *base, void *begin, int64_t size, int64_t type,
+                                                const char *name, int32_t position) {
+  MapItem item{.begin = reinterpret_cast<uintptr_t>(begin),
+               .size = static_cast<uint64_t>(size),
+               .type = static_cast<uint64_t>(type),
+               .base = reinterpret_cast<uintptr_t>(base),
+               .name = name,
+               .position = position,
+               .role = role_of(static_cast<uint64_t>(type), size)};
+  if (item.has(map::kPointerAndObject | map::kAttach)) {
+    item.pointer = item.base;
+    item.base = read_pointer(item.pointer);
+  }
+  item.device_base = item.base;
+  return item;
+}
+
+// Clang 19, and mappers in Clang 22, give an object and its base pointer as one item. Split, it
+// looks like the two items that Clang 22 gives otherwise.
+void append(MapList &items, const MapItem &item) {
+  items.push_back(item);
+  if (item.role != Role::Storage || !item.has(map::kPointerAndObject)) [[likely]]
+    return;
+  MapItem &attach = items.emplace_back(item);
+  attach.role = Role::Attach;
+  attach.size = sizeof(void *);
+  attach.type = map::kAlways;
+  attach.position = -1;
+}
+
+} // namespace
+
+void MapperExpansion::add(void *base, void *begin, int64_t size, int64_t type, const char *name) {
+  MapItem part = make_item(base, begin, size, type, name ? name : clause_.name, -1);
+  // A mapper applies the clause's map type, but drops its modifiers.
+  part.type |= clause_.type & (map::kAlways | map::kDelete | map::kClose | map::kHold);
+  part.type &= ~(map::kKernelArgument | map::kReturnAddress);
+  if (part.begin - clause_.begin < clause_.size)
+    part.type |= clause_.type & map::kPresent;
+  append(items_, part);
+  ++count_;
+}
+
+void read_map_list(const MapArrays &arrays, MapList &items) {
+  for (int32_t i = 0; i < arrays.count; ++i) {
+    const char *name = arrays.names ? arrays.names[i] : nullptr;
+    MapItem item =
+        make_item(arrays.bases[i], arrays.begins[i], arrays.sizes[i], arrays.types[i], name, i);
+    const Mapper mapper = arrays.mappers ? arrays.mappers[i] : nullptr;
+    if (mapper && item.role == Role::Storage && item.size > 0) [[unlikely]] {
+      MapperExpansion expansion(items, item);
+      mapper(&expansion, arrays.bases[i], arrays.begins[i], arrays.sizes[i], arrays.types[i], name);
+      item.role = Role::Address;
+      item.type &= ~map::kPresent;
+    }
+    append(items, item);
+  }
+}
+
+} // namespace davit

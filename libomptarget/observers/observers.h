@@ -1,0 +1,19 @@
+// The observers that Davit has, and what turns each of them on.
+#pragma once
+
+#include <cstdint>
+
+namespace davit {
+
+class Device;
+
+/// Subscribes those that the settings or an OMPT tool ask for. Called before any device opens.
+void start_observers();
+
+/// LIBOMPTARGET_DEBUG and LIBOMPTARGET_INFO
+void start_text_trace();
+void set_info_flags(uint32_t flags);
+/// The caller shares `device.in_use`.
+void dump_mapping_table(Device &device);
+
+} // namespace davit

@@ -1,0 +1,172 @@
+#include "libomptarget/plugins.h"
+
+#include "common/settings.h"
+#include "common/text.h"
+#include "libomptarget/lifecycle/loaded_object.h"
+#include "libomptarget/lifecycle/watchdog.h"
+
+#include <algorithm>
+#include <climits>
+#include <cstdlib>
+
+namespace davit {
+namespace {
+
+constinit davit_host services{.size = sizeof(davit_host),
+                              .trace = [](const char *line) { log_line("", "%s", line); },
+                              .call_begins = watchdog::call_begins,
+                              .call_ends = watchdog::call_ends};
+
+/// Beside the real file of this library, wherever a link to it lies.
+std::string own_plugin_folder() {
+  char real[PATH_MAX];
+  const std::optional<LoadedObject> self = LoadedObject::containing(&services);
+  if (!self || !realpath(self->path(), real))
+    return {};
+  const std::string_view path = real;
+  return std::string(path.substr(0, path.rfind('/'))) + "/davit";
+}
+
+DriverLoadScope::Kind scope_for(const PluginFile &file, DriverLoadScope::Kind with_driver) {
+  return file.formats == DAVIT_CODE_HOST_ELF ? DriverLoadScope::Kind::None : with_driver;
+}
+
+Status check_usable(const davit_plugin &plugin, const DeviceCandidate &candidate,
+                    const ProgramList &programs, uint64_t requirements) {
+  if (candidate.info.unusable)
+    return failure("%s", candidate.info.unusable);
+  if ((requirements & kRequiresUnifiedSharedMemory) &&
+      !(candidate.info.flags & DAVIT_DEVICE_READS_HOST_MEMORY))
+    return failure("the program requires unified_shared_memory, and this device cannot use the "
+                   "host's memory; map the data and drop the requirement, or use another device");
+  Status refusal;
+  for (const std::shared_ptr<Program> &program : programs)
+    for (const ProgramImage &image : program->images) {
+      Status status = check_code(plugin, candidate.index, candidate.info, image.code);
+      if (status.ok())
+        return {};
+      refusal.also(std::move(status).within("cannot run the image for " + image.target()));
+    }
+  return refusal.ok() ? failure("the program has no image") : std::move(refusal);
+}
+
+} // namespace
+
+Plugins::Plugins() : selection_(settings::kDevices.text()), own_folder_(own_plugin_folder()) {
+  services.trace_level = debug_level();
+  std::vector<std::string> mistakes;
+  std::vector<std::string_view> names;
+  for (PluginFile &file : find_plugins(own_folder_, mistakes))
+    names.emplace_back(slots_.emplace_back(std::move(file)).file.name);
+  std::ranges::move(selection_.mistakes(names), std::back_inserter(mistakes));
+  for (const std::string &mistake : mistakes)
+    warn("%s", mistake.c_str());
+}
+
+void Plugins::load_for(uint32_t formats) {
+  for (Slot &slot : slots_) {
+    if (!(slot.file.formats & formats) || !selection_.wants_plugin(slot.file.name))
+      continue;
+    const auto open = [&]() -> Result<std::unique_ptr<Opened>> {
+      DAVIT_DEBUG("init: loading plugin %s from %s", slot.file.name.c_str(),
+                  slot.file.path.c_str());
+      const DriverLoadScope scope(scope_for(slot.file, DriverLoadScope::Kind::Exclusive));
+      auto opened = std::make_unique<Opened>();
+      Result<davit_plugin> table = open_plugin(slot.file);
+      if (table.ok())
+        opened->table = *table;
+      opened->problem = table.ok() ? Status(table->load(&services)) : std::move(table).status();
+      return opened;
+    };
+    slot.opened.get(open).status().ignore();
+  }
+}
+
+Status Plugins::start(Slot &slot) {
+  Opened &opened = *slot.opened.peek();
+  if (opened.problem.ok() && !slot.started) {
+    DAVIT_DEBUG("init: starting plugin %s", slot.file.name.c_str());
+    lifecycle::mark_first_use();
+    const watchdog::DeviceScope scope(slot.file.name.c_str());
+    const DriverLoadScope loading(scope_for(slot.file, DriverLoadScope::Kind::Shared));
+    opened.problem = opened.table.init(&slot.device_count);
+    slot.started = opened.problem.ok();
+  }
+  if (slot.started && slot.device_count == 0)
+    return failure(DAVIT_ERROR_NO_DRIVER, "its driver finds no device");
+  return opened.problem.clone();
+}
+
+void Plugins::stop(Slot &slot) {
+  if (!std::exchange(slot.started, false))
+    return;
+  DAVIT_DEBUG("deinit: stopping plugin %s", slot.file.name.c_str());
+  const watchdog::DeviceScope scope(slot.file.name.c_str());
+  warn_if_failed(slot.opened.peek()->table.deinit());
+}
+
+Discovery Plugins::discover(const ProgramList &programs, uint64_t requirements) {
+  Discovery discovery;
+  std::vector<std::string> faults;
+  const auto note = [&](const std::string &who, const Status &status, bool is_fault) {
+    DAVIT_DEBUG("init: %s: %s", who.c_str(), status.text().c_str());
+    discovery.obstacles.push_back(who + ": " + status.text());
+    if (is_fault)
+      faults.push_back(discovery.obstacles.back());
+  };
+  std::vector<DeviceCandidate> candidates;
+  std::vector<const davit_plugin *> owners;
+  for (Slot &slot : slots_) {
+    if (!slot.opened.peek())
+      continue;
+    if (const Status status = start(slot); !status.ok())
+      note("plugin " + slot.file.name, status, !status.is(DAVIT_ERROR_NO_DRIVER));
+    const davit_plugin &table = slot.opened.peek()->table;
+    for (uint32_t index = 0; slot.started && index < slot.device_count; ++index) {
+      DeviceCandidate candidate{slot.file.name, index, {.size = sizeof(davit_device_info)}};
+      if (const Status status = table.device_info(index, &candidate.info); !status.ok()) {
+        note(formatted("%s device %u", table.name, index), status, true);
+      } else if (const Status why = check_usable(table, candidate, programs, requirements);
+                 !why.ok()) {
+        note(formatted("%s (%s)", candidate.info.name, table.name), why, false);
+      } else {
+        candidates.push_back(candidate);
+        owners.push_back(&table);
+      }
+    }
+  }
+
+  std::vector<size_t> numbered = selection_.choose(candidates);
+  numbered.resize(std::min(numbered.size(), Program::kMostDevices));
+  for (const size_t chosen : numbered) {
+    const DeviceCandidate &candidate = candidates[chosen];
+    discovery.devices.push_back(new Device(static_cast<int>(discovery.devices.size()),
+                                           *owners[chosen], candidate.index, candidate.info));
+    DAVIT_DEBUG("init: found %s", discovery.devices.back()->name.c_str());
+  }
+  if (slots_.empty())
+    discovery.obstacles.push_back("there is no plugin in " + own_folder_ + "; reinstall Davit");
+  else if (!selection_.is_default() && (discovery.obstacles.empty() || !candidates.empty()))
+    discovery.obstacles.push_back(formatted(
+        "%s=%s selects no device that has an image; change it, or build for its device too",
+        settings::kDevices.name, settings::kDevices.text().c_str()));
+  // With no device, they are all in the one message about that.
+  if (!discovery.devices.empty())
+    for (const std::string &fault : faults)
+      warn("%s", fault.c_str());
+  return discovery;
+}
+
+void Plugins::deinit_all(std::span<Device *const> devices) {
+  for (size_t i = slots_.size(); i > 0; --i) {
+    Slot &slot = slots_[i - 1];
+    const bool has_open_device =
+        slot.started && std::ranges::any_of(devices, [&](Device *device) {
+          return device->opened() && &device->plugin == &slot.opened.peek()->table;
+        });
+    if (!has_open_device)
+      stop(slot);
+  }
+}
+
+} // namespace davit

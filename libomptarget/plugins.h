@@ -1,0 +1,55 @@
+// The plugins of this process, and the devices that they find for the registered images.
+#pragma once
+
+#include "common/device_selection.h"
+#include "common/plugin_loader.h"
+#include "libomptarget/device/device.h"
+#include "libomptarget/images/registry.h"
+#include "libomptarget/lazy.h"
+
+#include <deque>
+#include <string>
+#include <vector>
+
+namespace davit {
+
+struct Discovery {
+  std::vector<Device *> devices; ///< Never freed.
+  /// Why plugins and devices that might have served are not among them.
+  std::vector<std::string> obstacles;
+};
+
+class Plugins {
+public:
+  Plugins();
+
+  /// Opens the plugins, and their drivers, that take any of these code formats.
+  void load_for(uint32_t formats);
+  /// Starts the loaded plugins, and lists the devices that can run some program. Called by one
+  /// thread at a time.
+  Discovery discover(const ProgramList &programs, uint64_t requirements);
+  /// In reverse order. A plugin is left alone if a device of its is lost, and so still open.
+  void deinit_all(std::span<Device *const> devices);
+
+private:
+  struct Opened {
+    davit_plugin table{};
+    Status problem;
+  };
+  struct Slot {
+    explicit Slot(PluginFile found) : file(std::move(found)) {}
+    const PluginFile file;
+    Lazy<Opened> opened;
+    bool started = false;
+    uint32_t device_count = 0;
+  };
+
+  static Status start(Slot &slot);
+  static void stop(Slot &slot);
+
+  const DeviceSelection selection_;
+  std::string own_folder_;
+  std::deque<Slot> slots_;
+};
+
+} // namespace davit

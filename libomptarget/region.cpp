@@ -1,0 +1,106 @@
+#include "libomptarget/region.h"
+
+#include "libomptarget/host_openmp.h"
+#include "libomptarget/images/program.h"
+
+#include <cstring>
+
+namespace davit {
+namespace {
+
+using Role = MapItem::Role;
+
+/// Keeps the alignment that the host's copy has, which is at least its type's.
+uint64_t aligned_offset(uint64_t offset, const MapItem &item) {
+  const uintptr_t address = item.begin | DAVIT_MEMORY_ALIGNMENT;
+  return round_up(offset, address & -address);
+}
+
+/// Puts all private and firstprivate aggregates into one block, which takes one copy.
+Status place_privates(std::span<MapItem> items, Queue &queue) {
+  struct Placed {
+    MapItem *item;
+    uint64_t offset;
+  };
+  absl::InlinedVector<Placed, 8> placed;
+  uint64_t size = 0;
+  for (MapItem &item : items)
+    if (item.role == Role::Private) {
+      placed.push_back({&item, aligned_offset(size, item)});
+      size = placed.back().offset + std::max<uint64_t>(item.size, 1);
+    }
+  if (placed.empty()) [[likely]]
+    return {};
+
+  char *block = DAVIT_UNWRAP(queue.device_temporary(size));
+  char *staged = queue.temporary(size);
+  const auto device_address = [&](const Placed &place, uintptr_t host) {
+    return reinterpret_cast<uintptr_t>(block + place.offset) + (host - place.item->begin);
+  };
+  const auto holder_of = [&](uintptr_t host) -> const Placed * {
+    const auto *found = std::ranges::find_if(
+        placed, [&](const Placed &place) { return host - place.item->begin < place.item->size; });
+    return found == placed.end() ? nullptr : found;
+  };
+  for (const Placed &place : placed) {
+    MapItem &item = *place.item;
+    std::memcpy(staged + place.offset, reinterpret_cast<const void *>(item.begin), item.size);
+    item.device_base = device_address(place, item.base);
+  }
+  // What a lambda captured by reference is either mapped or private too.
+  for (const MapItem &item : items)
+    if (const Placed *lambda = item.role == Role::Capture ? holder_of(item.pointer) : nullptr) {
+      const Placed *captured = holder_of(item.begin);
+      const uintptr_t value = captured ? device_address(*captured, item.base) : item.device_base;
+      std::memcpy(staged + lambda->offset + (item.pointer - lambda->item->begin), &value,
+                  sizeof value);
+    }
+  const MapItem &first = *placed.front().item;
+  return queue.upload(block, staged, size,
+                      {reinterpret_cast<const void *>(first.begin), first.name});
+}
+
+LaunchRequest request_of(const KernelArguments &arguments, const Device &device,
+                         bool gpu_shape_only) {
+  LaunchRequest request{.trip_count = arguments.trip_count, .gpu_shape_only = gpu_shape_only};
+  std::ranges::copy(arguments.teams, request.teams);
+  std::ranges::copy(arguments.threads, request.threads);
+  // Host code asks libomp itself.
+  if (!(device.info.formats & DAVIT_CODE_HOST_ELF)) {
+    request.max_teams = static_cast<uint32_t>(omp_get_max_teams());
+    request.teams_thread_limit = static_cast<uint32_t>(omp_get_teams_thread_limit());
+  }
+  return request;
+}
+
+} // namespace
+
+Status run_region(Construct &construct, const KernelArguments &arguments, MappingPolicy policy,
+                  bool gpu_shape_only) {
+  Device &device = *construct.device;
+  const Region &region = *construct.region;
+  LoadedImage &image = *DAVIT_UNWRAP(region.program->image_on(device));
+  const MapArrays arrays{static_cast<int32_t>(arguments.count),
+                         arguments.bases,
+                         arguments.begins,
+                         arguments.sizes,
+                         arguments.types,
+                         arguments.names,
+                         arguments.mappers};
+  // Declared first, since queued work may read it until the environment is gone.
+  absl::InlinedVector<uint64_t, 32> values;
+  DataEnvironment environment(*device.opened(), construct, arrays, policy);
+  DAVIT_TRY(environment.enter_region());
+
+  Queue &queue = *DAVIT_UNWRAP(environment.queue().get());
+  DAVIT_TRY(place_privates(environment.items(), queue));
+  for (const MapItem &item : environment.items())
+    if (item.has(map::kKernelArgument))
+      values.push_back(item.device_base);
+  DAVIT_TRY(image.launch(queue, {region.kernel, region.label, values,
+                                 request_of(arguments, device, gpu_shape_only),
+                                 arguments.group_memory_bytes}));
+  return environment.leave_region();
+}
+
+} // namespace davit

@@ -1,0 +1,160 @@
+#include "libomptarget/transfer.h"
+
+#include "libomptarget/lifecycle/watchdog.h"
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cstring>
+#include <sched.h>
+
+namespace davit {
+namespace {
+
+constexpr size_t kSmallestChunk = size_t{128} << 10;
+constexpr size_t kLargestChunk = size_t{2} << 20;
+/// Starting a thread costs about as much as copying a tenth of this.
+constexpr size_t kBytesPerLane = size_t{4} << 20;
+constexpr size_t kMostLanes = 8;
+
+size_t usable_cores() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
+
+/// The chunks of one copy, which lanes claim one by one.
+struct Job {
+  davit_copy_kind kind;
+  char *to;
+  const char *from;
+  size_t size;
+  size_t chunk_bytes;
+  std::atomic<size_t> next_offset = 0;
+};
+
+} // namespace
+
+class CopyPipeline::Lane {
+public:
+  Lane(const davit_plugin &plugin, davit_queue *queue, Buffer pinned, const char *device_name)
+      : plugin_(plugin), queue_(queue), pinned_(std::move(pinned)), device_name_(device_name) {}
+  ~Lane() { warn_if_failed(plugin_.queue_destroy(queue_)); }
+
+  /// A lane whose thread cannot start leaves its share to the others.
+  void start(Job &job) {
+    job_ = &job;
+    has_thread_ = lifecycle::start_service_thread(
+        thread_, "davit-copy",
+        [](void *self) -> void * {
+          auto &lane = *static_cast<Lane *>(self);
+          const watchdog::DeviceScope scope(lane.device_name_);
+          lane.outcome_ = lane.run(*lane.job_);
+          return nullptr;
+        },
+        this);
+  }
+  Status join() {
+    if (std::exchange(has_thread_, false))
+      pthread_join(thread_, nullptr);
+    return std::exchange(outcome_, {});
+  }
+
+  Status run(Job &job) {
+    std::array<Chunk, 2> chunks{{{pinned_.data()}, {pinned_.data() + kLargestChunk}}};
+    Status status;
+    for (size_t turn = 0; status.ok(); ++turn) {
+      Chunk &chunk = chunks[turn % 2];
+      status = complete(job, chunk);
+      chunk.offset = job.next_offset.fetch_add(job.chunk_bytes);
+      if (!status.ok() || chunk.offset >= job.size)
+        break;
+      chunk.size = std::min(job.chunk_bytes, job.size - chunk.offset);
+      status = submit(job, chunk);
+    }
+    for (Chunk &chunk : chunks)
+      status.also(complete(job, chunk));
+    status.also(plugin_.queue_finish(queue_));
+    return status;
+  }
+
+private:
+  struct Chunk {
+    char *pinned;
+    size_t offset = 0;
+    size_t size = 0;
+    davit_event *copied = nullptr;
+  };
+
+  Status submit(const Job &job, Chunk &chunk) {
+    if (job.kind == DAVIT_COPY_TO_HOST)
+      return plugin_.copy(queue_, job.kind, chunk.pinned, job.from + chunk.offset, chunk.size,
+                          &chunk.copied);
+    std::memcpy(chunk.pinned, job.from + chunk.offset, chunk.size);
+    return plugin_.copy(queue_, job.kind, job.to + chunk.offset, chunk.pinned, chunk.size,
+                        &chunk.copied);
+  }
+
+  Status complete(const Job &job, Chunk &chunk) {
+    if (!chunk.copied)
+      return {};
+    Status status = plugin_.event_wait(chunk.copied);
+    status.also(plugin_.event_release(std::exchange(chunk.copied, nullptr)));
+    if (status.ok() && job.kind == DAVIT_COPY_TO_HOST)
+      std::memcpy(job.to + chunk.offset, chunk.pinned, chunk.size);
+    return status;
+  }
+
+  const davit_plugin &plugin_;
+  davit_queue *const queue_;
+  const Buffer pinned_;
+  const char *const device_name_;
+  Job *job_ = nullptr;
+  pthread_t thread_{};
+  bool has_thread_ = false;
+  Status outcome_;
+};
+
+CopyPipeline::CopyPipeline(DriverHandle driver, DeviceMemory &memory, const char *device_name)
+    : driver_(driver), memory_(memory), device_name_(device_name) {}
+
+CopyPipeline::~CopyPipeline() = default;
+
+Result<std::unique_ptr<CopyPipeline::Lane>> CopyPipeline::take_lane() {
+  if (const std::lock_guard lock(mutex_); !idle_lanes_.empty()) {
+    std::unique_ptr<Lane> lane = std::move(idle_lanes_.back());
+    idle_lanes_.pop_back();
+    return lane;
+  }
+  Buffer pinned = DAVIT_UNWRAP(memory_.buffer(DAVIT_MEMORY_HOST, 2 * kLargestChunk));
+  davit_queue *queue = nullptr;
+  DAVIT_TRY(driver_.plugin->queue_create(driver_.device, 0, &queue));
+  return std::make_unique<Lane>(*driver_.plugin, queue, std::move(pinned), device_name_);
+}
+
+Status CopyPipeline::copy(davit_copy_kind kind, char *to, const char *from, size_t size) {
+  const size_t count =
+      std::clamp<size_t>(size / kBytesPerLane, 1, std::min(kMostLanes, usable_cores()));
+  std::vector<std::unique_ptr<Lane>> lanes;
+  while (lanes.size() < count)
+    lanes.push_back(DAVIT_UNWRAP(take_lane()));
+
+  const size_t chunk_bytes = round_up(size / (8 * count), kSmallestChunk);
+  Job job{kind, to, from, size, std::clamp(chunk_bytes, kSmallestChunk, kLargestChunk)};
+  for (size_t i = 1; i < count; ++i)
+    lanes[i]->start(job);
+  Status status = lanes.front()->run(job);
+  for (const std::unique_ptr<Lane> &lane : lanes)
+    status.also(lane->join());
+
+  const std::lock_guard lock(mutex_);
+  std::ranges::move(lanes, std::back_inserter(idle_lanes_));
+  return status;
+}
+
+void CopyPipeline::trim() {
+  decltype(idle_lanes_) freed_after_unlocking;
+  const std::lock_guard lock(mutex_);
+  freed_after_unlocking.swap(idle_lanes_);
+}
+
+} // namespace davit
