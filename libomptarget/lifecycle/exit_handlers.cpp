@@ -3,6 +3,7 @@
 #include "common/settings.h"
 #include "libomptarget/lifecycle/lifecycle.h"
 #include "libomptarget/lifecycle/loaded_object.h"
+#include "libomptarget/lifecycle/watchdog.h"
 #include "libomptarget/log.h"
 
 #include <algorithm>
@@ -112,6 +113,7 @@ void adopt(const LoadedObject &object) {
 DriverLoadScope::DriverLoadScope(Kind kind)
     : kind_(kind != Kind::None && intercept_registrations() ? kind : Kind::None),
       outer_(current_scope) {
+  watchdog::expect_loading();
   if (kind_ == Kind::None)
     return;
   for (const LoadedObject &object : LoadedObject::all())

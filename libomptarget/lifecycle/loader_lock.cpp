@@ -51,6 +51,11 @@ bool held_by_this_thread() {
   return mutex && is_mine(*mutex);
 }
 
+bool held_by_another_thread() {
+  pthread_mutex_t *mutex = lock;
+  return mutex && peek(mutex->__data.__owner) != 0 && !is_mine(*mutex);
+}
+
 pid_t contested_holder() {
   pthread_mutex_t *mutex = lock;
   return mutex && peek(mutex->__data.__lock) > 1 ? peek(mutex->__data.__owner) : 0;

@@ -10,6 +10,7 @@ namespace davit::loader_lock {
 /// Finds the lock. If this libc keeps it elsewhere, it is never seen to be held.
 void locate();
 bool held_by_this_thread();
+bool held_by_another_thread();
 /// The thread that holds the lock while another waits for it, or 0.
 pid_t contested_holder();
 

@@ -89,15 +89,15 @@ void inspect(ThreadRecord &thread, bool device_is_busy) {
   }
 }
 
-/// A wait for a kernel has no limit, so this is the only sign of a deadlock on the loader's lock.
+/// A wait for a kernel or in dlopen has no limit, so this is the only sign of such a deadlock.
 void explain_loader_deadlock() {
   for (const ThreadRecord *thread = all_threads(); thread; thread = thread->next)
-    if (const char *call = thread->call)
-      return warn("the driver call %s (%s) may be waiting for the dynamic loader, which another "
+    if (thread->gate_depth != 0)
+      return warn("an offload call (%s) may be waiting for the dynamic loader, which another "
                   "thread has kept in dlopen or dlclose for %" PRIu64
-                  " s. A library's constructors "
-                  "and destructors must not wait for offloading that other threads do",
-                  call, device_of(*thread), timeout_seconds());
+                  " s; a library's constructors "
+                  "and destructors must not wait for other threads that offload",
+                  device_of(*thread), timeout_seconds());
 }
 
 void *watch(void * /*unused*/) {
@@ -150,6 +150,11 @@ void call_ends(int64_t code) {
 void allow_thread() {
   if (has_limit())
     watcher = Watcher::Allowed;
+}
+
+void expect_loading() {
+  if (watcher == Watcher::Allowed && loader_lock::held_by_another_thread())
+    start_watcher();
 }
 
 void stop() {

@@ -36,6 +36,8 @@ inline constexpr uint64_t kTick = 250'000'000;
 
 /// From now on, the first driver call starts the watching thread.
 void allow_thread();
+/// Also starts it if the caller's dlopen would have to wait for another thread's.
+void expect_loading();
 void stop();
 
 /// False if the user has set DAVIT_TIMEOUT to 0.

@@ -57,6 +57,7 @@ constexpr Rule kRules[] = {
     {"clEnqueueNDRangeKernel", MayMake, "event", 9},  {"clEnqueueMem", MayMake, "event", 8},
     {"clEnqueueSVMMem", MayMake, "event", 8},         {"clEnqueueMarker", MayMake, "event", 4},
     {"clEnqueueBarrier", MayMake, "event", 4},        {"clGetExtensionFunction", Infallible},
+    {"clEnqueueMapBuffer", Returns, "mapping", 10},   {"clEnqueueUnmap", Releases, "mapping"},
     {"clFinish", Waits},                              {"clWaitForEvents", Waits},
 
     {"zeContextCreate", Makes, "context"},            {"zeContextDestroy", Releases, "context"},

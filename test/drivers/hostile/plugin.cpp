@@ -206,8 +206,9 @@ davit_plugin wrapped_plugin() {
   void *library = path ? dlopen(path, RTLD_NOW | RTLD_LOCAL) : nullptr;
   if (!library)
     violation("HOSTILE_PLUGIN does not name a plugin");
-  intercept_driver_calls(library);
   real = *reinterpret_cast<decltype(&davit_get_plugin)>(dlsym(library, "davit_get_plugin"))();
+  if (real.formats != DAVIT_CODE_HOST_ELF)
+    intercept_driver_calls(library);
   if (const char *count = std::getenv("HOSTILE_DEVICES"))
     copies = davit::parse_number(count).value_or(0);
   davit_plugin table = real;
