@@ -36,7 +36,7 @@ Session &session() {
 std::vector<NamedCode> Session::accepted_codes(uint32_t number) const {
   std::vector<NamedCode> codes = all_codes();
   std::erase_if(codes, [&](const NamedCode &candidate) {
-    return !Status(plugin.device_accepts(number, &candidate.code)).ok();
+    return !candidate.builds() || !Status(plugin.device_accepts(number, &candidate.code)).ok();
   });
   return codes;
 }

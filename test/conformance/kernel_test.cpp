@@ -39,6 +39,18 @@ TEST_F(Module, BadCodeIsAnErrorAndNotTheEnd) {
   EXPECT_OK(plugin.queue_finish(queue));
 }
 
+TEST_F(Module, AFailedBuildQuotesTheDriversLog) {
+  for (const NamedCode &named : all_codes()) {
+    if (named.builds() || named.code.format != session().code.format)
+      continue;
+    davit_module *module = nullptr;
+    const std::string message = Status(plugin.module_load(device, &named.code, &module)).text();
+    EXPECT_PRED_FORMAT2(testing::IsSubstring, "missing_function", message);
+    return;
+  }
+  GTEST_SKIP() << "the driver does not compile this format";
+}
+
 TEST_F(Module, AMissingKernelIsNotFound) {
   davit_kernel *found = nullptr;
   davit_kernel_info kernel_info{.size = sizeof kernel_info};

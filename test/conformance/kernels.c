@@ -100,3 +100,8 @@ KERNEL void reverse_dynamic(Word data) { REVERSE_GROUP(dynamic_group_memory); }
 __attribute__((visibility("protected"))) Word variable[3] = {10, 20, 30};
 KERNEL void sum_variable(void) { variable[0] = variable[1] + variable[2]; }
 #endif
+
+#ifdef UNBUILDABLE
+void missing_function(Word);
+KERNEL void call_missing(Word data) { missing_function(data); }
+#endif
