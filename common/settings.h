@@ -64,6 +64,8 @@ using enum Setting::Type;
           "a file to which a timeline is written, for Perfetto")                                   \
   SETTING(kHeapSize, "LIBOMPTARGET_HEAP_SIZE", Number, "64M",                                      \
           "bytes that malloc can hand out on each device")                                         \
+  SETTING(kStackSize, "LIBOMPTARGET_STACK_SIZE", Number, "16K",                                    \
+          "bytes of stack for each thread of an AMD GPU kernel that recurses")                     \
   SETTING(kTargetOffload, "OMP_TARGET_OFFLOAD", Choice, "default",                                 \
           "whether regions must, may or must not run on a device", "default|mandatory|disabled")
 // clang-format on

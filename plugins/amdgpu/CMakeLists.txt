@@ -1,0 +1,15 @@
+find_path(DAVIT_HSA_INCLUDE hsa/hsa_ext_amd.h HINTS /opt/rocm/include)
+if(NOT DAVIT_HSA_INCLUDE)
+  message(STATUS "Skipping the amdgpu plugin: no hsa/hsa_ext_amd.h (Debian: libhsa-runtime-dev)")
+  return()
+endif()
+
+# The parts that need no driver, which the unit tests link too.
+add_library(davit_amdgpu_offline OBJECT code_object.cpp device_nodes.cpp target.cpp)
+davit_runtime_code(davit_amdgpu_offline)
+target_link_libraries(davit_amdgpu_offline PRIVATE davit_common)
+
+davit_add_plugin(amdgpu agents.cpp api.cpp copy.cpp devices.cpp faults.cpp hardware_queue.cpp
+  launch.cpp memory.cpp module.cpp plugin.cpp queue.cpp signals.cpp)
+target_link_libraries(davit-plugin-amdgpu PRIVATE davit_amdgpu_offline)
+target_include_directories(davit-plugin-amdgpu SYSTEM PRIVATE ${DAVIT_HSA_INCLUDE})
