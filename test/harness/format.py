@@ -102,7 +102,7 @@ class DeviceTest(Test.Test):
             yield from folder.glob(pattern)
         yield from ROOT.glob("test/include/*")
         yield from BUILD.glob("bin/davit-c*")
-        yield from (file for file in BUILD.glob("lib/davit/**/*") if file.suffix != ".so")
+        yield from (file for file in BUILD.glob("lib/davit/*") if not file.match("lib*.so"))
 
     def build(self, lines: list[str], environment: Environment) -> str:
         stamp = self.out / "built"

@@ -1,0 +1,61 @@
+# Installation and packages. The build tree's bin/ and lib/ are mirrored under PREFIX/lib/davit/,
+# where their relative paths still hold, and where neither LLVM's libomptarget is overwritten nor
+# the dynamic loader finds ours for programs that did not ask for it.
+set(home lib/davit)
+
+foreach(folder IN LISTS product_folders)
+  get_directory_property(targets DIRECTORY ${folder} BUILDSYSTEM_TARGETS)
+  foreach(target IN LISTS targets)
+    get_target_property(type ${target} TYPE)
+    if(type STREQUAL "EXECUTABLE")
+      get_target_property(place ${target} RUNTIME_OUTPUT_DIRECTORY)
+    elseif(type MATCHES "SHARED|MODULE")
+      get_target_property(place ${target} LIBRARY_OUTPUT_DIRECTORY)
+    else()
+      continue()
+    endif()
+    cmake_path(RELATIVE_PATH place BASE_DIRECTORY ${PROJECT_BINARY_DIR})
+    set_target_properties(${target} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+    install(TARGETS ${target} DESTINATION ${home}/${place})
+  endforeach()
+endforeach()
+
+# Config files, bitcode and symbolic links.
+install(DIRECTORY ${PROJECT_BINARY_DIR}/bin ${PROJECT_BINARY_DIR}/lib DESTINATION ${home}
+  FILES_MATCHING REGEX "\\.(cfg|bc|a|nextgen\\.so)$|/linkers/|/davit-c\\+\\+$"
+  REGEX "/libomptarget\\.so(\\.19\\.1)?$")
+
+set(commands davit-cc davit-c++ davit-info davit-run)
+if(TARGET davit-conformance)
+  install(TARGETS davit-conformance DESTINATION ${home}/bin)
+  list(APPEND commands davit-conformance)
+endif()
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/package)
+foreach(command IN LISTS commands)
+  file(CREATE_LINK ../${home}/bin/${command} ${PROJECT_BINARY_DIR}/package/${command} SYMBOLIC)
+  install(FILES ${PROJECT_BINARY_DIR}/package/${command} DESTINATION bin)
+endforeach()
+
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(package/DavitConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+install(FILES cmake/DavitConfig.cmake cmake/DavitOffload.cmake
+  ${PROJECT_BINARY_DIR}/package/DavitConfigVersion.cmake DESTINATION lib/cmake/Davit)
+install(DIRECTORY common/include/davit DESTINATION include)
+install(DIRECTORY docs examples DESTINATION share/doc/davit PATTERN __pycache__ EXCLUDE)
+install(FILES LICENSE README.md DESTINATION share/doc/davit OPTIONAL)
+
+set(CPACK_GENERATOR DEB TGZ)
+set(CPACK_PACKAGE_NAME davit)
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "OpenMP offload runtime for stock Clang 22")
+set(CPACK_PACKAGE_DESCRIPTION "Runs OpenMP target regions on AMD, Intel and NVIDIA GPUs, on OpenCL
+devices that take SPIR-V, and on the host.")
+set(CPACK_PACKAGE_CONTACT "The Davit project" CACHE STRING "The packages' maintainer")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION devel)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "clang-22, clang-tools-22, lld-22, libomp-22-dev")
+# Plugins open their drivers at run time, and do without those that are absent.
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS ocl-icd-libopencl1)
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libhsa-runtime64-1, libze1")
+include(CPack)

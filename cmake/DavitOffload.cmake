@@ -1,0 +1,63 @@
+# Defines Davit::offload, for an installed Davit and for one that is built as part of a project.
+
+# Sets `problem` unless the project's compilers can use Davit's config files.
+function(davit_check_compilers problem)
+  foreach(language C CXX)
+    set(compiler "${CMAKE_${language}_COMPILER_ID} ${CMAKE_${language}_COMPILER_VERSION}")
+    if(CMAKE_${language}_COMPILER_LOADED AND NOT compiler MATCHES "^Clang 22\\.")
+      set(${problem} "Offloading with Davit needs Clang 22, but the ${language} compiler is \
+${compiler}. Configure a new build folder with CC=clang-22 CXX=clang++-22." PARENT_SCOPE)
+    endif()
+  endforeach()
+endfunction()
+
+# `home` holds bin/ and lib/. Sets Davit_NEEDED_PARTS to the targets that build what these
+# architectures need beyond the runtime.
+function(davit_define_offload home default_arch)
+  set(Davit_OFFLOAD_ARCH ${default_arch} CACHE STRING
+    "What Davit::offload builds for: a list of spirv64, sm_NN, gfxNNN, host or native")
+  string(TOLOWER "${Davit_OFFLOAD_ARCH}" archs)
+  string(REGEX MATCHALL "[^;, ]+" archs "${archs}")
+  if("native" IN_LIST archs)
+    execute_process(COMMAND "${home}/bin/davit-info" --archs OUTPUT_VARIABLE present)
+    string(REGEX MATCHALL "[^\n]+" present "${present}")
+    if(NOT present)
+      message(FATAL_ERROR "Davit_OFFLOAD_ARCH=native needs an installed Davit and a device that "
+        "davit-info finds. Name the architecture instead.")
+    endif()
+    list(TRANSFORM archs REPLACE "^native$" "${present}")
+  endif()
+  message(STATUS "Davit::offload builds for: ${archs}")
+
+  set(config "--config=${home}/lib/davit")
+  set(options "")
+  set(parts "")
+  foreach(arch IN LISTS archs)
+    if(arch STREQUAL "host")
+      list(APPEND options "${config}/host.cfg")
+      list(APPEND parts davit-plugin-host)
+    elseif(arch STREQUAL "spirv64")
+      list(APPEND options "${config}/spirv64.cfg")
+      list(APPEND parts davit-link devicertl-spirv64 davit-plugin-opencl_spirv
+        davit-plugin-level_zero)
+    elseif(arch MATCHES "^sm_")
+      list(APPEND options "${config}/nvptx64.cfg" "SHELL:-Xarch_nvptx64 --offload-arch=${arch}")
+      list(APPEND parts davit-link devicertl-nvptx64 davit-plugin-cuda davit-plugin-opencl_spirv)
+    elseif(arch MATCHES "^gfx")
+      list(APPEND options "${config}/amdgcn.cfg" "SHELL:-Xarch_amdgcn --offload-arch=${arch}")
+      list(APPEND parts davit-link devicertl-amdgcn davit-plugin-amdgpu)
+    else()
+      message(FATAL_ERROR "Unknown architecture '${arch}' in Davit_OFFLOAD_ARCH. Use spirv64, "
+        "sm_NN, gfxNNN, host or native.")
+    endif()
+  endforeach()
+  if(NOT options)
+    message(FATAL_ERROR "Davit_OFFLOAD_ARCH is empty. Name at least one architecture.")
+  endif()
+
+  add_library(Davit::offload INTERFACE IMPORTED GLOBAL)
+  list(TRANSFORM options REPLACE "^.+$" "$<$<COMPILE_LANGUAGE:C,CXX>:\\0>" OUTPUT_VARIABLE compile)
+  target_compile_options(Davit::offload INTERFACE ${compile})
+  target_link_options(Davit::offload INTERFACE ${options})
+  set(Davit_NEEDED_PARTS ${parts} PARENT_SCOPE)
+endfunction()

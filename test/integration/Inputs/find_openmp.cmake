@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.25)
+project(heat C)
+find_package(OpenMP REQUIRED)
+add_executable(heat heat.c)
+target_link_libraries(heat PRIVATE OpenMP::OpenMP_C m)
