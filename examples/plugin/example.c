@@ -12,7 +12,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { kMaxArguments = 16 };
+enum { kMaxArguments = 64 };
 static const uint64_t kMemoryBytes = (uint64_t)1 << 30;
 
 struct davit_module {
@@ -182,14 +182,17 @@ static davit_error *fill(davit_queue *queue, void *to, uint8_t value, size_t siz
 static davit_error *launch(davit_queue *queue, davit_kernel *kernel, const davit_launch *request,
                            davit_event **done) {
   if (request->argument_count > kMaxArguments)
-    return fail(DAVIT_ERROR_UNSUPPORTED, "the example device takes at most 16 arguments");
-  uint64_t a[kMaxArguments] = {0};
+    return fail(DAVIT_ERROR_UNSUPPORTED, "the example device takes at most 64 arguments");
+  // On x86-64, six arguments go in registers and the rest on the stack, as a large struct does.
+  uint64_t first[6] = {0};
+  struct {
+    uint64_t words[kMaxArguments - 6];
+  } rest;
   for (uint32_t i = 0; i < request->argument_count; ++i)
-    memcpy(&a[i], request->arguments[i], sizeof a[i]);
+    memcpy(i < 6 ? &first[i] : &rest.words[i - 6], request->arguments[i], sizeof(uint64_t));
   const uint64_t start = now();
-  // On x86-64, a function ignores integer arguments beyond its own.
-  ((void (*)(uint64_t, ...))kernel)(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9],
-                                    a[10], a[11], a[12], a[13], a[14], a[15]);
+  ((void (*)(uint64_t, ...))kernel)(first[0], first[1], first[2], first[3], first[4], first[5],
+                                    rest);
   return finished_since(start, done);
 }
 

@@ -1,8 +1,9 @@
 find_path(DAVIT_HSA_INCLUDE hsa/hsa_ext_amd.h HINTS /opt/rocm/include)
 if(NOT DAVIT_HSA_INCLUDE)
-  message(STATUS "Skipping the amdgpu plugin: no hsa/hsa_ext_amd.h (Debian: libhsa-runtime-dev)")
+  message(STATUS "Plugin amdgpu: skipped, no hsa/hsa_ext_amd.h (Debian: libhsa-runtime-dev)")
   return()
 endif()
+message(STATUS "Plugin amdgpu: headers in ${DAVIT_HSA_INCLUDE}")
 
 # The parts that need no driver, which the unit tests link too.
 add_library(davit_amdgpu_offline OBJECT code_object.cpp device_nodes.cpp target.cpp)

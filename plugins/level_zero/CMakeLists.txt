@@ -1,8 +1,9 @@
 find_path(LEVEL_ZERO_INCLUDE_DIR level_zero/ze_api.h)
 if(NOT LEVEL_ZERO_INCLUDE_DIR)
-  message(STATUS "Skipping the level_zero plugin: no level_zero/ze_api.h (Debian: libze-dev)")
+  message(STATUS "Plugin level_zero: skipped, no level_zero/ze_api.h (Debian: libze-dev)")
   return()
 endif()
+message(STATUS "Plugin level_zero: headers in ${LEVEL_ZERO_INCLUDE_DIR}")
 
 davit_add_plugin(level_zero
   api.cpp devices.cpp event.cpp memory.cpp module.cpp plugin.cpp queue.cpp)
