@@ -51,7 +51,7 @@ DAVIT_ENTRY uint32_t __davit_team_size(int32_t condition, int32_t requested, int
   return wanted ? min(wanted, available) : available;
 }
 
-DAVIT_ENTRY bool __davit_takes_part(uint32_t size) { return !in_team() || group_thread() < size; }
+DAVIT_ENTRY bool __davit_takes_part(uint32_t size) { return group_thread() < size; }
 
 DAVIT_ENTRY void __davit_enter_parallel(Thread *inner, uint32_t size) {
   const Thread &outer = this_thread();
@@ -65,7 +65,7 @@ DAVIT_ENTRY void __davit_enter_parallel(Thread *inner, uint32_t size) {
 }
 
 /// Stands for __davit_in_team in functions that could not be inlined, such as recursive ones.
-DAVIT_ENTRY bool __davit_has_teammates() { return this_thread().team_size > 1; }
+DAVIT_ENTRY bool __davit_has_teammates(const Thread *thread) { return thread->team_size > 1; }
 
 // Scratch holds one array for each variable, with an element for every team or thread. `offset`
 // is the sum of the element sizes of the arrays before it.
@@ -78,15 +78,6 @@ DAVIT_ENTRY void *__davit_thread_scratch(uint64_t team_bytes, uint64_t offset, u
   const uint64_t threads = group_size();
   return static_cast<char *>(__davit_team_scratch(team_bytes + offset * threads, size * threads)) +
          size * group_thread();
-}
-
-/// Gives the device's version of a `declare target indirect` function, or its argument.
-extern "C" void *__llvm_omp_indirect_call_lookup(void *function) {
-  const auto *call = launch_pointer<const IndirectCall>(LaunchValue::IndirectCalls);
-  for (; call && call->host; ++call)
-    if (call->host == reinterpret_cast<uintptr_t>(function))
-      return reinterpret_cast<void *>(call->device);
-  return function;
 }
 
 } // namespace davit

@@ -73,7 +73,7 @@ static_assert(sizeof(Thread) <= kThreadStateBytes);
 extern "C" {
 [[gnu::const, gnu::returns_nonnull]] Thread *__davit_thread();
 /// Whether this code runs in the outermost parallel region, beside the other threads of its group.
-[[gnu::const]] bool __davit_in_team();
+[[gnu::const]] bool __davit_in_team(const Thread *thread);
 /// Whether every group has one thread.
 [[gnu::const]] bool __davit_is_cpu_shape();
 }
@@ -82,7 +82,7 @@ extern "C" {
 extern "C" [[gnu::noinline]] void __davit_barrier();
 
 DAVIT_INLINE Thread &this_thread() { return *__davit_thread(); }
-DAVIT_INLINE bool in_team() { return __davit_in_team(); }
+DAVIT_INLINE bool in_team() { return __davit_in_team(__davit_thread()); }
 
 DAVIT_INLINE uint32_t group_size() { return __davit_is_cpu_shape() ? 1 : hardware::group_size(); }
 DAVIT_INLINE uint32_t group_thread() { return __davit_is_cpu_shape() ? 0 : hardware::thread_id(); }
