@@ -15,8 +15,8 @@ DAVIT_INLINE uint32_t lock_step_width() {
 
 DAVIT_INLINE uint32_t linear_thread() {
   using namespace hardware;
-  return thread_id(0) + hardware::group_size(0) *
-                            (thread_id(1) + hardware::group_size(1) * thread_id(2));
+  return thread_id(0) +
+         hardware::group_size(0) * (thread_id(1) + hardware::group_size(1) * thread_id(2));
 }
 
 DAVIT_INLINE uint32_t turn_count() { return __davit_is_cpu_shape() ? 1 : lock_step_width(); }

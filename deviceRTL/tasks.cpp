@@ -58,9 +58,8 @@ DAVIT_ENTRY void __davit_run_taskloop(Task *pattern, int32_t flags, TaskFunction
                                       Split split, uint64_t amount, int32_t strict,
                                       TaskCopier copier) {
   // Clang does not skip an empty loop: its bounds wrap, and the task tests the condition itself.
-  const uint64_t trips = static_cast<int64_t>(pattern->upper) < 0
-                             ? 1
-                             : pattern->upper - pattern->lower + 1;
+  const uint64_t trips =
+      static_cast<int64_t>(pattern->upper) < 0 ? 1 : pattern->upper - pattern->lower + 1;
   amount = min(max<uint64_t>(amount, 1), trips);
   const bool exact = split == Split::Grainsize && strict;
   const uint64_t tasks = split == Split::TaskCount   ? amount

@@ -1,29 +1,123 @@
 #include "libomptarget/geometry.h"
 
 #include <algorithm>
+#include <initializer_list>
 
 namespace davit {
+namespace {
+
+constexpr uint32_t kDefaultThreads = 256;
+/// A short loop is spread over more teams, down to this size, so that all compute units work.
+constexpr uint32_t kFewestDefaultThreads = 64;
+/// A CPU runs a team's threads one after another, so there they only cost time.
+constexpr uint32_t kDefaultThreadsOnCpu = 32;
+/// How many teams a CPU core gets, so that one which is slowed down does not hold up the rest.
+constexpr uint32_t kTeamsPerCore = 4;
+/// When a team has a fixed cost, the device is filled this many times over, to even out the ends,
+/// provided that each thread still has kLongRun iterations to spread that cost over.
+constexpr uint32_t kWaves = 4;
+constexpr uint32_t kLongRun = 8;
+constexpr uint64_t kMostScratchBytes = uint64_t{256} << 20;
+
+/// Clang passes -1 as well as 0 for a clause that is absent.
+uint32_t clause(uint32_t value) { return value > INT32_MAX ? 0 : value; }
+
+uint64_t divide_up(uint64_t a, uint64_t b) { return a / b + (a % b != 0); }
+
+/// `value` under each of the limits that is not 0, and at least 1.
+uint32_t limited(uint64_t value, std::initializer_list<uint64_t> limits) {
+  for (const uint64_t limit : limits)
+    if (limit)
+      value = std::min(value, limit);
+  return std::clamp<uint64_t>(value, 1, INT32_MAX);
+}
+
+bool is_cpu(const davit_device_info &device) { return device.flags & DAVIT_DEVICE_CPU; }
+
+uint32_t threads_named(const LaunchRequest &request) {
+  return clause(request.threads[0]) ? request.threads[0] : request.teams_thread_limit;
+}
+
+uint32_t choose_threads(const KernelTraits &traits, const davit_kernel_info &kernel,
+                        const davit_device_info &device, const LaunchRequest &request) {
+  uint32_t threads = threads_named(request);
+  if (!threads) {
+    threads = is_cpu(device) ? kDefaultThreadsOnCpu : kDefaultThreads;
+    if (traits.work_unit == WorkUnit::Thread && request.trip_count && !traits.reduces_across_teams)
+      while (threads > kFewestDefaultThreads &&
+             request.trip_count < uint64_t{threads} * device.compute_units)
+        threads /= 2;
+    threads = std::max(threads, traits.wanted_threads);
+  }
+  return limited(threads, {traits.max_threads, kernel.max_group_size, device.max_group_size});
+}
+
+uint64_t default_teams(const KernelTraits &traits, const davit_kernel_info &kernel,
+                       const davit_device_info &device, uint64_t trips, uint32_t threads) {
+  const uint64_t units = std::max(device.compute_units, 1U);
+  if (traits.work_unit == WorkUnit::None)
+    return units;
+  const uint64_t useful = traits.work_unit == WorkUnit::Thread ? divide_up(trips, threads) : trips;
+  // A grid-stride loop would take a CPU through memory once for every thread of the grid.
+  const bool strides = traits.shape == KernelShape::Gpu && traits.work_unit == WorkUnit::Thread;
+  if (is_cpu(device))
+    return limited(strides && trips ? useful : units * kTeamsPerCore, {useful});
+
+  const uint32_t resident_threads =
+      kernel.resident_threads ? kernel.resident_threads : device.threads_per_unit;
+  const uint64_t resident =
+      units * std::max(resident_threads / std::max(threads, kFewestDefaultThreads), 1U);
+  if (!trips)
+    return resident * kWaves;
+  if (!traits.reduces_across_teams && !traits.costly_start)
+    return useful;
+  const uint64_t waves = std::clamp<uint64_t>(useful / kLongRun / resident, 1, kWaves);
+  return std::min(useful, resident * waves);
+}
+
+} // namespace
 
 size_t choose_variant(const Image::Kernel &kernel, const davit_device_info &device,
                       const LaunchRequest &request) {
-  const bool cpu =
-      (device.flags & DAVIT_DEVICE_CPU) && !request.gpu_shape_only && request.threads[0] <= 1;
-  const KernelShape wanted = cpu ? KernelShape::Cpu : KernelShape::Gpu;
-  for (size_t i = 0; i < kernel.variants.size(); ++i)
-    if (kernel.variants[i].traits.shape == wanted)
-      return i;
-  return 0;
+  const bool asks_for_threads = threads_named(request) > 1 || clause(request.threads[1]) > 1 ||
+                                clause(request.threads[2]) > 1;
+  const auto suits = [&](const Image::Variant &variant) {
+    return variant.traits.shape == KernelShape::Cpu &&
+           !(asks_for_threads && variant.traits.threads_visible);
+  };
+  auto found = kernel.variants.end();
+  if (is_cpu(device) && !request.gpu_shape_only)
+    found = std::ranges::find_if(kernel.variants, suits);
+  if (found == kernel.variants.end())
+    found = std::ranges::find(kernel.variants, KernelShape::Gpu,
+                              [](const Image::Variant &variant) { return variant.traits.shape; });
+  return found == kernel.variants.end() ? 0 : found - kernel.variants.begin();
 }
 
 Geometry choose_geometry(const KernelTraits &traits, const davit_kernel_info &kernel,
                          const davit_device_info &device, const LaunchRequest &request) {
   Geometry geometry;
-  uint32_t threads = request.threads[0] ? request.threads[0] : 128;
-  for (const uint32_t limit : {traits.max_threads, kernel.max_group_size})
-    if (limit)
-      threads = std::min(threads, limit);
-  geometry.group_size[0] = traits.shape == KernelShape::Cpu ? 1 : threads;
-  geometry.groups[0] = request.teams[0] ? request.teams[0] : std::max(device.compute_units, 1U);
+  if (traits.bare) {
+    // Such a kernel computes with these numbers, so one that is too large must fail to launch.
+    for (size_t i = 0; i < 3; ++i) {
+      geometry.groups[i] = std::max(clause(request.teams[i]), 1U);
+      geometry.group_size[i] = std::max(clause(request.threads[i]), 1U);
+    }
+    return geometry;
+  }
+
+  const uint32_t threads = choose_threads(traits, kernel, device, request);
+  uint64_t teams = request.teams[0] > INT32_MAX ? 1 : request.teams[0]; // -1: no teams construct.
+  if (!teams)
+    teams = traits.work_unit == WorkUnit::None && request.max_teams
+                ? request.max_teams
+                : limited(default_teams(traits, kernel, device, request.trip_count, threads),
+                          {request.max_teams});
+  const uint64_t scratch =
+      traits.scratch_bytes_per_team + uint64_t{traits.scratch_bytes_per_thread} * threads;
+  geometry.groups[0] =
+      limited(teams, {device.max_groups, scratch ? divide_up(kMostScratchBytes, scratch) : 0});
+  geometry.group_size[0] = threads;
   return geometry;
 }
 

@@ -188,17 +188,6 @@ private:
 
 } // namespace
 
-[[gnu::weak]] Result<std::vector<KernelVariant>> lower_openmp(Module &module, const Target &target,
-                                                              KernelShape shape) {
-  // Stands in until openmp/ defines this; it is enough for ompx_bare kernels.
-  std::vector<KernelVariant> variants;
-  for (const Function &function : module)
-    if (is_kernel(function) && shape == KernelShape::Gpu)
-      variants.push_back({function.getName().str(), function.getName().str()});
-  optimise(module, target);
-  return variants;
-}
-
 Result<std::string> build_image(Module &program, const Target &target) {
   prepare_program(program, target);
   DAVIT_TRY(link_library(program, target.library_folder + "/devicertl-" + target.family + ".bc",

@@ -185,7 +185,8 @@ void pass_thread_state(Module &module) {
         replace(call, thread);
         continue;
       }
-      const bool by_pointer = call->isIndirectCall() && needs.pointer_types.contains(call->getFunctionType());
+      const bool by_pointer =
+          call->isIndirectCall() && needs.pointer_types.contains(call->getFunctionType());
       if (by_pointer)
         call = add_arguments(
             call, {with_parameters(call->getFunctionType(), pointer), call->getCalledOperand()});

@@ -25,9 +25,9 @@ Function *function_argument(const CallInst &call, unsigned index) {
 /// A void function for the same processor as `model`. The builder is left at its start.
 Function *add_function(IRBuilder<> &builder, Function &model, const Twine &suffix,
                        ArrayRef<Type *> parameters) {
-  auto *function = Function::Create(FunctionType::get(builder.getVoidTy(), parameters, false),
-                                    GlobalValue::InternalLinkage, model.getName() + suffix,
-                                    model.getParent());
+  auto *function =
+      Function::Create(FunctionType::get(builder.getVoidTy(), parameters, false),
+                       GlobalValue::InternalLinkage, model.getName() + suffix, model.getParent());
   for (const StringRef name : {"target-cpu", "target-features"})
     if (model.hasFnAttribute(name))
       function->addFnAttr(model.getFnAttribute(name));
@@ -208,11 +208,12 @@ void lower_teams_reduction(CallInst *call, uint32_t number, KernelShape shape) {
                                 {pointer, pointer, pointer, pointer});
   Value *results = call_marker(builder, kTeamResults, pointer,
                                {builder.getInt32(number), reduction.bytes(builder)});
-  Value *counter = call_marker(builder, kTeamCounter, builder.getInt32Ty(), builder.getInt32(number));
-  Value *is_total = call_runtime(builder, "__davit_reduce_teams",
-                                 {body->getArg(2), reduction.add_value(builder),
-                                  reduction.add_value(builder), reduction.bytes(builder),
-                                  reduction.combiner(), results, counter});
+  Value *counter =
+      call_marker(builder, kTeamCounter, builder.getInt32Ty(), builder.getInt32(number));
+  Value *is_total =
+      call_runtime(builder, "__davit_reduce_teams",
+                   {body->getArg(2), reduction.add_value(builder), reduction.add_value(builder),
+                    reduction.bytes(builder), reduction.combiner(), results, counter});
   builder.SetInsertPoint(SplitBlockAndInsertIfThen(is_total, builder.CreateRetVoid(), false));
   builder.CreateStore(builder.getInt32(1), body->getArg(3));
 

@@ -23,7 +23,9 @@ Schedule schedule_of(const CallInst &init) {
   return davit::schedule_of(cast<ConstantInt>(init.getArgOperand(kKind))->getSExtValue());
 }
 
-bool is_distribute(const CallInst &init) { return schedule_of(init) >= Schedule::DistributeChunked; }
+bool is_distribute(const CallInst &init) {
+  return schedule_of(init) >= Schedule::DistributeChunked;
+}
 
 bool is_cyclic(const CallInst &init) {
   return schedule_of(init) == Schedule::StaticChunked && match(init.getArgOperand(kChunk), m_One());
@@ -114,7 +116,8 @@ struct Collapse {
         for (User *user : rest->users())
           if (match(user, m_IDiv(m_Specific(rest), m_Value())))
             quotients.push_back(cast<Instruction>(user));
-          else if (match(user, m_Sub(m_Specific(rest), m_Mul(m_IDiv(m_Value(), m_Value()), m_Value()))))
+          else if (match(user,
+                         m_Sub(m_Specific(rest), m_Mul(m_IDiv(m_Value(), m_Value()), m_Value()))))
             next_rests.push_back(cast<Instruction>(user));
       if (quotients.empty())
         break;
@@ -228,7 +231,8 @@ private:
   }
 
   void repeat_while(Value *condition, BasicBlock *otherwise, MDNode *properties) {
-    builder_.CreateCondBr(condition, body_, otherwise)->setMetadata(LLVMContext::MD_loop, properties);
+    builder_.CreateCondBr(condition, body_, otherwise)
+        ->setMetadata(LLVMContext::MD_loop, properties);
   }
 
   MDNode *own_properties() const { return loop_.back_edge->getMetadata(LLVMContext::MD_loop); }
@@ -270,7 +274,8 @@ private:
     const SmallVector<Value *> steps = split_into_indices(step_);
     SmallVector<Value *> lengths;
     for (size_t i = 0; i < weights_.size(); ++i)
-      lengths.push_back(i + 1 < weights_.size() ? divide(weights_[i], weights_[i + 1]) : weights_[i]);
+      lengths.push_back(i + 1 < weights_.size() ? divide(weights_[i], weights_[i + 1])
+                                                : weights_[i]);
 
     // Counting the iterations costs a division, and lets the loop be unrolled. That pays when a
     // thread has many, which the launch geometry arranges only for reductions.
@@ -346,7 +351,8 @@ std::optional<ClangLoop> fusable_half(const ClangLoop &distribute) {
       outlined = dyn_cast<Function>(instruction.getOperand(kOutlinedArgument));
     // lastprivate must know the last team, and a call could give each team a size of its own.
     if (is_load_of(&instruction, distribute.init->getArgOperand(kIsLast)) ||
-        (isa<CallInst>(instruction) && !callee.starts_with("__kmpc_") && !callee.starts_with("llvm.")))
+        (isa<CallInst>(instruction) && !callee.starts_with("__kmpc_") &&
+         !callee.starts_with("llvm.")))
       return {};
   }
   if (!outlined)

@@ -21,8 +21,8 @@ constexpr StringRef kRecognised[] = {kBarrier, "omp_set_lock", "omp_unset_lock",
                                      "omp_set_nest_lock", "omp_unset_nest_lock"};
 /// Those that steps call after unused functions have been discarded.
 constexpr StringRef kCalledLate[] = {
-    "__davit_group_thread", "__davit_takes_part", "__davit_has_teammates", "__davit_team_scratch",
-    "__davit_thread_scratch", "__davit_my_turn", "__davit_turn_count"};
+    "__davit_group_thread",   "__davit_takes_part", "__davit_has_teammates", "__davit_team_scratch",
+    "__davit_thread_scratch", "__davit_my_turn",    "__davit_turn_count"};
 
 /// Enough to turn variables into registers, without moving code across a region's call.
 constexpr StringRef kSimplify =
@@ -77,7 +77,8 @@ Kernel survey(Function &function, KernelShape shape) {
     const StringRef name = part->getName();
     traits.threads_visible |= kThreadQueries.contains(name) || name.starts_with("ompx_");
     kernel.asks_for_threads |= name == "omp_set_num_threads";
-    kernel.changes_team_size |= name == "omp_set_num_threads" || name == "omp_set_max_active_levels";
+    kernel.changes_team_size |=
+        name == "omp_set_num_threads" || name == "omp_set_max_active_levels";
     kernel.reads_thread_limit |= name == "omp_get_thread_limit";
     for (CallInst *call : calls_to(*part, "__kmpc_parallel_60")) {
       const auto *threads = dyn_cast<ConstantInt>(call->getArgOperand(kThreads));
@@ -154,8 +155,9 @@ public:
         to_integer(sizings.begin()->first(), common))
       kernel.traits.max_threads = std::min(common, kMaxTeamSize);
     for (CallInst *fork : forks)
-      copy_for_team(*fork, sizing(fork) == kHelperRegion ||
-                               (!kernel.changes_team_size && (common || sizing(fork) == kDefaultSize)));
+      copy_for_team(*fork,
+                    sizing(fork) == kHelperRegion ||
+                        (!kernel.changes_team_size && (common || sizing(fork) == kDefaultSize)));
   }
 
   /// All other regions are nested, and run on the thread that meets them.
@@ -225,7 +227,8 @@ void set_thread_bound(Kernel &kernel, const Target &target) {
   uint32_t bound = function.getFnAttributeAsParsedInteger("omp_target_thread_limit", clang_default);
   if (bound == clang_default || bound == 0 || traits.bare)
     bound = amdgcn && !kernel.asks_for_threads && !traits.bare ? clang_default : kMaxTeamSize;
-  traits.max_threads = std::min({bound, kMaxTeamSize, traits.max_threads ? traits.max_threads : bound});
+  traits.max_threads =
+      std::min({bound, kMaxTeamSize, traits.max_threads ? traits.max_threads : bound});
   if (traits.shape == KernelShape::Cpu)
     traits.max_threads = 1;
 
@@ -282,18 +285,17 @@ void settle_contexts(Module &module, const Target &target, KernelShape shape,
 void form_teams(Module &module, const Target &target, MutableArrayRef<Kernel> kernels) {
   run_passes(module, target, kSimplify);
   // Each round can uncover the variables that the last one's pointed to.
-  const auto pass_by_value = [](Kernel &kernel) { return pass_captures_by_value(*kernel.function); };
+  const auto pass_by_value = [](Kernel &kernel) {
+    return pass_captures_by_value(*kernel.function);
+  };
   while (count_if(kernels, pass_by_value) > 0)
     run_passes(module, target, (kTidy + ",cgscc(function-attrs)").str());
-  if (const unsigned stack = module.getDataLayout().getAllocaAddrSpace(); stack != kFlatSpace) {
-    expand_constant_expressions(module);
-    change_address_space(module, stack, kFlatSpace);
-  }
 
   for (Kernel &kernel : kernels) {
     if (!kernel.traits.bare)
       place_variables(*kernel.function, kernel.traits);
-    if (!kernel.traits.bare && (kernel.traits.max_threads > 1 || !forks_of(*kernel.function).empty()))
+    if (!kernel.traits.bare &&
+        (kernel.traits.max_threads > 1 || !forks_of(*kernel.function).empty()))
       form_team(*kernel.function);
   }
   run_passes(module, target, ("always-inline," + kTidy).str());

@@ -84,7 +84,8 @@ std::vector<llvm::CallInst *> forks_of(llvm::Function &kernel);
 bool pass_captures_by_value(llvm::Function &kernel);
 /// Moves the variables that several threads use to group memory or to Scratch.
 void place_variables(llvm::Function &kernel, KernelTraits &traits);
-llvm::GlobalVariable *add_group_variable(llvm::Module &module, uint64_t bytes, llvm::Align alignment);
+llvm::GlobalVariable *add_group_variable(llvm::Module &module, uint64_t bytes,
+                                         llvm::Align alignment);
 /// Makes plain the atomic operations on stack variables, which GPUs refuse.
 void lower_private_atomics(llvm::Module &module);
 

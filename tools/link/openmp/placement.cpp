@@ -4,7 +4,9 @@
 
 #include <llvm/Analysis/CaptureTracking.h>
 #include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/AttributeMask.h>
 #include <llvm/IR/IntrinsicInst.h>
+#include <llvm/Transforms/Utils/Cloning.h>
 #include <llvm/Transforms/Utils/LowerAtomic.h>
 
 #include <map>
@@ -22,7 +24,8 @@ constexpr uint64_t kLargestOnCpuStack = 64 << 10;
 constexpr uint64_t kScratchAlignment = 64;
 
 /// The loads through `pointer` and their offsets; false if it has any other use.
-bool find_loads(Value *pointer, int64_t offset, std::vector<std::pair<LoadInst *, int64_t>> &loads) {
+bool find_loads(Value *pointer, int64_t offset,
+                std::vector<std::pair<LoadInst *, int64_t>> &loads) {
   return all_of(pointer->users(), [&](User *user) {
     if (auto *load = dyn_cast<LoadInst>(user)) {
       loads.emplace_back(load, offset);
@@ -48,7 +51,8 @@ AllocaInst *exclusive_variable(CallInst &fork, unsigned index) {
       getUnderlyingObjects(argument, objects);
     return is_contained(objects, variable);
   };
-  return variable && count_if(fork.args(), points_into) == 1 && !PointerMayBeCaptured(variable, true)
+  return variable && count_if(fork.args(), points_into) == 1 &&
+                 !PointerMayBeCaptured(variable, true)
              ? variable
              : nullptr;
 }
@@ -69,7 +73,8 @@ bool pass_by_value(CallInst *fork) {
       const auto [entry, is_new] = known.try_emplace({offset, load->getType()}, values.size());
       if (is_new)
         values.push_back(builder.CreateAlignedLoad(
-            load->getType(), builder.CreatePtrAdd(fork->getArgOperand(index), builder.getInt64(offset)),
+            load->getType(),
+            builder.CreatePtrAdd(fork->getArgOperand(index), builder.getInt64(offset)),
             commonAlignment(variable->getAlign(), offset)));
       replacements.emplace_back(load, entry->second);
     }
@@ -111,17 +116,55 @@ std::vector<AllocaInst *> fixed_variables(Function &function) {
   return variables;
 }
 
-void relocate(AllocaInst *variable, Value *flat_address) {
-  for (User *user : make_early_inc_range(variable->users()))
-    if (isa<LifetimeIntrinsic>(user))
-      cast<Instruction>(user)->eraseFromParent();
-    else if (isa<AddrSpaceCastInst>(user) && user->getType() == flat_address->getType())
-      replace(cast<Instruction>(user), flat_address);
-  replace(variable, IRBuilder<>(variable).CreateAddrSpaceCast(flat_address, variable->getType()));
+/// Replaces a stack address by a flat one, which on AMD GPUs is of another type.
+void relocate(Instruction *old, Value *flat) {
+  Type *flat_type = flat->getType();
+  while (!old->use_empty()) {
+    auto *user = cast<Instruction>(old->user_back());
+    IRBuilder<> builder(user);
+    if (user->isLifetimeStartOrEnd()) {
+      user->eraseFromParent();
+    } else if (old->getType() == flat_type || isa<LoadInst, StoreInst>(user) || user->isAtomic()) {
+      user->replaceUsesOfWith(old, flat);
+    } else if (isa<AddrSpaceCastInst>(user)) {
+      replace(user, builder.CreateAddrSpaceCast(flat, user->getType()));
+    } else if (auto *transfer = dyn_cast<MemIntrinsic>(user)) {
+      transfer->replaceUsesOfWith(old, flat);
+      SmallVector<Type *> types{transfer->getRawDest()->getType(),
+                                transfer->getLength()->getType()};
+      if (isa<MemTransferInst>(transfer))
+        types.insert(types.begin() + 1, transfer->getArgOperand(1)->getType());
+      transfer->setCalledFunction(
+          Intrinsic::getOrInsertDeclaration(user->getModule(), transfer->getIntrinsicID(), types));
+    } else if (auto *call = dyn_cast<CallInst>(user)) {
+      if (InlineFunctionInfo unused; !InlineFunction(*call, unused).isSuccess())
+        reportFatalUsageError(Twine("cannot share with a team the result of ") + callee_name(call));
+    } else {
+      // It derives another stack address, or compares two: do the same with flat ones.
+      Instruction *copy = builder.Insert(user->clone());
+      for (Use &operand : copy->operands()) {
+        if (auto *phi = dyn_cast<PHINode>(copy))
+          builder.SetInsertPoint(phi->getIncomingBlock(operand)->getTerminator());
+        else
+          builder.SetInsertPoint(copy);
+        if (operand->getType() == old->getType())
+          operand = operand == old ? flat : builder.CreateAddrSpaceCast(operand, flat_type);
+      }
+      if (user->getType() != old->getType()) {
+        replace(user, copy);
+        continue;
+      }
+      copy->mutateType(flat_type);
+      user->dropAllReferences();
+      relocate(user, copy);
+    }
+  }
+  old->eraseFromParent();
 }
 
 /// Adds an array to Scratch, and gives the arguments by which the runtime finds an element.
-SmallVector<Value *> reserve(IRBuilder<> &builder, uint32_t &total, uint64_t size, Align alignment) {
+SmallVector<Value *> reserve(IRBuilder<> &builder, uint32_t &total, uint64_t size,
+                             Align alignment) {
   const uint64_t offset = total;
   size = alignTo(size, alignment);
   total = alignTo(offset + size, kScratchAlignment);
@@ -149,7 +192,7 @@ void place_team_results(ArrayRef<Function *> functions, KernelTraits &traits) {
 void place_team_variables(Function &kernel, bool has_forks, KernelTraits &traits) {
   const bool cpu = traits.shape == KernelShape::Cpu;
   std::vector<AllocaInst *> variables = fixed_variables(kernel);
-  stable_sort(variables, [](AllocaInst *a, AllocaInst *b) { return size_of(*a) < size_of(*b); });
+  sort(variables, [](AllocaInst *a, AllocaInst *b) { return size_of(*a) < size_of(*b); });
   uint64_t used = 0;
   for (AllocaInst *variable : variables) {
     const uint64_t size = size_of(*variable);
@@ -157,11 +200,12 @@ void place_team_variables(Function &kernel, bool has_forks, KernelTraits &traits
       continue;
     IRBuilder<> builder(variable);
     used += size;
-    Value *address =
-        has_forks && used <= kGroupMemoryBudget
-            ? static_cast<Value *>(add_group_variable(*kernel.getParent(), size, variable->getAlign()))
-            : call_runtime(builder, "__davit_team_scratch",
-                           reserve(builder, traits.scratch_bytes_per_team, size, variable->getAlign()));
+    Value *address = has_forks && used <= kGroupMemoryBudget
+                         ? static_cast<Value *>(
+                               add_group_variable(*kernel.getParent(), size, variable->getAlign()))
+                         : call_runtime(builder, "__davit_team_scratch",
+                                        reserve(builder, traits.scratch_bytes_per_team, size,
+                                                variable->getAlign()));
     relocate(variable, builder.CreateAddrSpaceCast(address, builder.getPtrTy()));
   }
 }
@@ -189,13 +233,15 @@ std::vector<CallInst *> forks_of(Function &kernel) {
   return calls;
 }
 
-bool pass_captures_by_value(Function &kernel) { return count_if(forks_of(kernel), pass_by_value) > 0; }
+bool pass_captures_by_value(Function &kernel) {
+  return count_if(forks_of(kernel), pass_by_value) > 0;
+}
 
 GlobalVariable *add_group_variable(Module &module, uint64_t bytes, Align alignment) {
   Type *type = ArrayType::get(Type::getInt8Ty(module.getContext()), std::max<uint64_t>(bytes, 1));
-  auto *variable = new GlobalVariable(module, type, false, GlobalValue::InternalLinkage,
-                                      PoisonValue::get(type), "davit_team", nullptr,
-                                      GlobalValue::NotThreadLocal, kGroupSpace);
+  auto *variable =
+      new GlobalVariable(module, type, false, GlobalValue::InternalLinkage, PoisonValue::get(type),
+                         "davit_team", nullptr, GlobalValue::NotThreadLocal, kGroupSpace);
   variable->setAlignment(alignment);
   return variable;
 }

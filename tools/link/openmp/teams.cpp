@@ -189,9 +189,9 @@ public:
 
     const LoopInfo loops{DominatorTree(kernel_)};
     return barriers_.size() <= 4 * forks_.size() && none_of(barriers_, [&](Instruction *place) {
-      const Loop *loop = loops.getLoopFor(place->getParent());
-      return loop && none_of(forks_, [&](CallInst *fork) { return loop->contains(fork); });
-    });
+             const Loop *loop = loops.getLoopFor(place->getParent());
+             return loop && none_of(forks_, [&](CallInst *fork) { return loop->contains(fork); });
+           });
   }
 
   void build() {
@@ -232,7 +232,8 @@ private:
   bool only_leader_uses(const Instruction &value, unsigned depth = 0) const {
     return all_of(value.users(), [&](const User *user) {
       const auto &next = *cast<Instruction>(user);
-      return !common_.contains(const_cast<BasicBlock *>(next.getParent())) || isa<StoreInst>(next) ||
+      return !common_.contains(const_cast<BasicBlock *>(next.getParent())) ||
+             isa<StoreInst>(next) ||
              (depth < 4 && !next.mayReadFromMemory() && isSafeToSpeculativelyExecute(&next) &&
               only_leader_uses(next, depth + 1));
     });

@@ -64,13 +64,13 @@ void add_turns(BasicBlock *start, const Blocks &section, BasicBlock *end) {
 
   builder.SetInsertPoint(test);
   Value *current = builder.CreateLoad(builder.getInt32Ty(), turn);
-  builder.CreateCondBr(builder.CreateICmpEQ(current, call_runtime(builder, "__davit_my_turn")), start,
-                       next);
+  builder.CreateCondBr(builder.CreateICmpEQ(current, call_runtime(builder, "__davit_my_turn")),
+                       start, next);
   builder.SetInsertPoint(next);
   Value *following = builder.CreateAdd(current, builder.getInt32(1));
   builder.CreateStore(following, turn);
-  builder.CreateCondBr(builder.CreateICmpULT(following, call_runtime(builder, "__davit_turn_count")),
-                       test, end);
+  builder.CreateCondBr(
+      builder.CreateICmpULT(following, call_runtime(builder, "__davit_turn_count")), test, end);
 }
 
 } // namespace
