@@ -1,12 +1,14 @@
 include(${PROJECT_SOURCE_DIR}/cmake/DavitLLVM.cmake)
-if(NOT TARGET davit_llvm)
-  message(STATUS "Not building davit-link: it needs LLVM 22's headers (llvm-22-dev)")
+find_path(DAVIT_SPIRV_HEADERS spirv/unified1/spirv.hpp)
+if(NOT TARGET davit_llvm OR NOT DAVIT_SPIRV_HEADERS)
+  message(STATUS "Not building davit-link: it needs llvm-22-dev and spirv-headers")
   return()
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp */*.cpp)
 add_executable(davit-link ${sources})
 davit_code(davit-link)
+target_include_directories(davit-link SYSTEM PRIVATE ${DAVIT_SPIRV_HEADERS})
 target_precompile_headers(davit-link PRIVATE <llvm/IR/IRBuilder.h> <llvm/IR/InstIterator.h>
   <llvm/IR/IntrinsicInst.h> <llvm/IR/Module.h> <llvm/IR/PatternMatch.h>
   <llvm/Target/TargetMachine.h> <llvm/Transforms/Utils/BasicBlockUtils.h>

@@ -37,7 +37,9 @@ void forget_unused_inputs(Module &module) {
         function->removeFnAttr(attribute.getKindAsString());
 }
 
-template <class Unit> void run_pipeline(Unit &unit, const Target &target, StringRef pipeline) {
+} // namespace
+
+void run_passes(Module &module, const Target &target, StringRef pipeline) {
   PipelineTuningOptions tuning;
   tuning.LoopVectorization = tuning.LoopInterleaving = false;
   tuning.SLPVectorization = tuning.LoopUnrolling = !target.is_spirv();
@@ -60,20 +62,10 @@ template <class Unit> void run_pipeline(Unit &unit, const Target &target, String
   builder.registerLoopAnalyses(loops);
   builder.crossRegisterProxies(loops, functions, call_graph, modules);
 
-  PassManager<Unit> passes;
+  ModulePassManager passes;
   if (Error error = builder.parsePassPipeline(passes, pipeline))
     reportFatalInternalError(std::move(error));
-  passes.run(unit, std::get<AnalysisManager<Unit> &>(std::tie(modules, functions)));
-}
-
-} // namespace
-
-void run_passes(Module &module, const Target &target, StringRef pipeline) {
-  run_pipeline(module, target, pipeline);
-}
-
-void run_passes(Function &function, const Target &target, StringRef pipeline) {
-  run_pipeline(function, target, pipeline);
+  passes.run(module, modules);
 }
 
 void internalise(Module &module) {

@@ -47,7 +47,6 @@ void optimise(llvm::Module &module, const Target &target);
 
 /// Runs LLVM's passes, named as for `opt -passes=`.
 void run_passes(llvm::Module &module, const Target &target, llvm::StringRef pipeline);
-void run_passes(llvm::Function &function, const Target &target, llvm::StringRef pipeline);
 
 // The later steps are in lowering.h. They replace calls of
 //   extern "C" uint64_t __davit_launch_value(uint32_t constant_launch_value);

@@ -1,5 +1,6 @@
 // LLVM's back end for each architecture: setting it up, and running it.
 #include "tools/link/lowering.h"
+#include "tools/link/spirv/legalise.h"
 
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/IR/LegacyPassManager.h>
@@ -92,16 +93,17 @@ Result<Target> make_target(const std::string &arch, std::string library_folder) 
   if (!target.is_spirv() && !known->isCPUStringValid(target.processor))
     return failure("unknown architecture '%s'; use spirv64, sm_NN or gfxNNN", arch.c_str());
 
-  // SPIR-V is optimised again by the driver, and the back end's own passes would undo legalisation.
-  target.machine.reset(back_end->createTargetMachine(
-      triple, target.processor, features, TargetOptions(), Reloc::PIC_, std::nullopt,
-      target.is_spirv() ? CodeGenOptLevel::None : CodeGenOptLevel::Aggressive));
+  target.machine.reset(back_end->createTargetMachine(triple, target.processor, features,
+                                                     TargetOptions(), Reloc::PIC_, std::nullopt,
+                                                     CodeGenOptLevel::Aggressive));
   if (target.architecture == Architecture::Amdgcn)
     target.warp_size = target.processor.starts_with("gfx1") ? 32 : 64;
   return target;
 }
 
 Result<std::string> emit_code(Module &module, const Target &target) {
+  if (target.is_spirv())
+    return emit_spirv(module);
   const bool is_ptx = target.architecture == Architecture::Nvptx64;
   SmallString<0> code;
   raw_svector_ostream stream(code);

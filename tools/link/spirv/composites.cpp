@@ -1,6 +1,6 @@
 // Takes apart the structs, arrays and vectors that are held in registers.
 #include "tools/link/ir.h"
-#include "tools/link/pipeline.h"
+
 #include "tools/link/spirv/legalise.h"
 
 #include <llvm/ADT/PostOrderIterator.h>
@@ -13,15 +13,21 @@ using namespace llvm;
 namespace davit {
 namespace {
 
-/// Stands for each aggregate by the list of its scalar and vector leaves.
-class AggregateSplitter {
+unsigned lanes_of(Type *type) {
+  const auto *vector = dyn_cast<FixedVectorType>(type);
+  return vector ? vector->getNumElements() : 0;
+}
+
+/// Stands for each value of a composite type by the list of its leaves.
+class Splitter {
 public:
-  explicit AggregateSplitter(Function &function)
-      : layout_(function.getDataLayout()), builder_(function.getContext()) {
+  Splitter(Function &function, bool (Type::*is_composite)() const)
+      : is_composite_(is_composite), layout_(function.getDataLayout()),
+        builder_(function.getContext()) {
     std::vector<Instruction *> done;
     for (BasicBlock *block : ReversePostOrderTraversal(&function))
       for (Instruction &instruction : make_early_inc_range(*block))
-        if (involves(instruction, std::mem_fn(&Type::isAggregateType)) && split(instruction))
+        if (involves(instruction, is_composite_) && split(instruction))
           done.push_back(&instruction);
     for (Instruction *instruction : done)
       if (auto *phi = dyn_cast<PHINode>(instruction))
@@ -41,11 +47,16 @@ private:
   };
   using Parts = SmallVector<Value *>;
 
+  static Type *element_of(Type *type, unsigned index) {
+    return index < lanes_of(type) ? type->getScalarType()
+                                  : ExtractValueInst::getIndexedType(type, index);
+  }
+
   void find_leaves(const Leaf &node, std::vector<Leaf> &found) const {
-    if (!node.type->isAggregateType())
+    if (!is_composite_(node.type))
       return found.push_back(node);
     auto *record = dyn_cast<StructType>(node.type);
-    for (unsigned i = 0; Type *element = ExtractValueInst::getIndexedType(node.type, i); ++i) {
+    for (unsigned i = 0; Type *element = element_of(node.type, i); ++i) {
       Leaf child{node.path, element,
                  node.offset + (record ? layout_.getStructLayout(record)->getElementOffset(i)
                                        : layout_.getTypeAllocSize(element) * i)};
@@ -62,12 +73,13 @@ private:
   }
 
   Parts parts_of(Value *value) {
-    if (!value->getType()->isAggregateType())
+    if (!is_composite_(value->getType()))
       return {value};
     if (!isa<Constant>(value))
       return parts_.lookup(value);
     return map_to_vector(leaves_of(value->getType()), [&](const Leaf &leaf) {
-      return builder_.CreateExtractValue(value, leaf.path);
+      return value->getType()->isVectorTy() ? builder_.CreateExtractElement(value, leaf.path[0])
+                                            : builder_.CreateExtractValue(value, leaf.path);
     });
   }
 
@@ -83,6 +95,44 @@ private:
 
   Value *address_of(const Leaf &leaf, Value *base) {
     return builder_.CreateInBoundsPtrAdd(base, builder_.getInt64(leaf.offset));
+  }
+
+  /// A copy of the instruction that works on one leaf of each operand.
+  Value *for_leaf(Instruction &instruction, size_t index, Type *type) {
+    SmallVector<Value *> operands;
+    for (Value *operand : instruction.operands())
+      operands.push_back(is_composite_(operand->getType()) ? parts_of(operand)[index] : operand);
+    if (const auto *call = dyn_cast<IntrinsicInst>(&instruction))
+      return builder_.CreateIntrinsic(type, call->getIntrinsicID(), ArrayRef(operands).drop_back());
+    Instruction *copy = instruction.clone();
+    copy->mutateType(type);
+    for (auto [use, operand] : zip(copy->operands(), operands))
+      use = operand;
+    return builder_.Insert(copy);
+  }
+
+  /// The result of an instruction that moves lanes.
+  Parts rearranged(Instruction &instruction) {
+    Parts lanes = parts_of(instruction.getOperand(0));
+    if (const auto *shuffle = dyn_cast<ShuffleVectorInst>(&instruction)) {
+      append_range(lanes, parts_of(shuffle->getOperand(1)));
+      return map_to_vector(shuffle->getShuffleMask(),
+                           [&](int lane) { return lanes[std::max(lane, 0)]; });
+    }
+    const bool inserts = isa<InsertElementInst>(instruction);
+    Value *index =
+        builder_.CreateZExtOrTrunc(instruction.getOperand(inserts ? 2 : 1), builder_.getInt64Ty());
+    const auto if_chosen = [&](size_t lane, Value *yes, Value *no) {
+      Value *chosen = builder_.CreateICmpEQ(index, builder_.getInt64(lane));
+      const auto *known = dyn_cast<ConstantInt>(chosen);
+      return !known ? builder_.CreateSelect(chosen, yes, no) : known->isOne() ? yes : no;
+    };
+    for (size_t i = 0; i < lanes.size(); ++i)
+      if (inserts)
+        lanes[i] = if_chosen(i, instruction.getOperand(1), lanes[i]);
+      else
+        lanes[0] = if_chosen(i, lanes[i], lanes[0]);
+    return lanes;
   }
 
   /// Returns whether the instruction is no longer needed.
@@ -113,35 +163,33 @@ private:
       parts = parts_of(insert->getAggregateOperand());
       copy(parts_of(insert->getInsertedValueOperand()),
            parts.begin() + first_leaf(insert->getType(), insert->getIndices()));
-    } else if (auto *select = dyn_cast<SelectInst>(&instruction)) {
-      for (auto [yes, no] :
-           zip(parts_of(select->getTrueValue()), parts_of(select->getFalseValue())))
-        parts.push_back(builder_.CreateSelect(select->getCondition(), yes, no));
+    } else if (isa<ExtractElementInst, InsertElementInst, ShuffleVectorInst>(instruction)) {
+      parts = rearranged(instruction);
+    } else if (!isa<PHINode, AtomicCmpXchgInst>(instruction)) {
+      for (auto [index, leaf] : enumerate(leaves))
+        parts.push_back(for_leaf(instruction, index, leaf.type));
     } else if (isa<PHINode>(instruction)) {
       for (const Leaf &leaf : leaves)
         parts.push_back(builder_.CreatePHI(leaf.type, 0));
-    } else { // A cmpxchg, whose results are read out at once.
+    } else { // The results of a cmpxchg are read out at once.
+
       replaced = false;
       builder_.SetInsertPoint(instruction.getNextNode());
       for (const Leaf &leaf : leaves)
         parts.push_back(builder_.CreateExtractValue(&instruction, leaf.path));
     }
-    if (!instruction.getType()->isAggregateType())
+    if (!is_composite_(instruction.getType()))
       instruction.replaceAllUsesWith(parts[0]);
     parts_[&instruction] = std::move(parts);
     return replaced;
   }
 
+  std::function<bool(Type *)> is_composite_;
   const DataLayout &layout_;
   IRBuilder<> builder_;
   std::map<Type *, std::vector<Leaf>> leaves_;
   DenseMap<Value *, Parts> parts_;
 };
-
-unsigned lanes_of(Type *type) {
-  const auto *vector = dyn_cast<FixedVectorType>(type);
-  return vector ? vector->getNumElements() : 0;
-}
 
 bool has_native_vectors(const Instruction &instruction) {
   const auto is_odd = [](Type *type) {
@@ -164,7 +212,7 @@ bool has_native_vectors(const Instruction &instruction) {
          isa<PHINode, ZExtInst, SExtInst>(instruction);
 }
 
-/// A bitcast that goes lane by lane through one integer, which LLVM's scalarizer understands.
+/// A bitcast that goes lane by lane through one integer.
 Value *repack(IRBuilder<> &builder, Value *value, Type *to) {
   Type *from = value->getType();
   IntegerType *whole = builder.getIntNTy(from->getPrimitiveSizeInBits());
@@ -185,8 +233,8 @@ Value *repack(IRBuilder<> &builder, Value *value, Type *to) {
   return result;
 }
 
-/// Rewrites what the scalarizer would leave alone.
-void prepare_for_scalarizer(Instruction *instruction) {
+/// Leaves only instructions that treat each lane by itself, or move whole lanes.
+void respect_lanes(Instruction *instruction) {
   IRBuilder<> builder(instruction);
   if (isa<BitCastInst>(instruction))
     return replace(instruction,
@@ -194,8 +242,7 @@ void prepare_for_scalarizer(Instruction *instruction) {
   if (!isa<LoadInst, StoreInst>(instruction))
     return;
   Type *type = getLoadStoreType(instruction);
-  if (type->isPtrOrPtrVectorTy() ||
-      (is_native_width(type->getScalarSizeInBits()) && !instruction->isVolatile()))
+  if (type->isPtrOrPtrVectorTy() || is_native_width(type->getScalarSizeInBits()))
     return;
   Type *whole = builder.getIntNTy(type->getPrimitiveSizeInBits());
   if (auto *load = dyn_cast<LoadInst>(instruction))
@@ -209,18 +256,17 @@ void prepare_for_scalarizer(Instruction *instruction) {
 
 } // namespace
 
-void split_aggregates(Function &function) { const AggregateSplitter splitter(function); }
+void split_aggregates(Function &function) {
+  const Splitter splitter(function, &Type::isAggregateType);
+}
 
-void scalarise_vectors(Module &module, const Target &target) {
-  for (Function *function : defined_functions(module)) {
-    std::vector<Instruction *> uses = all_of_kind(*function);
-    erase_if(uses,
-             [](Instruction *use) { return !involves(*use, std::mem_fn(&Type::isVectorTy)); });
-    if (all_of(make_pointee_range(uses), has_native_vectors))
-      continue;
-    for_each(uses, prepare_for_scalarizer);
-    run_passes(*function, target, "scalarizer<load-store>,instsimplify,adce");
-  }
+void split_vectors(Function &function) {
+  std::vector<Instruction *> uses = all_of_kind(function);
+  erase_if(uses, [](Instruction *use) { return !involves(*use, std::mem_fn(&Type::isVectorTy)); });
+  if (all_of(make_pointee_range(uses), has_native_vectors))
+    return;
+  for_each(uses, respect_lanes);
+  const Splitter splitter(function, &Type::isVectorTy);
 }
 
 } // namespace davit

@@ -1,6 +1,6 @@
 // SPIR-V has integers of 8, 16, 32 and 64 bits. Bit-fields, __int128, _BitInt and the optimiser
-// make all other widths, which the back end silently widens or dies on. Each such value becomes a
-// list of 64-bit limbs, lowest first, whose unused top bits are zero.
+// make all other widths. Each such value becomes a list of 64-bit limbs, lowest first, whose unused
+// top bits are zero.
 #include "tools/link/ir.h"
 #include "tools/link/spirv/legalise.h"
 

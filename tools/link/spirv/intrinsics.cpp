@@ -1,5 +1,4 @@
 // Spells out LLVM's intrinsics as plain instructions, of any integer width and vector length.
-// The back end lacks some, gets some wrong, and turns others into what drivers reject.
 #include "tools/link/ir.h"
 #include "tools/link/spirv/legalise.h"
 

@@ -9,7 +9,6 @@
 #include <llvm/Analysis/CallGraph.h>
 #include <llvm/IR/IntrinsicInst.h>
 
-#include <llvm/Support/Regex.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 using namespace llvm;
@@ -86,107 +85,31 @@ const char *impossible_construct(const Instruction &instruction) {
   return nullptr;
 }
 
-bool is_allowed(const Instruction &instruction) {
-  if (involves(instruction, [](Type *type) { return !is_plain_scalar(type->getScalarType()); }))
-    return false;
-  if (const auto *call = dyn_cast<CallInst>(&instruction)) {
-    const Function *callee = call->getCalledFunction();
-    return callee && (!callee->isDeclaration() || is_spirv_builtin(*callee) ||
-                      is_native_intrinsic(callee->getIntrinsicID()));
-  }
-  return !instruction.isAtomic() &&
-         isa<ReturnInst, BranchInst, UnaryOperator, BinaryOperator, CastInst, CmpInst, SelectInst,
-             PHINode, AllocaInst, LoadInst, StoreInst, GetElementPtrInst, ExtractElementInst,
-             InsertElementInst, ShuffleVectorInst>(instruction);
-}
-
-Status refuse(const Instruction &instruction, StringRef construct) {
-  return failure("%s uses %s, which SPIR-V devices cannot run; do without it in device code",
-                 describe_origin(instruction).c_str(), construct.trim().str().c_str());
-}
-
-/// The back end needs no undefined values, and a thread that gets nowhere may as well return.
-void define_everything(Function &function) {
-  for (Instruction *instruction : all_of_kind(function)) {
-    for (Use &operand : instruction->operands())
-      if (auto *constant = dyn_cast<Constant>(operand); constant && !isa<GlobalValue>(constant))
-        operand = Constant::replaceUndefsWith(
-            constant, Constant::getNullValue(constant->getType()->getScalarType()));
-    if (isa<UnreachableInst>(instruction)) {
-      Type *result = function.getReturnType();
-      ReturnInst::Create(function.getContext(),
-                         result->isVoidTy() ? nullptr : Constant::getNullValue(result),
-                         instruction->getIterator());
-      instruction->eraseFromParent();
-    }
-  }
-}
-
-/// Leaves out what the back end would turn into decorations that need extensions.
-void strip_annotations(Module &module) {
-  for (Function &function : module) {
-    if (function.isIntrinsic())
-      continue;
-    function.setAttributes({});
-    if (!function.hasLocalLinkage())
-      function.setVisibility(GlobalValue::DefaultVisibility);
-    if (!is_kernel(function))
-      function.setCallingConv(CallingConv::SPIR_FUNC);
-    // A driver would take a function with the name of one of OpenCL's for that one.
-    if (function.hasLocalLinkage())
-      function.setName("davit." + function.getName());
-  }
-  for (Instruction *instruction : all_of_kind(module)) {
-    instruction->setName("");
-    instruction->dropUnknownNonDebugMetadata();
-    if (isa<FPMathOperator>(instruction) && !instruction->isBinaryOp())
-      instruction->copyFastMathFlags(FastMathFlags());
-    if (auto *call = dyn_cast<CallInst>(instruction); call && !isa<IntrinsicInst>(call)) {
-      call->setAttributes({});
-      call->setCallingConv(CallingConv::SPIR_FUNC);
-    }
-  }
-  for (NamedMDNode &node : make_early_inc_range(module.named_metadata()))
-    module.eraseNamedMetadata(&node);
-
-  // Without this version, PoCL silently shares team-shared memory between teams.
-  IRBuilder<> builder(module.getContext());
-  module.getOrInsertNamedMetadata("opencl.ocl.version")
-      ->addOperand(
-          MDNode::get(module.getContext(), {ConstantAsMetadata::get(builder.getInt32(2)),
-                                            ConstantAsMetadata::get(builder.getInt32(0))}));
-}
+const NamedPass kEmit("spirv-emit", [](Module &module, const Target &target) {
+  std::error_code error;
+  raw_fd_ostream(target.dump_prefix + ".spv", error) << DAVIT_UNWRAP(emit_spirv(module));
+  return error ? failure("%s", error.message().c_str()) : Status();
+});
 
 const NamedPass kLegalise("spirv-legalise", [](Module &module, const Target &target) {
   DAVIT_TRY(refuse_recursion(module));
   return legalise_for_spirv(module, target);
 });
 
-const NamedPass kArithmetic("spirv-arithmetic", [](Module &module, const Target &) {
-  for (Function *function : defined_functions(module)) {
-    expand_intrinsics(*function);
-    split_aggregates(*function);
-    legalise_integers(*function);
-  }
-  return Status();
-});
-
 } // namespace
 
-bool is_spirv_builtin(const Function &function) {
-  static const Regex name("^(_Z[0-9]+)?__spirv_|^_Z[0-9]+get_(local_id|local_size|group_id|num_"
-                          "groups|global_id|global_size)j$");
-  return name.match(function.getName());
+Status refuse_for_spirv(const Instruction &instruction, const Twine &construct) {
+  return failure("%s uses %s, which SPIR-V devices cannot run; do without it in device code",
+                 describe_origin(instruction).c_str(), construct.str().c_str());
 }
 
 uint32_t spirv_needs(const Function &kernel) {
   uint32_t needs = 0;
   for (const Function *function : reachable_from(kernel)) {
-    if (function->getName().contains("__spirv_Atomic") &&
-        any_of(function->getFunctionType()->subtypes(),
-               [](Type *type) { return type->isIntegerTy(64); }))
-      needs |= DAVIT_DEVICE_INT64_ATOMICS;
     for (const Instruction &instruction : instructions(*function)) {
+      if (instruction.isAtomic() &&
+          involves(instruction, [](Type *type) { return type->isIntegerTy(64); }))
+        needs |= DAVIT_DEVICE_INT64_ATOMICS;
       if (involves(instruction, [](Type *type) { return type->getScalarType()->isDoubleTy(); }))
         needs |= DAVIT_DEVICE_FP64;
       if (involves(instruction, [](Type *type) { return type->getScalarType()->isHalfTy(); }))
@@ -213,7 +136,7 @@ Status refuse_recursion(Module &module) {
 Status legalise_for_spirv(Module &module, const Target &target) {
   for (const Instruction *instruction : all_of_kind(module))
     if (const char *construct = impossible_construct(*instruction))
-      return refuse(*instruction, construct);
+      return refuse_for_spirv(*instruction, construct);
 
   inline_awkward_functions(module, target);
   run_passes(module, target,
@@ -226,27 +149,17 @@ Status legalise_for_spirv(Module &module, const Target &target) {
     simplify_atomics(*function);
     expand_intrinsics(*function);
     split_aggregates(*function);
+    split_vectors(*function);
   }
-  scalarise_vectors(module, target);
   expand_constant_expressions(module);
   legalise_pointers(module, target);
   expand_constant_expressions(module);
   for (Function *function : defined_functions(module)) {
+    split_aggregates(*function);
     legalise_integers(*function);
-    call_atomic_builtins(*function);
   }
   run_passes(module, target, "function(early-cse,adce),globaldce");
   expand_constant_expressions(module);
-  for (Function *function : defined_functions(module))
-    define_everything(*function);
-
-  for (const Instruction *instruction : all_of_kind(module))
-    if (!is_allowed(*instruction)) {
-      std::string text;
-      raw_string_ostream(text) << *instruction;
-      return refuse(*instruction, "`" + StringRef(text).trim().str() + "`");
-    }
-  strip_annotations(module);
   return {};
 }
 

@@ -2,6 +2,7 @@
 #include "tools/link/ir.h"
 #include "tools/link/pipeline.h"
 #include "tools/link/spirv/legalise.h"
+#include "tools/link/spirv/opcodes.h"
 
 #include <llvm/Analysis/Utils/Local.h>
 #include <llvm/Transforms/Utils/LowerAtomic.h>
@@ -11,48 +12,19 @@ using namespace llvm;
 namespace davit {
 namespace {
 
-// The back end's numbers for the storage classes Function, UniformConstant and Generic.
-constexpr unsigned kPrivateSpace = 0;
+/// Clang's number for OpenCL's constant memory.
 constexpr unsigned kConstantSpace = 2;
-constexpr unsigned kGenericSpace = 4;
 
-/// The back end must spell out a variable's type, which may hold anything. Words do as well.
-Type *words_for(uint64_t bytes, Align alignment, LLVMContext &context) {
-  const uint64_t word = std::min<uint64_t>(alignment.value(), 8);
-  return ArrayType::get(IntegerType::get(context, 8 * word),
-                        std::max<uint64_t>(divideCeil(bytes, word), 1));
-}
-
-/// Leaves the back end, which guesses what each pointer points to, as little as possible to guess.
-void untype(Instruction *instruction) {
+void simplify_pointer_operation(Instruction *instruction) {
   IRBuilder<> builder(instruction);
-  const DataLayout &layout = instruction->getDataLayout();
-  const auto to_word = [&](unsigned operand) {
-    instruction->setOperand(
-        operand, builder.CreatePtrToInt(instruction->getOperand(operand), builder.getInt64Ty()));
-  };
-  if (auto *variable = dyn_cast<AllocaInst>(instruction)) {
-    if (const std::optional<TypeSize> bytes = variable->getAllocationSize(layout)) {
-      variable->setAllocatedType(words_for(*bytes, variable->getAlign(), builder.getContext()));
-      variable->setOperand(0, builder.getInt32(1));
-      variable->moveBefore(variable->getFunction()->front().begin());
-    }
-  } else if (auto *element = dyn_cast<GetElementPtrInst>(instruction)) {
-    replace(element, builder.CreatePtrAdd(element->getPointerOperand(),
-                                          emitGEPOffset(&builder, layout, element), "",
+  if (auto *element = dyn_cast<GetElementPtrInst>(instruction)) {
+    Value *offset = emitGEPOffset(&builder, element->getDataLayout(), element);
+    replace(element, builder.CreatePtrAdd(element->getPointerOperand(), offset, "",
                                           element->getNoWrapFlags()));
-  } else if (isa<LoadInst>(instruction) && instruction->getType()->isPointerTy()) {
-    Instruction *word = builder.Insert(instruction->clone());
-    word->mutateType(builder.getInt64Ty());
-    replace(instruction, builder.CreateIntToPtr(word, instruction->getType()));
-  } else if (isa<StoreInst, ICmpInst>(instruction) &&
-             instruction->getOperand(0)->getType()->isPointerTy()) {
-    to_word(0);
-    if (isa<ICmpInst>(instruction))
-      to_word(1);
-  } else if (isa<PtrToAddrInst>(instruction)) {
-    replace(instruction,
-            builder.CreatePtrToInt(instruction->getOperand(0), instruction->getType()));
+  } else if (isa<ICmpInst>(instruction) && instruction->getOperand(0)->getType()->isPointerTy()) {
+    // SPIR-V 1.2 cannot compare pointers.
+    for (Use &operand : instruction->operands())
+      operand = builder.CreatePtrToInt(operand, builder.getInt64Ty());
   }
 }
 
@@ -60,24 +32,6 @@ Value *as_integer(IRBuilder<> &builder, Value *value) {
   const DataLayout &layout = builder.GetInsertBlock()->getDataLayout();
   return builder.CreateBitOrPointerCast(
       value, builder.getIntNTy(layout.getTypeSizeInBits(value->getType())));
-}
-
-const char *builtin_for(AtomicRMWInst::BinOp operation) {
-  switch (operation) {
-    // clang-format off
-  case AtomicRMWInst::Xchg: return "Exchange";
-  case AtomicRMWInst::Add:  return "IAdd";
-  case AtomicRMWInst::Sub:  return "ISub";
-  case AtomicRMWInst::And:  return "And";
-  case AtomicRMWInst::Or:   return "Or";
-  case AtomicRMWInst::Xor:  return "Xor";
-  case AtomicRMWInst::Max:  return "SMax";
-  case AtomicRMWInst::Min:  return "SMin";
-  case AtomicRMWInst::UMax: return "UMax";
-  case AtomicRMWInst::UMin: return "UMin";
-  default:                  return nullptr;
-    // clang-format on
-  }
 }
 
 /// One atomic operation of any kind, on a value that may be only part of a word.
@@ -106,7 +60,7 @@ public:
   }
 
   void update(AtomicRMWInst::BinOp operation, Value *value) {
-    replace(access_, is_whole_word() && builtin_for(operation)
+    replace(access_, is_whole_word() && atomic_opcode(operation) != spv::OpNop
                          ? value_in(CreateAtomicRMW(operation, pointer_, as_integer(*this, value),
                                                     {}, ordering_, scope_))
                          : retry([&](Value *old) {
@@ -181,46 +135,6 @@ private:
   Value *shift_ = nullptr;
 };
 
-Value *scope_of(IRBuilder<> &builder, const Instruction &access) {
-  constexpr uint32_t kDevice = 1;
-  constexpr uint32_t kWorkgroup = 2;
-  const StringRef name =
-      builder.getContext()
-          .getSyncScopeName(getAtomicSyncScopeID(&access).value_or(SyncScope::System))
-          .value_or("");
-  return builder.getInt32(is_contained({"workgroup", "subgroup", "singlethread"}, name) ? kWorkgroup
-                                                                                        : kDevice);
-}
-
-Value *semantics_of(IRBuilder<> &builder, AtomicOrdering ordering) {
-  constexpr uint32_t kWorkgroupAndGlobalMemory = 0x300;
-  // clang-format off
-  switch (ordering) {
-  case AtomicOrdering::Acquire:                return builder.getInt32(kWorkgroupAndGlobalMemory | 0x2);
-  case AtomicOrdering::Release:                return builder.getInt32(kWorkgroupAndGlobalMemory | 0x4);
-  case AtomicOrdering::AcquireRelease:         return builder.getInt32(kWorkgroupAndGlobalMemory | 0x8);
-  case AtomicOrdering::SequentiallyConsistent: return builder.getInt32(kWorkgroupAndGlobalMemory | 0x10);
-  default:                                     return builder.getInt32(0);
-  }
-  // clang-format on
-}
-
-/// The back end reads the type that a pointer points to from the function's mangled name.
-Value *call_builtin(IRBuilder<> &builder, const Twine &operation, Type *result,
-                    ArrayRef<Value *> arguments) {
-  const auto types = map_to_vector(arguments, [](Value *value) { return value->getType(); });
-  const auto letter = [](Type *type) { return type->isIntegerTy(64) ? "l" : "i"; };
-  std::string name = ("__spirv_" + operation).str();
-  name = "_Z" + std::to_string(name.size()) + name;
-  for (Type *type : types)
-    name += type->isPointerTy() ? "PU3AS" + std::to_string(type->getPointerAddressSpace()) +
-                                      letter(result->isVoidTy() ? types.back() : result)
-                                : letter(type);
-  return builder.CreateCall(builder.GetInsertBlock()->getModule()->getOrInsertFunction(
-                                name, FunctionType::get(result, types, false)),
-                            arguments);
-}
-
 /// Nobody else can see a thread's own stack, and drivers have no atomic functions for it.
 void make_plain(Instruction *access) {
   if (auto *load = dyn_cast<LoadInst>(access))
@@ -233,57 +147,19 @@ void make_plain(Instruction *access) {
     lowerAtomicCmpXchgInst(cast<AtomicCmpXchgInst>(access));
 }
 
-void call_atomic_builtin(Instruction *access) {
-  IRBuilder<> builder(access);
-  Value *scope = scope_of(builder, *access);
-  const auto order = [&](AtomicOrdering ordering) { return semantics_of(builder, ordering); };
-  Type *type = access->getType();
-  if (auto *fence = dyn_cast<FenceInst>(access)) {
-    call_builtin(builder, "MemoryBarrier", type, {scope, order(fence->getOrdering())});
-    return replace(access, nullptr);
-  }
-  Value *pointer = access->getOperand(isa<StoreInst>(access) ? 1 : 0);
-  if (pointer->getType()->getPointerAddressSpace() == kPrivateSpace)
-    return make_plain(access);
-
-  Value *result = nullptr;
-  if (auto *load = dyn_cast<LoadInst>(access)) {
-    result =
-        call_builtin(builder, "AtomicLoad", type, {pointer, scope, order(load->getOrdering())});
-  } else if (auto *store = dyn_cast<StoreInst>(access)) {
-    call_builtin(builder, "AtomicStore", type,
-                 {pointer, scope, order(store->getOrdering()), store->getValueOperand()});
-  } else if (auto *update = dyn_cast<AtomicRMWInst>(access)) {
-    result = call_builtin(builder, Twine("Atomic") + builtin_for(update->getOperation()), type,
-                          {pointer, scope, order(update->getOrdering()), update->getValOperand()});
-  } else {
-    auto *exchange = cast<AtomicCmpXchgInst>(access);
-    Value *expected = exchange->getCompareOperand();
-    Value *old = call_builtin(builder, "AtomicCompareExchange", expected->getType(),
-                              {pointer, scope, order(exchange->getSuccessOrdering()),
-                               order(exchange->getFailureOrdering()), exchange->getNewValOperand(),
-                               expected});
-    result = builder.CreateInsertValue(builder.CreateInsertValue(PoisonValue::get(type), old, 0),
-                                       builder.CreateICmpEQ(old, expected), 1);
-  }
-  replace(access, result);
-}
-
 } // namespace
 
 void legalise_pointers(Module &module, const Target &target) {
-  for (GlobalVariable &variable : module.globals()) {
-    const Align alignment = module.getDataLayout().getPreferredAlign(&variable);
-    variable.setAlignment(alignment);
-    variable.replaceInitializer(
-        UndefValue::get(words_for(module.getDataLayout().getTypeAllocSize(variable.getValueType()),
-                                  alignment, module.getContext())));
-  }
-  for_each(all_of_kind(module), untype);
+  for_each(all_of_kind(module), simplify_pointer_operation);
   expand_constant_expressions(module);
   change_address_space(module, kConstantSpace, kGlobalSpace);
   change_address_space(module, kFlatSpace, kGenericSpace);
   run_passes(module, target, "function(infer-address-spaces)");
+  for (Instruction *access : all_of_kind(module))
+    if (access->isAtomic() && !isa<FenceInst>(access) &&
+        access->getOperand(isa<StoreInst>(access) ? 1 : 0)->getType()->getPointerAddressSpace() ==
+            kPrivateSpace)
+      make_plain(access);
 }
 
 void simplify_atomics(Function &function) {
@@ -301,13 +177,6 @@ void simplify_atomics(Function &function) {
                    exchange->getCompareOperand()->getType(), exchange->getMergedOrdering())
           .compare_exchange(exchange->getCompareOperand(), exchange->getNewValOperand());
   }
-}
-
-void call_atomic_builtins(Function &function) {
-  for (Instruction *access : all_of_kind(function))
-    if (access->isAtomic())
-      call_atomic_builtin(access);
-  split_aggregates(function);
 }
 
 } // namespace davit
