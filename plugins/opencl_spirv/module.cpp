@@ -10,7 +10,12 @@ namespace davit::opencl {
 namespace {
 
 const char *build_options(const Description &device) {
-  return device.lifts_allocation_limit ? "-cl-intel-greater-than-4GB-buffer-required" : "";
+  if (device.lifts_allocation_limit)
+    return "-cl-intel-greater-than-4GB-buffer-required";
+  // Without a version, Intel's CPU driver finds no atomics for generic pointers. PoCL refuses it.
+  const bool is_intel =
+      CL_TEXT(clGetPlatformInfo, device.platform, CL_PLATFORM_NAME).starts_with("Intel");
+  return is_intel ? "-cl-std=CL2.0" : "";
 }
 
 /// The instruction sets of this machine's CPU, as the kernel lists them.
