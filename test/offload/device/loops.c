@@ -74,7 +74,8 @@ static void within_a_team(void) {
 
 static void across_teams(int n) {
   int runs[5][N * N] = {{0}}, team[N * N], teams = 0, last = -1, last_of_all = -1;
-#pragma omp target teams distribute parallel for simd collapse(2) lastprivate(last_of_all)
+#pragma omp target teams distribute parallel for simd collapse(2) map(last_of_all)                 \
+    lastprivate(last_of_all)
   for (int i = 0; i < n; ++i)
     for (int j = n; j > 0; --j)
       ++runs[0][i * n + j - 1], last_of_all = i * 100 + j;
