@@ -5,14 +5,17 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <bit>
 #include <cstring>
+#include <emmintrin.h>
 #include <sched.h>
 
 namespace davit {
 namespace {
 
 constexpr size_t kSmallestChunk = size_t{128} << 10;
-constexpr size_t kLargestChunk = size_t{2} << 20;
+/// With 8 lanes on an H100, chunks of 256 KiB reach a third of the bus, and these four fifths.
+constexpr size_t kLargestChunk = size_t{4} << 20;
 /// Starting a thread costs about as much as copying a tenth of this.
 constexpr size_t kBytesPerLane = size_t{4} << 20;
 constexpr size_t kMostLanes = 8;
@@ -20,6 +23,20 @@ constexpr size_t kMostLanes = 8;
 size_t usable_cores() {
   cpu_set_t cores;
   return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
+
+/// A memcpy for data that will not stay in the cache. Its stores do not first read the lines that
+/// they replace, which the C library arranges only for far more than a chunk.
+void copy_past_cache(char *to, const char *from, size_t size) {
+  constexpr size_t kLine = 64;
+  size_t done = std::min(size, -reinterpret_cast<uintptr_t>(to) % kLine);
+  std::memcpy(to, from, done);
+  for (; size - done >= kLine; done += kLine)
+    for (size_t at = done; at < done + kLine; at += sizeof(__m128i))
+      _mm_stream_si128(reinterpret_cast<__m128i *>(to + at),
+                       _mm_loadu_si128(reinterpret_cast<const __m128i *>(from + at)));
+  _mm_sfence();
+  std::memcpy(to + done, from + done, size - done);
 }
 
 /// The chunks of one copy, which lanes claim one by one.
@@ -36,9 +53,16 @@ struct Job {
 
 class CopyPipeline::Lane {
 public:
-  Lane(const davit_plugin &plugin, davit_queue *queue, Buffer pinned, const char *device_name)
-      : plugin_(plugin), queue_(queue), pinned_(std::move(pinned)), device_name_(device_name) {}
+  Lane(const davit_plugin &plugin, davit_queue *queue, const char *device_name)
+      : plugin_(plugin), queue_(queue), device_name_(device_name) {}
   ~Lane() { warn_if_failed(plugin_.queue_destroy(queue_)); }
+
+  /// Pinning takes longer than copying does, so a lane pins no more than its copies have needed.
+  Status reserve(DeviceMemory &memory, size_t chunk_bytes) {
+    if (pinned_.size() < 2 * chunk_bytes)
+      pinned_ = DAVIT_UNWRAP(memory.buffer(DAVIT_MEMORY_HOST, 2 * chunk_bytes));
+    return {};
+  }
 
   /// A lane whose thread cannot start leaves its share to the others.
   void start(Job &job) {
@@ -60,7 +84,7 @@ public:
   }
 
   Status run(Job &job) {
-    std::array<Chunk, 2> chunks{{{pinned_.data()}, {pinned_.data() + kLargestChunk}}};
+    std::array<Chunk, 2> chunks{{{pinned_.data()}, {pinned_.data() + job.chunk_bytes}}};
     Status status;
     for (size_t turn = 0; status.ok(); ++turn) {
       Chunk &chunk = chunks[turn % 2];
@@ -99,14 +123,18 @@ private:
       return {};
     Status status = plugin_.event_wait(chunk.copied);
     status.also(plugin_.event_release(std::exchange(chunk.copied, nullptr)));
-    if (status.ok() && job.kind == DAVIT_COPY_TO_HOST)
+    if (!status.ok() || job.kind != DAVIT_COPY_TO_HOST)
+      return status;
+    if (job.chunk_bytes == kLargestChunk)
+      copy_past_cache(job.to + chunk.offset, chunk.pinned, chunk.size);
+    else
       std::memcpy(job.to + chunk.offset, chunk.pinned, chunk.size);
-    return status;
+    return {};
   }
 
   const davit_plugin &plugin_;
   davit_queue *const queue_;
-  const Buffer pinned_;
+  Buffer pinned_;
   const char *const device_name_;
   Job *job_ = nullptr;
   pthread_t thread_{};
@@ -125,21 +153,23 @@ Result<std::unique_ptr<CopyPipeline::Lane>> CopyPipeline::take_lane() {
     idle_lanes_.pop_back();
     return lane;
   }
-  Buffer pinned = DAVIT_UNWRAP(memory_.buffer(DAVIT_MEMORY_HOST, 2 * kLargestChunk));
   davit_queue *queue = nullptr;
   DAVIT_TRY(driver_.plugin->queue_create(driver_.device, 0, &queue));
-  return std::make_unique<Lane>(*driver_.plugin, queue, std::move(pinned), device_name_);
+  return std::make_unique<Lane>(*driver_.plugin, queue, device_name_);
 }
 
 Status CopyPipeline::copy(davit_copy_kind kind, char *to, const char *from, size_t size) {
   const size_t count =
       std::clamp<size_t>(size / kBytesPerLane, 1, std::min(kMostLanes, usable_cores()));
+  const size_t chunk_bytes =
+      std::clamp(std::bit_floor(size / (4 * count)), kSmallestChunk, kLargestChunk);
   std::vector<std::unique_ptr<Lane>> lanes;
-  while (lanes.size() < count)
+  while (lanes.size() < count) {
     lanes.push_back(DAVIT_UNWRAP(take_lane()));
+    DAVIT_TRY(lanes.back()->reserve(memory_, chunk_bytes));
+  }
 
-  const size_t chunk_bytes = round_up(size / (8 * count), kSmallestChunk);
-  Job job{kind, to, from, size, std::clamp(chunk_bytes, kSmallestChunk, kLargestChunk)};
+  Job job{kind, to, from, size, chunk_bytes};
   for (size_t i = 1; i < count; ++i)
     lanes[i]->start(job);
   Status status = lanes.front()->run(job);
