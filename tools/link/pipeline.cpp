@@ -23,22 +23,6 @@ struct Shape {
   std::vector<KernelVariant> variants;
 };
 
-/// Saves the module if the user asked for that, and makes sure that no step has broken it.
-Status checkpoint(const Module &module, const Target &target, const Twine &step) {
-  if (!target.dump_prefix.empty()) {
-    const std::string path = (target.dump_prefix + "." + step + ".ll").str();
-    std::error_code error;
-    raw_fd_ostream file(path, error);
-    if (error)
-      return failure("cannot write %s: %s", path.c_str(), error.message().c_str());
-    file << module;
-  }
-  if (verifyModule(module, &errs()))
-    return failure("the IR is invalid after the step '%s', which is a bug in Davit",
-                   step.str().c_str());
-  return {};
-}
-
 void keep_only_kernels(Module &module, ArrayRef<KernelVariant> variants, const Target &target) {
   for (Function *function : defined_functions(module))
     if (is_kernel(*function) && none_of(variants, [&](const KernelVariant &variant) {
@@ -187,6 +171,21 @@ private:
 };
 
 } // namespace
+
+Status checkpoint(const Module &module, const Target &target, const Twine &step) {
+  if (!target.dump_prefix.empty()) {
+    const std::string path = (target.dump_prefix + "." + step + ".ll").str();
+    std::error_code error;
+    raw_fd_ostream file(path, error);
+    if (error)
+      return failure("cannot write %s: %s", path.c_str(), error.message().c_str());
+    file << module;
+  }
+  if (verifyModule(module, &errs()))
+    return failure("the IR is invalid after the step '%s', which is a bug in Davit",
+                   step.str().c_str());
+  return {};
+}
 
 Result<std::string> build_image(Module &program, const Target &target) {
   prepare_program(program, target);

@@ -45,6 +45,9 @@ Result<std::vector<KernelVariant>> lower_openmp(llvm::Module &module, const Targ
 /// which discards the unused ones, and then runs LLVM's -O3 pipeline without OpenMPOpt.
 void optimise(llvm::Module &module, const Target &target);
 
+/// Saves the module if the user asked for that, and makes sure that no step has broken it.
+Status checkpoint(const llvm::Module &module, const Target &target, const llvm::Twine &step);
+
 /// Runs LLVM's passes, named as for `opt -passes=`.
 void run_passes(llvm::Module &module, const Target &target, llvm::StringRef pipeline);
 

@@ -285,9 +285,10 @@ private:
     Value *left = counted ? variable(builder_.CreateTrunc(
                                 divide(widen(builder_.CreateSub(last_, first_)), step_), type_))
                           : nullptr;
+    Value *step = builder_.CreateTrunc(step_, type_);
     builder_.CreateBr(body_);
 
-    Value *number = advance(builder_.CreateTrunc(step_, type_));
+    Value *number = advance(step);
     Value *carry = builder_.getFalse();
     for (size_t i = indices_.size(); i-- > 0;) {
       Value *sum = builder_.CreateAdd(

@@ -282,7 +282,8 @@ void settle_contexts(Module &module, const Target &target, KernelShape shape,
   contexts.finish();
 }
 
-void form_teams(Module &module, const Target &target, MutableArrayRef<Kernel> kernels) {
+void simplify_around_regions(Module &module, const Target &target,
+                             MutableArrayRef<Kernel> kernels) {
   run_passes(module, target, kSimplify);
   // Each round can uncover the variables that the last one's pointed to.
   const auto pass_by_value = [](Kernel &kernel) {
@@ -290,14 +291,19 @@ void form_teams(Module &module, const Target &target, MutableArrayRef<Kernel> ke
   };
   while (count_if(kernels, pass_by_value) > 0)
     run_passes(module, target, (kTidy + ",cgscc(function-attrs)").str());
+}
 
+void form_teams(MutableArrayRef<Kernel> kernels) {
   for (Kernel &kernel : kernels) {
-    if (!kernel.traits.bare)
-      place_variables(*kernel.function, kernel.traits);
-    if (!kernel.traits.bare &&
-        (kernel.traits.max_threads > 1 || !forks_of(*kernel.function).empty()))
+    if (kernel.traits.bare)
+      continue;
+    place_variables(*kernel.function, kernel.traits);
+    if (kernel.traits.max_threads > 1 || !forks_of(*kernel.function).empty())
       form_team(*kernel.function);
   }
+}
+
+void finish_synchronisation(Module &module, const Target &target) {
   run_passes(module, target, ("always-inline," + kTidy).str());
   for (Function *function : defined_functions(module)) {
     if (is_kernel(*function))
@@ -341,8 +347,14 @@ Result<std::vector<KernelVariant>> lower_openmp(Module &module, const Target &ta
     return failure("some device code was optimised before linking; compile every file with "
                    "davit-cc, or with one of Davit's config files");
   std::vector<Kernel> kernels = rewrite_constructs(module, target, shape);
+  const StringRef prefix = shape == KernelShape::Gpu ? "gpu" : "cpu";
+  DAVIT_TRY(checkpoint(module, target, prefix + ".constructs"));
   settle_contexts(module, target, shape, kernels);
-  form_teams(module, target, kernels);
+  simplify_around_regions(module, target, kernels);
+  DAVIT_TRY(checkpoint(module, target, prefix + ".regions"));
+  form_teams(kernels);
+  DAVIT_TRY(checkpoint(module, target, prefix + ".teams"));
+  finish_synchronisation(module, target);
   lower_private_atomics(module);
   optimise(module, target);
   lower_private_atomics(module);

@@ -22,6 +22,13 @@ Value *is_leader(IRBuilder<> &builder) {
   return builder.CreateIsNull(call_runtime(builder, "__davit_group_thread"));
 }
 
+/// On AMD GPUs, the group's size is read from constant memory.
+bool reads_constant(const Instruction &instruction) {
+  constexpr unsigned kConstantSpace = 4;
+  const auto *load = dyn_cast<LoadInst>(&instruction);
+  return load && load->getPointerAddressSpace() == kConstantSpace;
+}
+
 BasicBlock *add_block(Function &function) {
   return BasicBlock::Create(function.getContext(), "", &function);
 }
@@ -247,7 +254,7 @@ private:
       return kNone;
     if (instruction.mayHaveSideEffects())
       return instruction.use_empty() ? kByLeader : kImpossible;
-    if (!instruction.mayReadFromMemory())
+    if (!instruction.mayReadFromMemory() || reads_constant(instruction))
       return kNone;
     return isa<LoadInst>(instruction) && only_leader_uses(instruction) ? kByLeader : kByAll;
   }
@@ -269,6 +276,7 @@ bool follows_barrier(CallInst *barrier) {
     const auto access = std::find_if(from, block->rend(), [](const Instruction &instruction) {
       const Value *pointer = getLoadStorePointerOperand(&instruction);
       return instruction.mayReadOrWriteMemory() && !instruction.isLifetimeStartOrEnd() &&
+             !reads_constant(instruction) &&
              !(pointer && isa<AllocaInst>(getUnderlyingObject(pointer)));
     });
     if (access != block->rend()) {
