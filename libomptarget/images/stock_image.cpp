@@ -86,6 +86,8 @@ Geometry stock_geometry(const StockKernel &stock, const davit_device_info &devic
   uint64_t teams = request.trip_count > 0 ? std::min(covering, 4 * resident) : resident;
   if (configuration.mode & KernelConfiguration::kNoLoop)
     teams = covering;
+  else if (request.teams[0] > INT32_MAX) // -1: there is no teams construct.
+    teams = 1;
   else if (const uint32_t given = first_given({request.teams[0], request.max_teams, INT32_MAX});
            given != INT32_MAX)
     teams = given;
@@ -102,9 +104,8 @@ public:
         kernels_(std::make_unique<Lazy<StockKernel>[]>(entries_.kernels.size())) {}
 
   Status start(const ImageToLoad &source) {
-    if (is_host_)
-      return {};
-    DAVIT_TRY(place_indirect_calls());
+    if (!is_host_)
+      DAVIT_TRY(place_indirect_calls());
     const davit_device_info &info = device_.info;
     DAVIT_TRY(write_if_present(
         "__omp_rtl_device_environment",
@@ -117,6 +118,8 @@ public:
                           .indirect_call_count = entries_.indirect_functions.size(),
                           .hardware_parallelism = uint64_t{info.compute_units} *
                                                   info.threads_per_unit / info.warp_size}));
+    if (is_host_)
+      return {};
     DAVIT_TRY(place_heap());
     if (module_->kernel("nvptx$device$init").ok() || module_->kernel("nvptx$device$fini").ok())
       return failure(DAVIT_ERROR_UNSUPPORTED,

@@ -1,6 +1,6 @@
 // The host device shares the process and libomp with the program, and must not let that show.
 // DEVICES: host
-// RUN: TMPDIR=$PWD passes %exe && [[ -z $(ls -A) ]]
+// RUN: TMPDIR=$PWD DAVIT_HOST_DEVICES=2 passes %exe && [[ -z $(ls -A) ]]
 #include "davit_test.h"
 
 #define EIGHT(USE, x)                                                                              \
@@ -33,6 +33,12 @@ static void check_region_is_in_no_team(void) {
 }
 
 int main(void) {
+  for (int device = 0; device < 2; ++device) {
+    int number = -1;
+#pragma omp target device(device) map(from : number)
+    number = omp_get_device_num();
+    CHECK_EQ(number, device);
+  }
   check_many_arguments();
 #pragma omp parallel num_threads(3)
   check_region_is_in_no_team();

@@ -27,4 +27,4 @@ target_compile_options(davit-strided-updates PRIVATE -fno-sanitize=all)
 target_link_options(davit-strided-updates PRIVATE -fno-sanitize=all)
 set_target_properties(davit-strided-updates PROPERTIES PREFIX ""
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/davit)
-add_dependencies(davit-cc davit-strided-updates)
+add_dependencies(davit-cc davit-strided-updates devicertl-host)
