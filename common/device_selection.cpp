@@ -76,12 +76,14 @@ std::vector<size_t> DeviceSelection::choose(std::span<const DeviceCandidate> can
 
 std::vector<std::string>
 DeviceSelection::mistakes(const std::vector<std::string_view> &plugins) const {
+  std::vector<std::string_view> spellings = plugins;
+  std::ranges::replace(spellings, std::string_view("opencl_spirv"), std::string_view("opencl"));
   std::vector<std::string> lines;
   for (const Term &term : terms_)
     if (!plugins.empty() && std::ranges::count(plugins, term.plugin, canonical_plugin) == 0)
       lines.push_back(formatted("%s: there is no plugin '%s'; did you mean %s?",
                                 settings::kDevices.name, term.plugin.c_str(),
-                                std::string(nearest(term.plugin, plugins)).c_str()));
+                                std::string(nearest(term.plugin, spellings)).c_str()));
   return lines;
 }
 
