@@ -95,6 +95,15 @@ std::string readable_bytes(uint64_t bytes) {
   return formatted("%.*f %s", unit == 0 ? 0 : 1, amount, kUnits[unit]);
 }
 
+std::string readable_time(uint64_t nanoseconds) {
+  constexpr std::array kUnits = {"ns", "us", "ms", "s"};
+  auto amount = static_cast<double>(nanoseconds);
+  size_t unit = 0;
+  for (; amount >= 1000 && unit + 1 < kUnits.size(); amount /= 1000)
+    ++unit;
+  return formatted("%.*f %s", unit == 0 ? 0 : 1, amount, kUnits[unit]);
+}
+
 std::string_view nearest(std::string_view text, const std::vector<std::string_view> &candidates) {
   return *std::ranges::min_element(
       candidates, {}, [&](std::string_view candidate) { return edit_distance(text, candidate); });

@@ -22,6 +22,8 @@ std::string joined(const std::vector<std::string> &pieces, std::string_view sepa
 std::optional<uint64_t> parse_number(std::string_view text);
 /// "512 B", "1.5 MiB".
 std::string readable_bytes(uint64_t bytes);
+/// "850 ns", "1.2 ms".
+std::string readable_time(uint64_t nanoseconds);
 /// The candidate with the least edit distance to `text`.
 std::string_view nearest(std::string_view text, const std::vector<std::string_view> &candidates);
 

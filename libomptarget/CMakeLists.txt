@@ -10,6 +10,9 @@ davit_runtime_code(davit_core)
 
 # Only Abseil's header-only containers are used, so none of its libraries is linked.
 target_include_directories(davit_core SYSTEM PUBLIC ${DAVIT_ABSEIL})
+# Searched last, because Clang's other headers lie beside it.
+find_path(DAVIT_OMPT omp-tools.h PATHS /usr/lib/llvm-22/lib/clang/22/include REQUIRED)
+target_compile_options(davit_core PRIVATE -idirafter${DAVIT_OMPT})
 target_link_libraries(davit_core PUBLIC davit_common ${DAVIT_LIBOMP})
 
 add_library(omptarget SHARED ${entry_points})

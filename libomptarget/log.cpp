@@ -18,16 +18,21 @@ void write_line(const char *label, const std::string &text) {
   const int saved_errno = errno;
   const std::string line =
       (rank ? formatted("davit[%u]: ", *rank) : "davit: ") + label + text + '\n';
-  for (std::string_view rest = line; !rest.empty();) {
-    const ssize_t written = write(STDERR_FILENO, rest.data(), rest.size());
-    if (written < 0 && errno != EINTR)
-      break;
-    rest.remove_prefix(static_cast<size_t>(std::max<ssize_t>(written, 0)));
-  }
+  write_all(STDERR_FILENO, line);
   errno = saved_errno;
 }
 
 } // namespace
+
+bool write_all(int file, std::string_view text) {
+  while (!text.empty()) {
+    const ssize_t written = write(file, text.data(), text.size());
+    if (written < 0 && errno != EINTR)
+      return false;
+    text.remove_prefix(static_cast<size_t>(std::max<ssize_t>(written, 0)));
+  }
+  return true;
+}
 
 void configure_log() {
   rank = world_rank();

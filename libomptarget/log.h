@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 
 namespace davit {
 
@@ -16,6 +17,9 @@ inline uint32_t debug_level() { return detail::debug_level; }
 /// Writes "davit: ", with the MPI rank if there is one, then `label`, then the text.
 [[gnu::format(printf, 2, 3), gnu::cold]] void log_line(const char *label, const char *format, ...);
 [[gnu::format(printf, 1, 2), gnu::cold]] void warn(const char *format, ...);
+
+/// False, with errno set, if not everything could be written.
+bool write_all(int file, std::string_view text);
 
 } // namespace davit
 

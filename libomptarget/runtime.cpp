@@ -116,7 +116,6 @@ void Runtime::spread_ranks_over_devices() {
 
 void Runtime::unregister_program(const BinaryDescriptor &binary) {
   DAVIT_DEBUG("unregistering the images at %p", static_cast<const void *>(&binary));
-  events::raise(&Observer::program_unregisters);
   for (Device *device : known_devices())
     if (const std::shared_lock in_use(device->in_use); device->opened())
       copy_names(device->opened()->table);
@@ -144,7 +143,6 @@ std::span<Device *const> Runtime::discover() {
   if (policy == OffloadPolicy::Disabled)
     return {};
   forget_closed_programs();
-  start_observers();
   const std::lock_guard lock(discovering_);
   if (const uint64_t epoch = registry.epoch(); !fixed_ && discovery_epoch_ != epoch) {
     discovery_epoch_ = epoch;
@@ -177,6 +175,7 @@ std::string Runtime::why_no_device() {
 }
 
 Result<OpenDevice *> Runtime::open_and_load(Device &device) {
+  start_observers(static_cast<int>(devices().size()));
   OpenDevice *open = DAVIT_UNWRAP(device.open());
   const uint64_t epoch = registry.epoch();
   for (const std::shared_ptr<Program> &program : registry.programs())

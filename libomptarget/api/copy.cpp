@@ -99,7 +99,7 @@ Status copy_between_devices(const BlockCopy &copy, Queue &source, OpenDevice &pe
                             Construct &peer_construct) {
   QueueLease target(peer, &peer_construct);
   return copy.for_each_run([&](char *to, const char *from) -> Status {
-    Status direct = source.copy_to_peer(peer, to, from, copy.run_bytes);
+    Status direct = source.copy_to_peer(*peer_construct.device, to, from, copy.run_bytes);
     if (!direct.is(DAVIT_ERROR_UNSUPPORTED))
       return direct;
     return relay(source, *DAVIT_UNWRAP(target.get()), to, from, copy.run_bytes);

@@ -1,7 +1,7 @@
 #include "libomptarget/device/queue.h"
 
 #include "common/device_output.h"
-#include "libomptarget/device/open_device.h"
+#include "libomptarget/device/device.h"
 
 #include <cinttypes>
 #include <cstdio>
@@ -98,15 +98,16 @@ Status Queue::copy_on_device(void *to, const void *from, size_t size) {
       [&](davit_event **done) { return copy(DAVIT_COPY_ON_DEVICE, to, from, size, done); });
 }
 
-Status Queue::copy_to_peer(OpenDevice &peer, void *to, const void *from, size_t size) {
-  if (peer.driver.plugin != &plugin_ || !plugin_.copy_to_peer)
+Status Queue::copy_to_peer(Device &peer, void *to, const void *from, size_t size) {
+  if (&peer.plugin != &plugin_ || !plugin_.copy_to_peer)
     return failure(DAVIT_ERROR_UNSUPPORTED, "the devices cannot reach each other");
   busy_ = driver_has_work_ = true;
-  return observed({Operation::Kind::OnDevice, from, to, size}, events::active(),
-                  [&](davit_event **) {
-                    DAVIT_TRY(plugin_.copy_to_peer(handle_, peer.driver.device, to, from, size));
-                    return drain();
-                  });
+  return observed(
+      {Operation::Kind::OnDevice, from, to, size, nullptr, nullptr, &peer}, events::active(),
+      [&](davit_event **) {
+        DAVIT_TRY(plugin_.copy_to_peer(handle_, peer.opened()->driver.device, to, from, size));
+        return drain();
+      });
 }
 
 Status Queue::fill(void *to, uint8_t value, size_t size) {

@@ -39,7 +39,7 @@ public:
   /// The data is there after `finish`.
   Status download(void *to, const void *from, size_t size, CopyLabel label = {});
   Status copy_on_device(void *to, const void *from, size_t size);
-  Status copy_to_peer(OpenDevice &peer, void *to, const void *from, size_t size);
+  Status copy_to_peer(Device &peer, void *to, const void *from, size_t size);
   Status fill(void *to, uint8_t value, size_t size);
   Status launch(davit_kernel *kernel, const davit_launch &launch, const LaunchLabel &label);
 

@@ -106,6 +106,7 @@ DataEnvironment::DataEnvironment(OpenDevice &device, Construct &construct, const
                                  MappingPolicy policy)
     : device_(device), table_(device.table), construct_(construct), arrays_(arrays),
       policy_(policy), queue_(device, &construct), copies_(table_, queue_) {
+  construct.unified_memory = policy.unified_memory;
   read_map_list(arrays, items_);
 }
 

@@ -8,7 +8,7 @@ namespace davit {
 namespace {
 
 // One for each kind of observer. Only ever appended to, so that it is read without a lock.
-constinit std::array<Observer *, 8> subscribers{};
+constinit std::array<Observer *, 16> subscribers{};
 constinit std::atomic<size_t> subscriber_count = 0;
 constinit std::mutex subscribing;
 
@@ -18,6 +18,12 @@ const char *Construct::title() const {
   constexpr std::array kTitles = {"target", "target enter data", "target exit data",
                                   "target update"};
   return kind == Kind::Routine ? routine : kTitles[static_cast<size_t>(kind)];
+}
+
+const char *Operation::title() const {
+  constexpr std::array kTitles = {"allocate",  "free",    "associate",        "disassociate",
+                                  "to device", "to host", "device to device", "kernel"};
+  return kTitles[static_cast<size_t>(kind)];
 }
 
 std::span<Observer *const> events::detail::observers() {

@@ -33,6 +33,7 @@ struct Construct {
   const void *region_id = nullptr; ///< For Target.
   const Region *region = nullptr;
   Device *device = nullptr;
+  bool unified_memory = false; ///< The program requires unified_shared_memory.
   uint64_t begin_ns = 0;
   uint64_t tool_id = 0;   ///< The OMPT observer's.
   uint64_t tool_data = 0; ///< The OMPT tool's.
@@ -59,6 +60,7 @@ struct Operation {
   uint64_t bytes = 0;
   const char *variable = nullptr; ///< Clang's record of the list item.
   Construct *construct = nullptr;
+  const Device *peer = nullptr; ///< For OnDevice, the other device if there is one.
   uint32_t requested_teams = 0;
   Geometry geometry;
   /// Set for operation_completes, on the clock of lifecycle::monotonic_ns.
@@ -67,6 +69,8 @@ struct Operation {
   uint64_t end_ns = 0;
   uint64_t tool_id = 0;
   uint64_t tool_data = 0;
+
+  const char *title() const;
 };
 
 /// A mapping, as it was just after a change to it.
@@ -100,8 +104,6 @@ public:
   /// A copy or a kernel has finished on the device. Only with Needs::timing.
   virtual void operation_completes(const Operation &) {}
   virtual void construct_ends(Construct &) {}
-  /// The library that some locations and names came from may be about to go.
-  virtual void program_unregisters() {}
   /// The last event. Devices are still open.
   virtual void finish() {}
 
