@@ -11,8 +11,8 @@ from pathlib import Path
 
 import lit.main
 
-from .devices import ABSENT, BUILD, CONFIGURATIONS, ROOT, probe
-from .format import DeviceFormat, configure
+from .devices import ABSENT, CONFIGURATIONS, ROOT, probe
+from .format import COSTS, DeviceFormat, configure
 
 
 def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
@@ -34,7 +34,8 @@ def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
 
 
 def run_lit(test_format: DeviceFormat, arguments: list[str]) -> list[dict[str, str]]:
-    (BUILD / "lit").mkdir(parents=True, exist_ok=True)
+    COSTS.parent.mkdir(parents=True, exist_ok=True)
+    COSTS.write_text("")
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder, "report.json")
         sys.argv[1:] = ["-sv", "--no-progress-bar", "--order=lexical", f"-o{report}", *arguments]

@@ -22,6 +22,7 @@ from .devices import BUILD, DEPS, PACKED, ROOT, Configuration, Environment
 from .devices import base_environment, machine_features, probe
 
 TIMEOUT_SECONDS = 120
+COSTS = BUILD / "lit/cpu-seconds"
 
 
 def directives(source: Path, keyword: str) -> list[str]:
@@ -144,6 +145,17 @@ class DeviceFormat(FileBasedTest):
                 yield DeviceTest(suite, path, config, on)
 
     def execute(self, test: DeviceTest, lit: Any) -> Any:
+        before = os.times()
+        result = self.outcome(test)
+        after = os.times()
+        # Unlike lit's own figure, this does not depend on what else the machine is doing.
+        seconds = after.children_user + after.children_system
+        seconds -= before.children_user + before.children_system
+        with open(COSTS, "a") as costs:
+            print(f"{seconds:.2f} {test.getFullName()}", file=costs)
+        return result
+
+    def outcome(self, test: DeviceTest) -> Any:
         run = TestRunner.parseIntegratedTestScript(test, require_script=not test.on)
         why = " ".join(directives(test.source, "WHY"))
         if (test.xfails or test.unsupported) and not why:
