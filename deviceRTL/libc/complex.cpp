@@ -2,6 +2,9 @@
 // The sign of a zero chooses the side of a branch cut, as in C's Annex G.
 #include "deviceRTL/libc/libm.h"
 
+// Fusing one of two products that should cancel would give z / z an imaginary part.
+#pragma clang fp contract(off)
+
 namespace davit::libm {
 namespace {
 

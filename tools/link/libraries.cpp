@@ -309,6 +309,14 @@ void configure_ocml(Module &module, const Target &target) {
 
 } // namespace
 
+void discard_inline_new(Module &module) {
+  for (const char *name : {"_Znwm", "_Znam", "_ZnwmRKSt9nothrow_t", "_ZnamRKSt9nothrow_t"})
+    if (Function *function = module.getFunction(name); function && function->hasLinkOnceLinkage()) {
+      function->deleteBody();
+      function->setComdat(nullptr);
+    }
+}
+
 Status link_libraries(Module &module, const Target &target) {
   rewrite_into_library_calls(module, target);
   const std::string libc = target.library_folder + "/libc-" + target.family + ".bc";

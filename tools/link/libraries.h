@@ -12,6 +12,10 @@ namespace davit {
 /// Marks the C library's functions, whose loops never wait for another thread.
 inline constexpr llvm::StringRef kNeverWaits = "davit-never-waits";
 
+/// Clang's headers define an inline `new` that returns null when the heap is full, which no caller
+/// expects. This makes way for the library's. Runs while functions still have their linkage.
+void discard_inline_new(llvm::Module &module);
+
 /// Gives meaning to __davit_stop_thread, which a failed assert, abort or trap calls, so that the
 /// whole kernel still ends. Runs after lower_openmp and before launch values are lowered; on SPIR-V
 /// the module must by then have neither indirect calls nor recursion.

@@ -188,6 +188,7 @@ Status checkpoint(const Module &module, const Target &target, const Twine &step)
 }
 
 Result<std::string> build_image(Module &program, const Target &target) {
+  discard_inline_new(program);
   prepare_program(program, target);
   DAVIT_TRY(link_library(program, target.library_folder + "/devicertl-" + target.family + ".bc",
                          target, Take::Everything));
