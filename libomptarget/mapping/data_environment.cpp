@@ -495,9 +495,11 @@ void DataEnvironment::free_removed(const Removed &removed) {
 
 Status DataEnvironment::update() {
   std::vector<StridedSection> sections;
-  for (MapItem &item : items_)
+  for (const MapItem &item : items_) {
+    DAVIT_TRY(check_stride_was_passed(item));
     if (item.role == Role::Strided)
       sections.push_back(DAVIT_UNWRAP(read_strided_section(item, items_)));
+  }
   // From here on a strided item stands for the range that its runs lie in.
   auto section = sections.begin();
   for (MapItem &item : items_)

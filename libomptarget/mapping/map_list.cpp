@@ -1,5 +1,7 @@
 #include "libomptarget/mapping/map_list.h"
 
+#include "libomptarget/source_text.h"
+
 #include <cstring>
 
 namespace davit {
@@ -58,6 +60,25 @@ void append(MapList &items, const MapItem &item) {
   attach.position = -1;
 }
 
+// For a member that is a reference, Clang 22 gives the struct's address where the member's belongs.
+// The member is then found by what it holds. False if the item is not such a one.
+bool append_reference_member(MapList &items, MapItem item, const MapArrays &arrays) {
+  const uint64_t parent = item.type >> map::kMemberOfShift;
+  if (item.role != Role::Storage || parent == 0 || parent > static_cast<uint64_t>(item.position) ||
+      item.pointer != reinterpret_cast<uintptr_t>(arrays.bases[parent - 1]) ||
+      item.base == item.begin || expression_of(item.name).ends_with(']'))
+    return false;
+  const auto begin = reinterpret_cast<uintptr_t>(arrays.begins[parent - 1]);
+  const uintptr_t end = begin + static_cast<uint64_t>(arrays.sizes[parent - 1]);
+  const size_t count_before = items.size();
+  item.base = item.device_base = item.begin;
+  for (item.pointer = begin + -begin % sizeof(void *); item.pointer + sizeof(void *) <= end;
+       item.pointer += sizeof(void *))
+    if (read_pointer(item.pointer) == item.begin)
+      append(items, item);
+  return items.size() > count_before;
+}
+
 } // namespace
 
 void MapperExpansion::add(void *base, void *begin, int64_t size, int64_t type, const char *name) {
@@ -83,7 +104,8 @@ void read_map_list(const MapArrays &arrays, MapList &items) {
       item.role = Role::Address;
       item.type &= ~map::kPresent;
     }
-    append(items, item);
+    if (!item.has(map::kPointerAndObject) || !append_reference_member(items, item, arrays))
+      append(items, item);
   }
 }
 

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cctype>
 
 namespace davit {
 namespace {
@@ -63,7 +64,35 @@ Result<uintptr_t> rebuild_first_address(const MapItem &item, std::span<const Map
   return first;
 }
 
+/// Whether the last subscript is written `lower : length : stride`, with a stride other than 1.
+bool is_written_with_stride(std::string_view expression) {
+  int depth = 0;
+  int colons = 0;
+  for (size_t at = expression.size(); expression.ends_with(']') && at-- > 0;) {
+    const char letter = expression[at];
+    depth += (letter == ']' || letter == ')') - (letter == '[' || letter == '(');
+    if (depth == 0)
+      break;
+    const bool is_scope = at > 1 && expression.substr(at - 1).starts_with("::") &&
+                          (std::isalpha(static_cast<unsigned char>(expression[at - 2])) ||
+                           expression[at - 2] == '>' || expression[at - 2] == '_');
+    if (is_scope)
+      --at;
+    else if (depth == 1)
+      colons += (letter == ':') - (letter == '?');
+  }
+  return colons >= 2 && !expression.ends_with(":1]") && !expression.ends_with(":]");
+}
+
 } // namespace
+
+Status check_stride_was_passed(const MapItem &item) {
+  if (item.role == MapItem::Role::Strided || !is_written_with_stride(expression_of(item.name)))
+    return {};
+  return failure("Clang did not pass the stride of %s, because it is not a constant; make it one, "
+                 "or update the elements in a loop",
+                 describe_variable(item.name).c_str());
+}
 
 uint64_t StridedSection::extent() const {
   uint64_t bytes = run_bytes;

@@ -33,6 +33,10 @@ struct StridedSection {
   }
 };
 
+/// Clang 22 passes a section whose stride is not a constant as if it had none. This is the error
+/// for such an item, which only its text gives away.
+Status check_stride_was_passed(const MapItem &item);
+
 /// `items` is the whole list, which has the struct that `item` may be a member of.
 Result<StridedSection> read_strided_section(const MapItem &item, std::span<const MapItem> items);
 
