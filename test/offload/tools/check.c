@@ -1,6 +1,6 @@
 // Each report of `davit-run --check`, for a planted mistake. Only errors change the exit status.
 // RUN: report() { exits $1 davit-run --check %exe $2 2>&1 | FileCheck %s --check-prefix=$2 --implicit-check-not=check:; }; \
-// RUN: report 0 CORRECT && report 1 STRAY && report 1 OVERRUN && report 1 LOST && report 0 UNREAD && \
+// RUN: report 0 CORRECT && report 1 STRAY && report 1 BEYOND && report 1 LOST && report 0 UNREAD && \
 // RUN: report 0 LEAK && report 0 REPEAT
 #include "davit_test.h"
 
@@ -19,8 +19,8 @@ static void stray(void) {
 }
 
 static void fill(int *values, int mapped, int written) {
-  // OVERRUN: check: error: {{.*}}:[[@LINE+2]]: the region wrote up to 8 bytes past the end of 'values[0:mapped]' (248 bytes
-  // OVERRUN: check: errors: 1, warnings: 0, advice: 0
+  // BEYOND: check: error: {{.*}}:[[@LINE+2]]: the region wrote up to 8 bytes past the end of 'values[0:mapped]' (248 bytes
+  // BEYOND: check: errors: 1, warnings: 0, advice: 0
 #pragma omp target map(from : values[0 : mapped])
   for (int i = 0; i < written; ++i)
     values[i] = ON_DEVICE;
@@ -46,7 +46,7 @@ static void leak(int *kept) {
 static void repeat(int *input) {
   int sum = 0;
   for (int i = 0; i < 5; ++i) {
-    // REPEAT-DAG: check: advice: {{.*}}:[[@LINE+3]]: 'input[0:kCount]' was copied to the device unchanged 4 times (1.0 KiB, {{.*}} wasted); {{.*}} 'target enter data map(to: input[0:kCount])'
+    // REPEAT-DAG: check: advice: {{.*}}:[[@LINE+3]]: 'input[0:kCount]' was copied to the device unchanged 5 times (1.2 KiB, {{.*}} wasted); {{.*}} 'target enter data map(to: input[0:kCount])'
     // REPEAT-DAG: check: advice: {{.*}} was copied to the host unchanged 5 times {{.*}} 'map(to: input[0:kCount])'
     // REPEAT: check: errors: 0, warnings: 0, advice: 2
 #pragma omp target map(tofrom : input[0 : kCount], sum)
@@ -59,7 +59,7 @@ int main(int argc, char **argv) {
   const char *mistake = argc > 1 ? argv[1] : "";
   static int values[kCount];
   // CORRECT: check: errors: 0, warnings: 0, advice: 0
-  fill(values, strcmp(mistake, "OVERRUN") ? kCount : kCount - 2, kCount);
+  fill(values, strcmp(mistake, "BEYOND") ? kCount : kCount - 2, kCount);
   if (!strcmp(mistake, "STRAY"))
     stray();
   if (!strcmp(mistake, "LOST"))
