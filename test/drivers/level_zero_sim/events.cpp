@@ -57,6 +57,8 @@ ze_result_t synchronize(ze_event_handle_t event, uint64_t timeout) {
   require(command || timeout == 0, "the host waits for an event that no command signals");
   if (timeout > 0)
     command->finish(lock);
+  else if (command)
+    command->hurry();
   if (device_is_lost())
     return ZE_RESULT_ERROR_DEVICE_LOST;
   if (!command || !command->has_finished())

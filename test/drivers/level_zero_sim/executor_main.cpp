@@ -1,5 +1,5 @@
-// Builds and runs the test driver's kernels on the first CPU device of the first OpenCL platform.
-// It relies on such a device using ordinary addresses. Its argument is the arena's address.
+// Builds and runs the test driver's kernels on the first OpenCL platform, Intel's CPU runtime.
+// It relies on that device using ordinary addresses. Its argument is the arena's address.
 #include "test/drivers/level_zero_sim/protocol.h"
 
 #define CL_TARGET_OPENCL_VERSION 300
@@ -33,7 +33,8 @@ std::string failure(const char *call, cl_int code) {
 }
 
 std::string build(cl_program program) {
-  const cl_int code = clBuildProgram(program, 1, &device, "", nullptr, nullptr);
+  // Without this Intel's runtime has no atomics on generic addresses.
+  const cl_int code = clBuildProgram(program, 1, &device, "-cl-std=CL2.0", nullptr, nullptr);
   if (code == CL_SUCCESS)
     return success(packed(program));
   size_t size = 0;

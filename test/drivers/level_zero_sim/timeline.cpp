@@ -50,6 +50,11 @@ void Command::follow(const Command &earlier) {
 
 void Command::finish(Lock &lock) const { timeline->run_through(lock, number); }
 
+void Command::hurry() const {
+  timeline->hurried_ = std::max(timeline->hurried_, number);
+  timeline->work_.notify_one();
+}
+
 bool Command::has_finished() const { return timeline->finished_ >= number; }
 
 void Command::observe() const {
@@ -140,12 +145,11 @@ void Timeline::run_in_background() {
   while (true) {
     work_.wait(lock, [&] { return is_stopping_ || finished_ < appended(); });
     const uint64_t due = appended();
-    lock.unlock();
-    std::this_thread::sleep_for(kDelay);
-    lock.lock();
+    const bool early =
+        work_.wait_for(lock, kDelay, [&] { return is_stopping_ || finished_ < hurried_; });
     if (is_stopping_)
       return;
-    run_through(lock, due);
+    run_through(lock, early ? hurried_ : due);
   }
 }
 

@@ -1,7 +1,7 @@
 // The order of commands: what is known to come before what, and when each one really runs.
 //
 // Checks use only what the program has established through events and barriers, so they do not
-// depend on timing. Execution is as late as allowed: when the host waits for a command, or after a
+// depend on timing. Execution is as late as allowed: when the host asks about a command, or after a
 // delay. So a missing dependency that no check can see, such as a kernel's, gives a wrong answer.
 #pragma once
 
@@ -40,6 +40,8 @@ struct Command {
   void follow(const Command &earlier);
   /// Runs it, and whatever must come first.
   void finish(Lock &lock) const;
+  /// Has it run in the background without the delay, for a host that is polling.
+  void hurry() const;
   bool has_finished() const;
   /// Notes that the host has learned that it finished.
   void observe() const;
@@ -69,6 +71,7 @@ private:
   std::deque<std::shared_ptr<Command>> unobserved_;
   uint64_t observed_ = 0;
   uint64_t finished_ = 0;
+  uint64_t hurried_ = 0;
   bool is_running_ = false;
   bool is_stopping_ = false;
   std::condition_variable progress_;
