@@ -1,11 +1,13 @@
 // SPIR-V has no function pointers, and on GPUs an address would be valid in one module only. So a
 // function's address is a number, and a call through it chooses among the functions that fit.
+#include "common/text.h"
 #include "tools/link/ir.h"
 #include "tools/link/lowering.h"
 #include "tools/link/named_pass.h"
 
-#include <llvm/Analysis/ValueTracking.h>
-#include <llvm/IR/PatternMatch.h>
+#include <llvm/ADT/SCCIterator.h>
+#include <llvm/Analysis/CallGraph.h>
+#include <llvm/Transforms/Utils/Cloning.h>
 
 using namespace llvm;
 
@@ -14,6 +16,22 @@ namespace {
 
 /// A pointer to a member function uses the lowest bit to say that it is virtual.
 constexpr uint64_t kIdStep = 16;
+
+/// Marks a direct call that stands for one possibility of an indirect one.
+constexpr StringRef kPossibleCall = "davit.possible";
+/// How deep such calls may nest without recursion: as far as the inlined code stays this small.
+constexpr unsigned kLeastDepth = 2;
+constexpr unsigned kGreatestDepth = 8;
+constexpr uint64_t kMostInstructions = 2000;
+constexpr uint64_t kInstructionsToReportFailure = 200;
+
+void report_failure(IRBuilder<> &builder, const std::string &message) {
+  if (Function *fail = builder.GetInsertBlock()->getModule()->getFunction(kFailFunction)) {
+    Value *text = builder.CreateGlobalString(message, "", kGlobalSpace);
+    builder.CreateCall(fail, builder.CreateAddrSpaceCast(text, builder.getPtrTy()))
+        ->setCallingConv(fail->getCallingConv());
+  }
+}
 
 bool is_called(const Use &use) {
   const auto *call = dyn_cast<CallBase>(use.getUser());
@@ -77,35 +95,89 @@ void call_by_switch(CallInst *call, ArrayRef<Function *> callees, FunctionIds &i
     direct->setCallingConv(callee->getCallingConv());
     direct->setTailCallKind(CallInst::TCK_None);
     direct->setMetadata(LLVMContext::MD_callees, nullptr);
+    direct->setMetadata(kPossibleCall, MDNode::get(module.getContext(), {}));
     builder.CreateBr(after);
     if (result)
       result->addIncoming(direct, direct->getParent());
   }
 
   builder.SetInsertPoint(choice->getDefaultDest());
-  if (Function *fail = module.getFunction(kFailFunction)) {
-    Value *message = builder.CreateGlobalString(
-        describe_origin(*call) + " called a pointer that is no device function of that type; a "
-                                 "function that the host points to needs `declare target indirect`",
-        "", kGlobalSpace);
-    builder.CreateCall(fail, builder.CreateAddrSpaceCast(message, builder.getPtrTy()))
-        ->setCallingConv(fail->getCallingConv());
-  }
+  report_failure(builder, describe_origin(*call) +
+                              " called a pointer that is no device function of that type; a "
+                              "function that the host points to needs `declare target indirect`");
   builder.CreateBr(after);
   if (result)
     result->addIncoming(Constant::getNullValue(call->getType()), choice->getDefaultDest());
   replace(call, result);
 }
 
-const NamedPass kPass("function-pointers", [](Module &module, const Target &) {
+using Cycle = SetVector<Function *>;
+
+std::vector<CallInst *> calls_within(Function &function, const Cycle &cycle) {
+  std::vector<CallInst *> calls = all_of_kind<CallInst>(function);
+  erase_if(calls, [&](CallInst *call) { return !cycle.contains(call->getCalledFunction()); });
+  return calls;
+}
+
+unsigned affordable_depth(const Cycle &cycle) {
+  uint64_t size = 0;
+  uint64_t growth = 1;
+  for (Function *function : cycle) {
+    size += function->getInstructionCount() + kInstructionsToReportFailure;
+    growth = std::max(growth, calls_within(*function, cycle).size());
+  }
+  unsigned depth = 1;
+  while (depth < kGreatestDepth && (size *= growth) <= kMostInstructions)
+    ++depth;
+  return std::max(depth, kLeastDepth);
+}
+
+/// Copies the functions once for each depth; a possible call leads to the next copy.
+void unroll(const Cycle &cycle) {
+  const unsigned depth = affordable_depth(cycle);
+  std::vector<DenseMap<Function *, Function *>> copies(depth);
+  for (unsigned level = 0; level < depth; ++level)
+    for (Function *function : cycle) {
+      ValueToValueMapTy unused;
+      copies[level][function] = level == 0 ? function : CloneFunction(function, unused);
+    }
+  for (unsigned level = 0; level < depth; ++level)
+    for (Function *function : cycle)
+      for (CallInst *call : calls_within(*copies[level][function], cycle)) {
+        Function *callee = call->getCalledFunction();
+        if (const unsigned next = level + call->hasMetadata(kPossibleCall); next < depth) {
+          call->setCalledFunction(copies[next][callee]);
+          continue;
+        }
+        IRBuilder<> builder(call);
+        report_failure(builder,
+                       formatted("calls through pointers nest more than %u deep at %s, and "
+                                 "SPIR-V devices cannot run recursion",
+                                 depth, describe(*callee).c_str()));
+        replace(call, call->use_empty() ? nullptr : Constant::getNullValue(call->getType()));
+      }
+}
+
+/// A function that calls through a pointer of its own type seems to call itself, though it seldom
+/// does. That must not count as recursion.
+void bound_possible_recursion(Module &module) {
+  std::vector<Cycle> cycles;
+  CallGraph graph(module);
+  for (auto found = scc_begin(&graph); !found.isAtEnd(); ++found)
+    if (found.hasCycle())
+      cycles.emplace_back(from_range, map_range(*found, std::mem_fn(&CallGraphNode::getFunction)));
+  for_each(cycles, unroll);
+}
+
+const NamedPass kPass("function-pointers", [](Module &module, const Target &target) {
   FunctionIds ids;
-  lower_function_pointers(module, ids);
+  lower_function_pointers(module, target, ids);
   return Status();
 });
 
 } // namespace
 
-bool lower_function_pointers(Module &module, FunctionIds &ids) {
+bool lower_function_pointers(Module &module, const Target &target, FunctionIds &ids) {
   std::vector<CallInst *> calls = all_of_kind<CallInst>(module);
   erase_if(calls, [](CallInst *call) { return call->getCalledFunction() || call->isInlineAsm(); });
 
@@ -132,7 +204,11 @@ bool lower_function_pointers(Module &module, FunctionIds &ids) {
     erase_if(callees, [&](Function *f) { return f->getFunctionType() != call->getFunctionType(); });
     call_by_switch(call, callees, ids, lookup);
   }
-  return !calls.empty();
+  if (calls.empty())
+    return false;
+  if (target.is_spirv())
+    bound_possible_recursion(module);
+  return true;
 }
 
 } // namespace davit

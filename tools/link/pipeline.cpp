@@ -76,7 +76,7 @@ Result<Shape> specialise(const Module &program, const Target &target, KernelShap
   DAVIT_TRY(checkpoint(module, target, Twine(shape.name) + ".openmp"));
   erase_used_lists(module);
   internalise(module);
-  const bool had_indirect_calls = lower_function_pointers(module, ids);
+  const bool had_indirect_calls = lower_function_pointers(module, target, ids);
   keep_only_kernels(module, shape.variants, target);
   if (had_indirect_calls)
     optimise(module, target);
