@@ -8,7 +8,7 @@ define internal i32 @fits(ptr %x) { ret i32 1 }
 define internal void @other_type() { ret void }
 define internal i32 @never_pointed_to(ptr %x) { ret i32 2 }
 
-; CHECK:      define internal i32 @seems_recursive(
+; CHECK:      define i32 @seems_recursive(
 ; CHECK:      switch i64
 ; CHECK-NEXT:   i64 16, label
 ; CHECK-NEXT:   i64 48, label
@@ -17,7 +17,7 @@ define internal i32 @never_pointed_to(ptr %x) { ret i32 2 }
 ; CHECK:      call i32 @fits(ptr %function)
 ; CHECK:      call i32 @seems_recursive.{{[0-9]+}}(ptr %function)
 ; CHECK-NOT:  call i32 @seems_recursive(
-define internal i32 @seems_recursive(ptr %function) {
+define i32 @seems_recursive(ptr %function) {
   %result = call i32 %function(ptr %function)
   ret i32 %result
 }

@@ -1,5 +1,5 @@
 ; RUN: davit-link --pass=spirv-legalise,spirv-emit --dump=%t %s | FileCheck %s
-; RUN: %if has-spirv-val %{ spirv-val --target-env opencl2.2 %t.spv %}
+; RUN: %if has-spirv-val %{ spirv-val --target-env spv1.2 %t.spv %}
 
 @shared = internal addrspace(3) global [4 x float] poison
 
