@@ -85,6 +85,7 @@ private:
   absl::InlinedVector<size_t, 32> sizes_;
 };
 
+Status missing_kernel(std::string_view label);
 /// The error for a variable that has another size in the image than on the host, if it has.
 Status check_variable_size(const OffloadEntry &entry, uint64_t size_on_device);
 

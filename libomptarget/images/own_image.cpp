@@ -75,9 +75,7 @@ public:
   Status launch(Queue &queue, const KernelCall &call) override {
     const KernelSlot &slot = kernels_[call.kernel];
     if (!slot.kernel)
-      return failure("the image has no kernel %s; compile every file that has target regions with "
-                     "the --offload-arch that the program is linked with",
-                     call.label);
+      return missing_kernel(call.label);
     const size_t chosen = choose_variant(*slot.kernel, device_.info, call.request);
     const ReadyVariant *variant = DAVIT_UNWRAP(slot.variants[chosen].get(
         [&] { return prepare(slot.kernel->variants[chosen], call.label); }));

@@ -135,8 +135,8 @@ public:
   }
 
   Status launch(Queue &queue, const KernelCall &call) override {
-    const StockKernel &stock = *DAVIT_UNWRAP(
-        kernels_[call.kernel].get([&] { return prepare(entries_.kernels[call.kernel].name); }));
+    const StockKernel &stock = *DAVIT_UNWRAP(kernels_[call.kernel].get(
+        [&] { return prepare(entries_.kernels[call.kernel].name, call.label); }));
     LaunchArguments arguments(call.arguments.size() + 1);
     arguments.add(DAVIT_UNWRAP(launch_environment(queue, stock.configuration)));
     for (const uint64_t argument : call.arguments)
@@ -196,8 +196,11 @@ private:
     return write_if_present(kName, HeapDescriptor{heap_.data(), heap_.size()});
   }
 
-  Result<std::unique_ptr<StockKernel>> prepare(const std::string &name) {
-    auto stock = std::make_unique<StockKernel>(StockKernel{DAVIT_UNWRAP(module_->kernel(name))});
+  Result<std::unique_ptr<StockKernel>> prepare(const std::string &name, const char *label) {
+    Result<Module::Kernel> kernel = module_->kernel(name);
+    if (kernel.status().is(DAVIT_ERROR_NOT_FOUND))
+      return missing_kernel(label);
+    auto stock = std::make_unique<StockKernel>(StockKernel{DAVIT_UNWRAP(std::move(kernel))});
     if (is_host_)
       return stock;
     // A bare kernel has none.

@@ -86,14 +86,17 @@ template <class Body> static void for_each_on_device(int count, Body body) {
     body(i);
 }
 
-static void lambdas() {
+static void lambda_that_captures_mapped_data() {
   int values[4] = {1, 2, 3, 4};
   int *data = values;
   int offset = 10;
 #pragma omp target data map(tofrom : data[0 : 4]) map(to : offset)
   for_each_on_device(4, [data, &offset](int i) { data[i] += offset; });
   CHECK(values[0] == 11 && values[3] == 14);
+}
 
+static void lambda_that_captures_a_private() {
+  int offset = 10;
   const auto scaled = [&offset](int x) { return x * offset; };
   int result = 0;
 #pragma omp target map(from : result)
@@ -120,7 +123,8 @@ int main() {
   int values[3] = {0, 2, 3};
   int scale = 4;
   CHECK(Accumulator(values, scale).run() == 20 && values[2] == 4);
-  lambdas();
+  lambda_that_captures_mapped_data();
+  lambda_that_captures_a_private();
 
   int on_device = 0;
 #pragma omp target map(from : on_device)
