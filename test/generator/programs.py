@@ -120,7 +120,7 @@ class Program:
             text += f"{integer.name} v{index} = {self.expression(0)};\n"
             self.places += [Place(f"v{index}", integer, True)] * 3
             digest = f"({digest}) * 31 + (uint64_t)v{index}"
-        text += self.block(2, self.random.randint(3, 5))
+        text += self.block(2, self.random.randint(2, 4))
         for field in self.members_of("own."):
             digest = f"({digest}) * 31 + (uint64_t){field.text.replace('#', 'x % 3')}"
         return f"{text}return {digest};\n}}\n"
