@@ -21,8 +21,7 @@ extern "C" CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUeve
   REQUIRED(cuMemAlloc) REQUIRED(cuMemAllocManaged) REQUIRED(cuMemFree) REQUIRED(cuMemHostAlloc)    \
   REQUIRED(cuMemFreeHost) REQUIRED(cuMemHostRegister) REQUIRED(cuMemHostUnregister)                \
   REQUIRED(cuMemcpyAsync) REQUIRED(cuMemcpyPeerAsync) REQUIRED(cuMemsetD8Async)                    \
-  REQUIRED(cuLinkCreate) REQUIRED(cuLinkAddData) REQUIRED(cuLinkComplete) REQUIRED(cuLinkDestroy)  \
-  REQUIRED(cuModuleLoadData) REQUIRED(cuModuleUnload) REQUIRED(cuModuleGetFunction)                \
+  REQUIRED(cuModuleLoadDataEx) REQUIRED(cuModuleUnload) REQUIRED(cuModuleGetFunction)              \
   REQUIRED(cuModuleGetGlobal) REQUIRED(cuFuncGetAttribute) REQUIRED(cuFuncSetAttribute)            \
   REQUIRED(cuOccupancyMaxActiveBlocksPerMultiprocessor) REQUIRED(cuLaunchKernel)                   \
   REQUIRED(cuStreamCreate) REQUIRED(cuStreamDestroy) REQUIRED(cuStreamSynchronize)                 \

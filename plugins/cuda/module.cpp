@@ -1,6 +1,5 @@
 #include "plugins/cuda/module.h"
 
-#include "common/kernel_cache.h"
 #include "common/nvidia_code.h"
 #include "common/text.h"
 
@@ -10,43 +9,22 @@
 namespace davit::cuda {
 namespace {
 
-/// Goes through the driver's linker, the only way to get hold of the cubin.
-Result<std::string> compile(std::string ptx) {
+/// PTX bypasses Davit's kernel cache for the driver's own. Only the driver's linker would hand over
+/// a cubin to save, and it compiles for separate linking, which made a histogram 1.4 times slower.
+Status load_code(const davit_code &code, CUmodule &handle) {
+  if (code.format == DAVIT_CODE_PTX)
+    trace("passing PTX to NVIDIA's driver, which has a cache of its own");
+  // The driver reads a cubin's headers in place, and an image may lie at any alignment.
+  const std::string aligned(static_cast<const char *>(code.bytes), code.size);
   std::string log(size_t{16} << 10, 0);
   std::array options = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
   std::array<void *, 2> values = {log.data(), plain_pointer(log.size() - 1)};
-  CUlinkState linker = nullptr;
-  DAVIT_TRY(CU_CALL(BUILDS, cuLinkCreate, options.size(), options.data(), values.data(), &linker));
-  void *bytes = nullptr;
-  size_t size = 0;
-  Status status = CU_CALL(BUILDS, cuLinkAddData, linker, CU_JIT_INPUT_PTX, ptx.data(), ptx.size(),
-                          "kernels", 0, nullptr, nullptr);
-  if (status.ok())
-    status = CU_CALL(BUILDS, cuLinkComplete, linker, &bytes, &size);
-  std::string cubin(static_cast<const char *>(bytes), status.ok() ? size : 0);
-  status.also(CU_CALL(PROMPT, cuLinkDestroy, linker));
-  if (status.ok())
-    return cubin;
+  // Besides compiling, this may wait for running kernels.
+  Status status = CU_CALL(WAITS, cuModuleLoadDataEx, &handle, aligned.data(), options.size(),
+                          options.data(), values.data());
   const std::string said(trimmed(std::string_view(log).substr(0, log.find('\0'))));
-  return std::move(status).within("NVIDIA's driver could not build the kernels" +
+  return std::move(status).within("NVIDIA's driver could not load the kernels" +
                                   (said.empty() ? "" : " (" + said + ")"));
-}
-
-Status load_cubin(std::string_view cubin, CUmodule &handle) {
-  // The driver reads the ELF headers in place, and an image may lie at any alignment.
-  const std::string aligned(cubin);
-  return CU_CALL(WAITS, cuModuleLoadData, &handle, aligned.data());
-}
-
-Status load_ptx(const Description &device, std::string_view ptx, CUmodule &handle) {
-  return KernelCache().load_or_build(
-      CacheKey(ptx, {"cuda", device.arch, device.driver_version}),
-      [&](std::string_view cubin) { return load_cubin(cubin, handle); },
-      [&]() -> Result<std::string> {
-        std::string cubin = DAVIT_UNWRAP(compile(std::string(ptx)));
-        DAVIT_TRY(load_cubin(cubin, handle));
-        return cubin;
-      });
 }
 
 } // namespace
@@ -55,10 +33,8 @@ Status module_load(davit_device *device, const davit_code *code, davit_module **
   DAVIT_TRY(nvidia_accepts(*code, device->description.sm));
   const CurrentContext current(*device);
   DAVIT_TRY(current.status());
-  const std::string_view bytes(static_cast<const char *>(code->bytes), code->size);
   CUmodule handle = nullptr;
-  DAVIT_TRY(code->format == DAVIT_CODE_PTX ? load_ptx(device->description, bytes, handle)
-                                           : load_cubin(bytes, handle));
+  DAVIT_TRY(load_code(*code, handle));
   *module = new davit_module{*device, handle};
   return {};
 }
