@@ -262,6 +262,7 @@ std::vector<Kernel> rewrite_constructs(Module &module, const Target &target, Ker
       kernel.traits.costly_start |= loops.lookup(part).costly_start;
     }
   lower_constructs(module, shape);
+  set_aside_simd_hints(module);
   discard_unused_runtime(module, target);
   pass_thread_state(module);
   return kernels;
@@ -311,7 +312,22 @@ void finish_synchronisation(Module &module, const Target &target) {
     take_turns_at_locks(*function);
   }
   for (const StringRef name : kRecognised)
-    set_inlined(*module.getFunction(name), true);
+    if (name != kBarrier || !target.is_spirv())
+      set_inlined(*module.getFunction(name), true);
+}
+
+/// What must come after the optimiser, which would undo it or cannot do it.
+void finish_for_spirv(Module &module, const Target &target, KernelShape shape,
+                      ArrayRef<Kernel> kernels) {
+  if (shape == KernelShape::Cpu)
+    vectorise_loops(module, target);
+  Function *barrier = module.getFunction(kBarrier);
+  if (!barrier)
+    return;
+  for (const Kernel &kernel : kernels)
+    merge_conditional_barriers(*kernel.function);
+  set_inlined(*barrier, true);
+  run_passes(module, target, "always-inline,function(sroa<preserve-cfg>),globaldce");
 }
 
 void print(const KernelVariant &variant) {
@@ -358,8 +374,8 @@ Result<std::vector<KernelVariant>> lower_openmp(Module &module, const Target &ta
   lower_private_atomics(module);
   optimise(module, target);
   lower_private_atomics(module);
-  if (shape == KernelShape::Cpu)
-    vectorise_loops(module, target);
+  if (target.is_spirv())
+    finish_for_spirv(module, target, shape, kernels);
 
   std::vector<KernelVariant> variants;
   for (const Kernel &kernel : kernels) {

@@ -92,6 +92,9 @@ void lower_private_atomics(llvm::Module &module);
 /// Turns a kernel written for one thread, which calls regions, into one for the whole group.
 void form_team(llvm::Function &kernel);
 void remove_redundant_barriers(llvm::Function &function);
+/// Leaves a kernel with one barrier in one loop, unless each of its barriers runs exactly once.
+/// PoCL 7.1 miscompiles barriers under conditions, even uniform ones.
+void merge_conditional_barriers(llvm::Function &kernel);
 
 /// Puts every value that crosses a block boundary on the stack, so that edges can be changed.
 void demote_registers(llvm::Function &function);
@@ -100,6 +103,8 @@ void take_turns_at_locks(llvm::Function &function);
 
 // vectorise.cpp
 
+/// Takes `simd` out of LLVM's hands, as GPUs gain nothing from it, and notes it for the next step.
+void set_aside_simd_hints(llvm::Module &module);
 /// Vectorises the simple innermost loops of the Cpu shape, which drivers may not do themselves.
 void vectorise_loops(llvm::Module &module, const Target &target);
 

@@ -6,7 +6,9 @@
 #include "tools/link/openmp/passes.h"
 
 #include <llvm/ADT/DepthFirstIterator.h>
+#include <llvm/Analysis/CFG.h>
 #include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/PostDominators.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/IntrinsicInst.h>
@@ -46,7 +48,13 @@ BasicBlock *split_entry(Function &function) {
 /// threads meet at one barrier. They leave together when the leader has reached the end.
 class Rounds {
 public:
-  Rounds(Function &function, ArrayRef<CallInst *> stops, bool leader_only)
+  enum class Who : uint8_t {
+    Leader, ///< Only the leader runs the function.
+    Some,   ///< All start it, and some may end early.
+    All     ///< All come to the same stops.
+  };
+
+  Rounds(Function &function, ArrayRef<CallInst *> stops, Who who)
       : builder_(function.getContext()) {
     constexpr uint32_t kFinished = UINT32_MAX;
     SmallVector<BasicBlock *> continuations{split_entry(function)};
@@ -63,10 +71,11 @@ public:
     Instruction *start = function.getEntryBlock().getTerminator();
     builder_.SetInsertPoint(start);
     Value *place = add_variable(builder_, word);
-    Value *leader = is_leader(builder_);
-    builder_.CreateStore(builder_.CreateSelect(leader, builder_.getInt32(0),
-                                               builder_.getInt32(leader_only ? kFinished : 0)),
-                         place);
+    Value *leader = who == Who::All ? builder_.getTrue() : is_leader(builder_);
+    builder_.CreateStore(
+        builder_.CreateSelect(leader, builder_.getInt32(0),
+                              builder_.getInt32(who == Who::Leader ? kFinished : 0)),
+        place);
     start->setSuccessor(0, resume);
 
     builder_.SetInsertPoint(resume);
@@ -84,19 +93,21 @@ public:
     for (ReturnInst *end : returns)
       go_to_meeting(end, kFinished);
 
-    Value *notice = add_group_variable(*function.getParent(), 4, Align(4));
+    Value *notice =
+        who == Who::All ? place : add_group_variable(*function.getParent(), 4, Align(4));
     builder_.SetInsertPoint(meeting);
     CallInst *barrier = call_runtime(builder_, kBarrier);
     choice_ = builder_.CreateSwitch(builder_.CreateLoad(word, notice), round_end_);
     choice_->addCase(builder_.getInt32(kFinished), exit);
-    builder_.SetInsertPoint(SplitBlockAndInsertIfThen(leader, barrier, false));
-    builder_.CreateStore(builder_.CreateLoad(word, place), notice);
-
-    builder_.SetInsertPoint(round_end_);
-    call_runtime(builder_, kBarrier);
-    builder_.CreateBr(resume);
     builder_.SetInsertPoint(exit);
     builder_.CreateRetVoid();
+    builder_.SetInsertPoint(round_end_);
+    builder_.SetInsertPoint(builder_.CreateBr(resume));
+    if (who == Who::All)
+      return;
+    call_runtime(builder_, kBarrier);
+    builder_.SetInsertPoint(SplitBlockAndInsertIfThen(leader, barrier, false));
+    builder_.CreateStore(builder_.CreateLoad(word, place), notice);
   }
 
   /// Where to put what all threads do after the leader has come to the stop with this index.
@@ -112,14 +123,18 @@ private:
   BasicBlock *round_end_ = nullptr;
 };
 
+void meet_in_rounds(Function &function, ArrayRef<CallInst *> barriers, Rounds::Who who) {
+  const Rounds rounds(function, barriers, who);
+  for (CallInst *barrier : barriers)
+    barrier->eraseFromParent();
+}
+
 /// The threads that a region leaves out must still come to each of its barriers.
 void include_idle_threads_in_barriers(Function &region) {
   const std::vector<CallInst *> barriers = calls_to(region, kBarrier);
   if (barriers.empty() || region.getFnAttribute(kTeamRegion).getValueAsString() == kWholeGroup)
     return;
-  const Rounds rounds(region, barriers, false);
-  for (CallInst *barrier : barriers)
-    barrier->eraseFromParent();
+  meet_in_rounds(region, barriers, Rounds::Who::Some);
 }
 
 bool is_same_for_all_threads(Instruction &instruction) {
@@ -136,7 +151,7 @@ void run_regions_in_rounds(Function &kernel, ArrayRef<CallInst *> forks) {
       if (Value *copy = recompute(builder, argument, is_same_for_all_threads))
         argument.set(copy);
   }
-  Rounds rounds(kernel, forks, true);
+  Rounds rounds(kernel, forks, Rounds::Who::Leader);
   const DataLayout &layout = kernel.getDataLayout();
   for (const auto [index, fork] : enumerate(forks)) {
     IRBuilder<> leader(fork);
@@ -322,6 +337,18 @@ void form_team(Function &kernel) {
     replication.build();
   else
     run_regions_in_rounds(kernel, forks);
+}
+
+void merge_conditional_barriers(Function &kernel) {
+  const std::vector<CallInst *> barriers = calls_to(kernel, kBarrier);
+  const PostDominatorTree ends(kernel);
+  if (any_of(barriers, [&](CallInst *barrier) {
+        BasicBlock *block = barrier->getParent();
+        SmallVector<BasicBlock *> next(successors(block));
+        return !ends.dominates(block, &kernel.front()) ||
+               isPotentiallyReachableFromMany(next, block, nullptr);
+      }))
+    meet_in_rounds(kernel, barriers, Rounds::Who::All);
 }
 
 void remove_redundant_barriers(Function &function) {
