@@ -39,6 +39,7 @@ unsigned choose_lanes(Loop &loop, ScalarEvolution &evolution, DominatorTree &dom
   if (loop.getNumBlocks() != 1 || !loop.getLoopPreheader())
     return 0;
   PredicatedScalarEvolution assuming(evolution, loop);
+  const DenseMap<Value *, const SCEV *> no_strides;
   uint64_t widest = 0;
   for (Instruction &instruction : *loop.getHeader()) {
     if (auto *phi = dyn_cast<PHINode>(&instruction)) {
@@ -53,7 +54,7 @@ unsigned choose_lanes(Loop &loop, ScalarEvolution &evolution, DominatorTree &dom
       if (isa<LoadInst>(instruction) && loop.isLoopInvariant(address))
         continue;
       if (!(type->isFloatingPointTy() || type->isIntegerTy()) ||
-          getPtrStride(assuming, type, address, &loop, dominators, {}, true, false) != 1)
+          getPtrStride(assuming, type, address, &loop, dominators, no_strides, true, false) != 1)
         return 0;
       widest = std::max<uint64_t>(widest, type->getPrimitiveSizeInBits());
     } else if (!is_plain_arithmetic(instruction)) {
