@@ -53,6 +53,13 @@ bool is_whole(const MapItem &item) {
          item.mapping->contains(item.begin, item.size);
 }
 
+/// Most base pointers are local variables, which are not mapped, so there is nothing to attach.
+bool needs_mapping(const MapItem &item) {
+  return item.role == Role::Attach ? item.pointer_mapping != nullptr
+                                   : item.role == Role::Storage || item.role == Role::Address ||
+                                         item.role == Role::Capture;
+}
+
 bool is_new(const Mapping *mapping) {
   return mapping && mapping->state.load(std::memory_order_relaxed) == State::Filling;
 }
@@ -146,11 +153,12 @@ Result<DataEnvironment::Found> DataEnvironment::look_up(bool with_pointers) {
       if (!entering || (item.role == Role::Attach && !with_pointers && !item.has(map::kAlways)))
         continue;
       item.pointer_mapping = table_.overlapping(item.pointer, sizeof(void *));
+      item.mapping = nullptr;
       if (is_busy(item.pointer_mapping))
         return Found::Busy;
-    } else if (item.role != Role::Storage && item.role != Role::Address) {
-      continue;
     }
+    if (!needs_mapping(item))
+      continue;
     item.mapping = find(table_, item, policy_.unified_memory);
     if (is_busy(item.mapping))
       return Found::Busy;
@@ -227,7 +235,7 @@ Status DataEnvironment::create_missing() {
     const bool attaches = item.role == Role::Attach || item.role == Role::Capture;
     if (attaches && !item.pointer_mapping)
       item.pointer_mapping = table_.overlapping(item.pointer, sizeof(void *));
-    if (attaches || item.role == Role::Address || (item.role == Role::Storage && !is_whole(item)))
+    if (needs_mapping(item) && !is_whole(item))
       item.mapping = find(table_, item, policy_.unified_memory);
   }
   return status;
