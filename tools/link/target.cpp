@@ -105,6 +105,8 @@ Result<std::string> emit_code(Module &module, const Target &target) {
   if (target.is_spirv())
     return emit_spirv(module);
   const bool is_ptx = target.architecture == Architecture::Nvptx64;
+  if (is_ptx)
+    for_each(module, expand_wide_conversions);
   SmallString<0> code;
   raw_svector_ostream stream(code);
   TargetLibraryInfoImpl library(module.getTargetTriple());

@@ -297,11 +297,11 @@ void restore_local_variables(Module &module) {
     for (User *user : make_early_inc_range(allocation->users()))
       if (callee_name(user) == "__kmpc_free_shared")
         cast<Instruction>(user)->eraseFromParent();
-    // Clang does not pass the alignment on, but it divides the size.
+    // Clang does not pass the alignment on, and with alignas it need not divide the size.
     const uint64_t size = constant(allocation->getArgOperand(0));
     IRBuilder<> builder(allocation);
     replace(allocation, add_variable(builder, ArrayType::get(builder.getInt8Ty(), size),
-                                     commonAlignment(Align(64), size)));
+                                     Align(std::min<uint64_t>(64, std::bit_ceil(size)))));
   }
 }
 

@@ -75,19 +75,12 @@ Value *real_to_wide(IRBuilder<> &b, Value *value, Type *wide) {
   return b.CreateSelect(b.CreateIsNeg(bits), b.CreateNeg(whole), whole);
 }
 
-/// Leaves only operations that are easy limb by limb.
-void simplify_wide_operation(Instruction *instruction) {
-  IRBuilder<> builder(instruction);
-  const unsigned opcode = instruction->getOpcode();
+void expand_wide_division(BinaryOperator *operation) {
+  const unsigned opcode = operation->getOpcode();
   if (opcode == Instruction::UDiv || opcode == Instruction::SDiv)
-    expandDivision(cast<BinaryOperator>(instruction));
+    expandDivision(operation);
   else if (opcode == Instruction::URem || opcode == Instruction::SRem)
-    expandRemainder(cast<BinaryOperator>(instruction));
-  else if (isa<SIToFPInst, UIToFPInst>(instruction))
-    replace(instruction, wide_to_real(builder, instruction->getOperand(0), instruction->getType(),
-                                      opcode == Instruction::SIToFP));
-  else if (isa<FPToSIInst, FPToUIInst>(instruction))
-    replace(instruction, real_to_wide(builder, instruction->getOperand(0), instruction->getType()));
+    expandRemainder(operation);
 }
 
 class LimbRewriter : IRBuilder<> {
@@ -339,10 +332,22 @@ private:
 
 } // namespace
 
+void expand_wide_conversions(Function &function) {
+  for (CastInst *cast : all_of_kind<CastInst>(function)) {
+    IRBuilder<> builder(cast);
+    if (isa<SIToFPInst, UIToFPInst>(cast) && is_wide(cast->getSrcTy()))
+      replace(cast,
+              wide_to_real(builder, cast->getOperand(0), cast->getType(), isa<SIToFPInst>(cast)));
+    else if (isa<FPToSIInst, FPToUIInst>(cast) && is_wide(cast->getType()))
+      replace(cast, real_to_wide(builder, cast->getOperand(0), cast->getType()));
+  }
+}
+
 void legalise_integers(Function &function) {
-  for (Instruction *instruction : all_of_kind(function))
-    if (involves(*instruction, is_wide))
-      simplify_wide_operation(instruction);
+  expand_wide_conversions(function);
+  for (BinaryOperator *operation : all_of_kind<BinaryOperator>(function))
+    if (is_wide(operation->getType()))
+      expand_wide_division(operation);
   for (FreezeInst *freeze : all_of_kind<FreezeInst>(function))
     replace(freeze, freeze->getOperand(0));
   const LimbRewriter rewriter(function);

@@ -44,6 +44,8 @@ void split_vectors(llvm::Function &function);
 
 /// integers.cpp: leaves only integers of native widths, and i1 only as a truth value.
 void legalise_integers(llvm::Function &function);
+/// The part of that which NVIDIA's back end also needs: between reals and more than 64 bits.
+void expand_wide_conversions(llvm::Function &function);
 
 /// memory.cpp: leaves only offsets in bytes, and gives each pointer a storage class.
 void legalise_pointers(llvm::Module &module, const Target &target);
