@@ -13,10 +13,12 @@ constexpr uint32_t kFewestDefaultThreads = 64;
 constexpr uint32_t kDefaultThreadsOnCpu = 32;
 /// How many teams a CPU core gets, so that one which is slowed down does not hold up the rest.
 constexpr uint32_t kTeamsPerCore = 4;
-/// When a team has a fixed cost, the device is filled this many times over, to even out the ends,
-/// provided that each thread still has kLongRun iterations to spread that cost over.
+/// When each team ends in a reduction, the device is filled this many times over, to even out the
+/// ends, provided that each thread still has kLongRun iterations to spread that cost over.
 constexpr uint32_t kWaves = 4;
 constexpr uint32_t kLongRun = 8;
+/// The iterations over which a thread spreads a costly start. More lose the locality of neighbours.
+constexpr uint32_t kShortRun = 4;
 constexpr uint64_t kMostScratchBytes = uint64_t{256} << 20;
 
 /// Clang passes -1 as well as 0 for a clause that is absent.
@@ -69,8 +71,8 @@ uint64_t default_teams(const KernelTraits &traits, const davit_kernel_info &kern
       units * std::max(resident_threads / std::max(threads, kFewestDefaultThreads), 1U);
   if (!trips)
     return resident * kWaves;
-  if (!traits.reduces_across_teams && !traits.costly_start)
-    return useful;
+  if (!traits.reduces_across_teams)
+    return traits.costly_start ? std::max(useful / kShortRun, std::min(useful, resident)) : useful;
   const uint64_t waves = std::clamp<uint64_t>(useful / kLongRun / resident, 1, kWaves);
   return std::min(useful, resident * waves);
 }
