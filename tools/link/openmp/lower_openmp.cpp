@@ -17,8 +17,13 @@ namespace {
 constexpr StringRef kInTeam = "__davit_in_team";
 
 /// The runtime functions that stay calls until teams are formed, because steps look for them.
-constexpr StringRef kRecognised[] = {kBarrier, "omp_set_lock", "omp_unset_lock",
-                                     "omp_set_nest_lock", "omp_unset_nest_lock"};
+constexpr StringRef kRecognised[] = {kBarrier,
+                                     "omp_set_lock",
+                                     "omp_unset_lock",
+                                     "omp_test_lock",
+                                     "omp_set_nest_lock",
+                                     "omp_unset_nest_lock",
+                                     "omp_test_nest_lock"};
 /// Those that steps call after unused functions have been discarded.
 constexpr StringRef kCalledLate[] = {
     "__davit_group_thread",   "__davit_takes_part", "__davit_has_teammates", "__davit_team_scratch",

@@ -12,8 +12,10 @@ namespace davit {
 namespace {
 
 /// +1 for taking a lock, -1 for releasing one.
-int lock_change(const Instruction &instruction) {
+int lock_change(const Instruction &instruction, bool tests_succeed = false) {
   const StringRef callee = callee_name(&instruction);
+  if (callee == "omp_test_lock" || callee == "omp_test_nest_lock")
+    return tests_succeed;
   return callee == "omp_set_lock" || callee == "omp_set_nest_lock"       ? 1
          : callee == "omp_unset_lock" || callee == "omp_unset_nest_lock" ? -1
                                                                          : 0;
@@ -23,7 +25,7 @@ using Blocks = SmallPtrSet<BasicBlock *, 8>;
 
 /// The blocks from `start` up to `end`, if they are entered only at `start`, hold no barrier, and
 /// release every lock that they take.
-std::optional<Blocks> section_between(BasicBlock *start, BasicBlock *end) {
+std::optional<Blocks> section_between(BasicBlock *start, BasicBlock *end, bool tests_succeed) {
   DenseMap<BasicBlock *, int> held_at{{start, 0}};
   Blocks section;
   for (SmallVector<BasicBlock *> pending{start}; !pending.empty();) {
@@ -34,7 +36,7 @@ std::optional<Blocks> section_between(BasicBlock *start, BasicBlock *end) {
       const auto *call = dyn_cast<CallInst>(&instruction);
       if (call && (callee_name(call) == kBarrier || call->hasFnAttr(kTeamRegion)))
         return {};
-      held += lock_change(instruction);
+      held += lock_change(instruction, tests_succeed);
     }
     for (BasicBlock *next : successors(block)) {
       if (next == end ? held > 0 : next == start)
@@ -89,12 +91,15 @@ void take_turns_at_locks(Function &function) {
   Blocks covered;
   for (BasicBlock *start : starts) {
     const PostDominatorTree ends(function);
-    for (const DomTreeNode *end = ends.getNode(start)->getIDom();
-         end && end->getBlock() && !covered.contains(start); end = end->getIDom())
-      if (const std::optional<Blocks> section = section_between(start, end->getBlock())) {
-        add_turns(start, *section, end->getBlock());
-        covered.insert_range(*section);
-      }
+    // If a test inside the section takes a lock, the unset that goes with it belongs inside too.
+    for (const bool tests_succeed : {true, false})
+      for (const DomTreeNode *end = ends.getNode(start)->getIDom();
+           end && end->getBlock() && !covered.contains(start); end = end->getIDom())
+        if (const std::optional<Blocks> section =
+                section_between(start, end->getBlock(), tests_succeed)) {
+          add_turns(start, *section, end->getBlock());
+          covered.insert_range(*section);
+        }
   }
 }
 
