@@ -21,6 +21,11 @@ void discard_inline_new(llvm::Module &module);
 /// the module must by then have neither indirect calls nor recursion.
 void end_failed_threads(llvm::Module &module, const Target &target);
 
+/// The last step for AMD GPUs. Their lanes leave a loop or a kernel only together, so a lane on its
+/// way to fail would wait for the others, who may wait for its lock. This keeps each failure on the
+/// common path, where it runs at once.
+void fail_without_delay(llvm::Module &module);
+
 /// What to tell a user whose program needs the undefined `symbol`; empty if nothing is known.
 std::string missing_library_remedy(llvm::StringRef symbol);
 

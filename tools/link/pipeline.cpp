@@ -110,6 +110,7 @@ private:
   Result<KernelParameters> lower(Module &module, const Twine &name) {
     KernelParameters parameters = DAVIT_UNWRAP(lower_parameters(module));
     clean_up(module, target_);
+    fail_without_delay(module);
     DAVIT_TRY(checkpoint(module, target_, name + ".lowered"));
     if (target_.is_spirv()) {
       DAVIT_TRY(legalise_for_spirv(module, target_));
