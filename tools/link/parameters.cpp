@@ -102,6 +102,17 @@ const NamedPass kPass("parameters", [](Module &module, const Target &) {
   return Status();
 });
 
+/// Only SPIR-V passes dynamic group memory. Elsewhere it is what an undefined variable names.
+Constant *dynamic_group_memory(Module &module) {
+  IRBuilder<> builder(module.getContext());
+  auto *start = new GlobalVariable(module, ArrayType::get(builder.getInt8Ty(), 0), false,
+                                   GlobalValue::ExternalLinkage, nullptr, "davit_group_memory",
+                                   nullptr, GlobalValue::NotThreadLocal, kGroupSpace);
+  start->setAlignment(Align(16));
+  return ConstantExpr::getPtrToInt(ConstantExpr::getAddrSpaceCast(start, builder.getPtrTy()),
+                                   builder.getInt64Ty());
+}
+
 } // namespace
 
 Result<KernelParameters> lower_parameters(Module &module) {
@@ -109,6 +120,15 @@ Result<KernelParameters> lower_parameters(Module &module) {
   if (Function *reader = module.getFunction(kLaunchValueFunction))
     for (User *read : reader->users())
       reads.push_back(cast<CallInst>(read));
+  Constant *group_memory = nullptr;
+  erase_if(reads, [&](CallInst *read) {
+    if (module.getTargetTriple().isSPIRV() || !isa<ConstantInt>(read->getArgOperand(0)) ||
+        value_read_by(read) != LaunchValue::GroupMemory)
+      return false;
+    group_memory = group_memory ? group_memory : dynamic_group_memory(module);
+    replace(read, group_memory);
+    return true;
+  });
   DenseMap<Function *, Needs> needs;
   for (CallInst *read : reads) {
     if (!isa<ConstantInt>(read->getArgOperand(0)))
