@@ -38,6 +38,22 @@ bool is_called(const Use &use) {
   return call && call->isCallee(&use) && call->getCalledFunction();
 }
 
+/// On AMD GPUs a small struct is returned as a named type, and the callee's module may have given
+/// the same struct another name. Such a call only looks indirect.
+void match_returned_struct(CallInst *call) {
+  auto *callee = dyn_cast<Function>(call->getCalledOperand());
+  auto *wanted = dyn_cast<StructType>(call->getType());
+  auto *given = callee ? dyn_cast<StructType>(callee->getReturnType()) : nullptr;
+  if (!wanted || !given || wanted == given || !wanted->isLayoutIdentical(given) ||
+      callee->getFunctionType()->params() != call->getFunctionType()->params())
+    return;
+  IRBuilder<> builder(call);
+  CallInst *direct = builder.CreateCall(callee, SmallVector<Value *>(call->args()));
+  direct->setAttributes(call->getAttributes());
+  direct->setCallingConv(call->getCallingConv());
+  replace(call, builder.CreateAggregateCast(direct, wanted));
+}
+
 /// Builds `uint64_t (uint64_t address)`, which gives the number for the host's address of a
 /// `declare target indirect` function, and anything else unchanged.
 Function *add_host_address_lookup(Module &module) {
@@ -178,6 +194,7 @@ const NamedPass kPass("function-pointers", [](Module &module, const Target &targ
 } // namespace
 
 bool lower_function_pointers(Module &module, const Target &target, FunctionIds &ids) {
+  for_each(all_of_kind<CallInst>(module), match_returned_struct);
   std::vector<CallInst *> calls = all_of_kind<CallInst>(module);
   erase_if(calls, [](CallInst *call) { return call->getCalledFunction() || call->isInlineAsm(); });
 
