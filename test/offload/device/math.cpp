@@ -1,9 +1,16 @@
 // Every function of <cmath> and the main ones of <complex>, in both precisions, against the host's.
+//
+// For AMD GPUs, Clang's own header defines jn by a recurrence that is unstable at high orders.
+// BUILD: %cxx -O2 %if amdgcn %{ -DORDER=2 %} %s -o %exe
 #include "davit_test.h"
 
 #include <cmath>
 #include <complex>
 #include <limits>
+
+#ifndef ORDER
+#define ORDER 5
+#endif
 
 // x is of any size and sign, y is another such, and u lies between 0 and 1.
 // clang-format off
@@ -18,7 +25,8 @@
   F(remquo(x, y, &n)) F(n % 8) F(rint(x)) F(round(x)) F(scalbn(x, 3)) F(scalbln(x, -2L)) F(sin(x)) \
   F(sinh(x)) F(sqrt(u)) F(tan(x)) F(tanh(x)) F(tgamma(3 * u)) F(trunc(x)) F(isnan(sqrt(y)))        \
   F(isinf(y / x)) F(isfinite(y / x)) F(signbit(x)) F(isnormal(x)) F(fpclassify(y / x))             \
-  F(EITHER(exp10, u)) F(EITHER(j0, y)) F(EITHER(j1, y)) F(EITHER(jn, 5, y)) F(EITHER(y0, fabs(y))) \
+  F(EITHER(exp10, u)) F(EITHER(j0, y)) F(EITHER(j1, y)) F(EITHER(y0, fabs(y)))                     \
+  F(EITHER(jn, ORDER, y))                                                                          \
   F(EITHER(y1, fabs(y))) F(EITHER(yn, 2, fabs(y))) F(EITHER(__builtin_powi, y, n % 8))             \
   F(EITHER(__builtin_sin, y)) F(EITHER(__builtin_pow, u, y)) F(EITHER(__builtin_fmod, 1e6F, y))    \
   F(abs(z)) F(arg(z)) F(norm(z * z / complex<T>(u, x))) F(exp(z).imag()) F(log(z).real())          \

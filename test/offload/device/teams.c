@@ -1,6 +1,7 @@
 // Teams of several threads in SPMD and generic mode: barriers, shared data, nesting and the
-// queries. At -O0 -g too, where Clang's code has another form. BUILD: %cc -O2 %s -o %exe && %cc -O0
-// -g %s -o %out/debug RUN: passes %exe && passes %out/debug
+// queries. At -O0 -g too, where Clang's code has another form.
+// BUILD: %cc -O2 %s -o %exe && %cc -O0 -g %s -o %out/debug
+// RUN: passes %exe && passes %out/debug
 #include "device_test.h"
 
 enum { kTeams = 3, kThreads = 6 };
