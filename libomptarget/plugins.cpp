@@ -38,7 +38,8 @@ Status check_usable(const davit_plugin &plugin, const DeviceCandidate &candidate
   if ((requirements & kRequiresUnifiedSharedMemory) &&
       !(candidate.info.flags & DAVIT_DEVICE_READS_HOST_MEMORY))
     return failure("the program requires unified_shared_memory, and this device cannot use the "
-                   "host's memory; map the data and drop the requirement, or use another device");
+                   "host's memory; %smap the data and drop the requirement, or use another device",
+                   candidate.info.formats & DAVIT_CODE_AMDGPU_ELF ? "set HSA_XNACK=1, " : "");
   Status refusal;
   for (const std::shared_ptr<Program> &program : programs)
     for (const ProgramImage &image : program->images) {

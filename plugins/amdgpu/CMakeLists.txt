@@ -1,14 +1,14 @@
+# The parts that need no driver, which the unit tests link too.
+add_library(davit_amdgpu_offline OBJECT code_object.cpp device_nodes.cpp target.cpp)
+davit_runtime_code(davit_amdgpu_offline)
+target_link_libraries(davit_amdgpu_offline PRIVATE davit_common)
+
 find_path(DAVIT_HSA_INCLUDE hsa/hsa_ext_amd.h HINTS /opt/rocm/include)
 if(NOT DAVIT_HSA_INCLUDE)
   message(STATUS "Plugin amdgpu: skipped, no hsa/hsa_ext_amd.h (Debian: libhsa-runtime-dev)")
   return()
 endif()
 message(STATUS "Plugin amdgpu: headers in ${DAVIT_HSA_INCLUDE}")
-
-# The parts that need no driver, which the unit tests link too.
-add_library(davit_amdgpu_offline OBJECT code_object.cpp device_nodes.cpp target.cpp)
-davit_runtime_code(davit_amdgpu_offline)
-target_link_libraries(davit_amdgpu_offline PRIVATE davit_common)
 
 davit_add_plugin(amdgpu agents.cpp api.cpp copy.cpp devices.cpp faults.cpp hardware_queue.cpp
   launch.cpp memory.cpp module.cpp plugin.cpp queue.cpp signals.cpp)

@@ -1,10 +1,9 @@
 # A simulated HSA runtime with two gfx90a GPUs; see docs/amdgpu.md.
-find_path(DAVIT_HSA_INCLUDE hsa/hsa_ext_amd.h)
-find_program(DAVIT_LLVM_CONFIG llvm-config-22)
-if(NOT DAVIT_HSA_INCLUDE OR NOT DAVIT_LLVM_CONFIG)
-  message(STATUS "Skipping the HSA simulator: it needs libhsa-runtime-dev and llvm-22-dev")
+if(NOT TARGET davit-plugin-amdgpu)
+  message(STATUS "Skipping the HSA simulator: it needs libhsa-runtime-dev")
   return()
 endif()
+find_program(DAVIT_LLVM_CONFIG llvm-config-22 REQUIRED)
 execute_process(COMMAND ${DAVIT_LLVM_CONFIG} --link-static --includedir --libfiles amdgpudisassembler
   OUTPUT_VARIABLE llvm_archives COMMAND_ERROR_IS_FATAL ANY)
 separate_arguments(llvm_archives UNIX_COMMAND ${llvm_archives})

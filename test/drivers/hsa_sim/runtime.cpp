@@ -30,11 +30,6 @@ struct State {
 
 State &state() { return immortal<State>(); }
 
-uint64_t number_from(const char *variable) {
-  const char *text = std::getenv(variable);
-  return parse_number(text ? text : "").value_or(0);
-}
-
 void report(const char *format, va_list arguments) {
   std::fprintf(stderr, "hsa-sim: %s\n", format_list(format, arguments).c_str());
 }
@@ -55,6 +50,11 @@ void first_start() {
 }
 
 } // namespace
+
+uint64_t number_from(const char *variable) {
+  const char *text = std::getenv(variable);
+  return parse_number(text ? text : "").value_or(0);
+}
 
 void fatal(const char *format, ...) {
   va_list arguments;

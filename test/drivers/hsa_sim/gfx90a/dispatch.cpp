@@ -1,5 +1,7 @@
 #include "test/drivers/hsa_sim/gfx90a/dispatch.h"
 
+#include "common/text.h"
+#include "test/drivers/hsa_sim/clock.h"
 #include "test/drivers/hsa_sim/gfx90a/bits.h"
 #include "test/drivers/hsa_sim/runtime.h"
 
@@ -37,6 +39,8 @@ public:
     thread_local std::array<Group, kComputeUnits> units;
     for (Group &group : units)
       group.active = false;
+    static const uint64_t limit = number_from("HSA_SIM_KERNEL_SECONDS");
+    const uint64_t started = ticks_now();
     for (bool busy = true; busy;) {
       busy = false;
       for (Group &group : units) {
@@ -47,10 +51,25 @@ public:
         busy |= group.active || !all_started_;
       }
       global_.forget_if_changed();
+      if (limit > 0 && ticks_now() - started > limit * kTicksPerSecond)
+        throw Fault{Fault::Kind::Trap, "out of time" + positions(units)};
     }
   }
 
 private:
+  /// Where each wave is, as an offset from the kernel's entry.
+  std::string positions(std::span<const Group> units) const {
+    const u64 entry = packet_.kernel_object + dispatch_.descriptor.entry_offset;
+    std::string lines;
+    for (const Group &group : units)
+      for (const auto &wave : group.waves)
+        if (group.active && wave->state != Wave::State::Ended)
+          lines += formatted("\n  unit %td, EXEC %016" PRIx64 ", at %+" PRId64 " before `%s`",
+                             &group - units.data(), wave->exec(), i64(wave->pc - entry),
+                             dispatch_.program->at(wave->pc).text.c_str());
+    return lines;
+  }
+
   void start(Group &group) {
     Triple extent;
     for (unsigned i = 0; i < 3; ++i)
