@@ -143,7 +143,12 @@ std::span<Device *const> Runtime::discover() {
   if (policy == OffloadPolicy::Disabled)
     return {};
   forget_closed_programs();
-  const std::lock_guard lock(discovering_);
+  std::unique_lock lock(discovering_, std::try_to_lock);
+  if (!lock) {
+    // The thread that is starting the drivers may need the loader's lock, and this one may have it.
+    lifecycle::lend_loader_lock();
+    lock.lock();
+  }
   if (const uint64_t epoch = registry.epoch(); !fixed_ && discovery_epoch_ != epoch) {
     discovery_epoch_ = epoch;
     discovery_ = plugins_.discover(registry.programs(), registry.requirements());

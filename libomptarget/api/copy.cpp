@@ -1,6 +1,7 @@
 // OpenMP's routines that copy and fill memory, at once or as tasks.
 #include "libomptarget/api/call.h"
 #include "libomptarget/host_openmp.h"
+#include "libomptarget/lifecycle/libomp.h"
 
 #include <cstring>
 #include <functional>
@@ -172,7 +173,7 @@ void defer(const Routine &routine, std::function<bool(const Routine &)> work, in
     dependences.insert(dependences.end(), object, object + object[-1].address);
 
   const int32_t thread = __kmpc_global_thread_num(nullptr);
-  HostTask *task = __kmpc_omp_target_task_alloc(nullptr, thread, 0, sizeof(HostTask),
+  HostTask *task = libomp::allocate_target_task(nullptr, thread, 0, sizeof(HostTask),
                                                 sizeof(Deferred *), run, kDefaultDevice);
   *static_cast<Deferred **>(task->shared) =
       new Deferred{routine.name(), routine.return_address(), std::move(work)};

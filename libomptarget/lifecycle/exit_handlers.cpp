@@ -113,7 +113,7 @@ void adopt(const LoadedObject &object) {
 DriverLoadScope::DriverLoadScope(Kind kind)
     : kind_(kind != Kind::None && intercept_registrations() ? kind : Kind::None),
       outer_(current_scope) {
-  watchdog::expect_loading();
+  watchdog::expect_loading(kind != Kind::None);
   if (kind_ == Kind::None)
     return;
   for (const LoadedObject &object : LoadedObject::all())

@@ -6,30 +6,15 @@
 #include "libomptarget/log.h"
 
 #include <atomic>
+#include <climits>
 #include <cstdint>
+#include <dlfcn.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+extern "C" int omp_get_initial_device();
+
 namespace davit::libomp {
-
-struct Task;
-using Routine = int32_t (*)(int32_t thread, Task *task);
-
-/// The start of the compiler's kmp_task_t.
-struct Task {
-  void *shareds;
-  Routine routine;
-  /// Compiled code uses this only in tasks declared `untied`, which a target task cannot be.
-  uint32_t part;
-};
-
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): libomp's names.
-extern "C" Task *__kmpc_omp_task_alloc(void *location, int32_t thread, int32_t flags, size_t size,
-                                       size_t shareds_size, Routine routine);
-extern "C" Task *__kmpc_omp_target_task_alloc(void *location, int32_t thread, int32_t flags,
-                                              size_t size, size_t shareds_size, Routine routine,
-                                              int64_t device);
-// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
 
 namespace {
 
@@ -37,19 +22,79 @@ constinit std::atomic<bool> helpers_allowed = true;
 constinit std::atomic<bool> helpers_used = false;
 constinit std::atomic<uint64_t> unfinished_tasks = 0;
 
-/// The compiler's routine is kept behind the task, at the offset in `part`.
-Routine &own_routine(Task *task) {
+std::optional<LoadedObject> library() {
+  return LoadedObject::containing(reinterpret_cast<void *>(__kmpc_omp_target_task_alloc));
+}
+
+/// An entry of glibc's table of thread-specific keys, which it exports for debuggers.
+struct Key {
+  uintptr_t sequence; ///< Odd while the key exists.
+  void (*destructor)(void *);
+};
+constinit std::atomic<Key *> keys = nullptr;
+constinit std::atomic<void (*)(void *)> unregister_thread = nullptr;
+
+/// When any thread that has used OpenMP ends, libomp stops the helpers, and the next `nowait`
+/// region crashes. So libomp is not told, and keeps a few kilobytes. After very many such threads
+/// the helpers are given up instead.
+void thread_ends(void *number) {
+  constexpr uint32_t kMostThreadsKept = 1024;
+  static constinit std::atomic<uint32_t> kept = 0;
+  if (++kept > kMostThreadsKept)
+    stop_using_helpers();
+  if (helpers_allowed || helpers_have_work())
+    omp_set_num_threads(1); // Hands this thread's idle team back to the pool.
+  else
+    unregister_thread.load()(number);
+}
+
+[[gnu::cold]] void start_using_helpers() {
+  const std::optional<LoadedObject> libomp = library();
+  for (Key &key : std::span(keys.load(), keys && libomp ? PTHREAD_KEYS_MAX : 0)) {
+    const std::atomic_ref destructor(key.destructor);
+    if (const auto own = destructor.load();
+        key.sequence % 2 == 1 && libomp->contains(reinterpret_cast<void *>(own))) {
+      unregister_thread = own;
+      destructor = thread_ends;
+    }
+  }
+  helpers_used = true;
+}
+
+/// A hard pause of the host also stops the helpers for good.
+void before_host_pause(int kind) {
+  constexpr int kHard = 2;
+  if (kind == kHard && helpers_used)
+    stop_using_helpers();
+}
+
+int pause_one(int kind, int device) {
+  if (device == omp_get_initial_device())
+    before_host_pause(kind);
+  return omp_pause_resource(kind, device);
+}
+
+int pause_all(int kind) {
+  before_host_pause(kind);
+  return omp_pause_resource_all(kind);
+}
+
+/// The compiler's routine is kept behind the task, at the offset in `part`. Compiled code uses that
+/// only in tasks declared `untied`, which a target task cannot be.
+Routine &own_routine(HostTask *task) {
   return *reinterpret_cast<Routine *>(reinterpret_cast<char *>(task) + task->part);
 }
 
-int32_t run_counted(int32_t thread, Task *task) {
+int32_t run_counted(int32_t thread, HostTask *task) {
   const int32_t result = own_routine(task)(thread, task);
   --unfinished_tasks;
   return result;
 }
 
-Task *allocate_target_task(void *location, int32_t thread, int32_t flags, size_t size,
-                           size_t shareds_size, Routine routine, int64_t device) {
+} // namespace
+
+HostTask *allocate_target_task(const Ident *location, int32_t thread, int32_t flags, size_t size,
+                               size_t shareds_size, Routine routine, int64_t device) {
   // Counted first: either teardown sees the task, or the task sees teardown.
   ++unfinished_tasks;
   if (!helpers_allowed || loader_lock::held_by_this_thread()) {
@@ -57,21 +102,26 @@ Task *allocate_target_task(void *location, int32_t thread, int32_t flags, size_t
     return __kmpc_omp_task_alloc(location, thread, flags, size, shareds_size, routine);
   }
   if (!helpers_used)
-    helpers_used = true;
+    start_using_helpers();
   const size_t offset = (size + alignof(Routine) - 1) & -alignof(Routine);
-  Task *task = __kmpc_omp_target_task_alloc(location, thread, flags, offset + sizeof(Routine),
-                                            shareds_size, run_counted, device);
-  task->part = static_cast<uint32_t>(offset);
+  HostTask *task = __kmpc_omp_target_task_alloc(location, thread, flags, offset + sizeof(Routine),
+                                                shareds_size, run_counted, device);
+  task->part = static_cast<int32_t>(offset);
   own_routine(task) = routine;
   return task;
 }
 
-} // namespace
-
 void supervise_deferred_regions(const void *address) {
+  // libomp calls dlsym when it starts, so a thread that a constructor waits for could not start it.
+  if (loader_lock::held_by_this_thread())
+    omp_get_default_device();
+  if (!keys)
+    keys = static_cast<Key *>(dlsym(RTLD_DEFAULT, "__pthread_keys"));
   if (const auto object = LoadedObject::containing(address))
-    object->redirect_import("__kmpc_omp_target_task_alloc",
-                            reinterpret_cast<void *>(allocate_target_task));
+    object->redirect_imports(
+        {{"__kmpc_omp_target_task_alloc", reinterpret_cast<void *>(allocate_target_task)},
+         {"omp_pause_resource", reinterpret_cast<void *>(pause_one)},
+         {"omp_pause_resource_all", reinterpret_cast<void *>(pause_all)}});
 }
 
 void stop_using_helpers() { helpers_allowed = false; }
@@ -82,9 +132,8 @@ bool helpers_have_work() { return unfinished_tasks != 0; }
 
 void skip_finalizer() {
   DAVIT_DEBUG("shutdown: skipping libomp's finalizer");
-  if (const auto library =
-          LoadedObject::containing(reinterpret_cast<void *>(__kmpc_omp_target_task_alloc)))
-    library->take_finalizers();
+  if (const auto libomp = library())
+    libomp->take_finalizers();
   remove_registration();
 }
 

@@ -2,7 +2,14 @@
 // hidden helper threads, which run `nowait` regions; docs/lifecycle.md has the cases.
 #pragma once
 
+#include "libomptarget/host_openmp.h"
+
 namespace davit::libomp {
+
+using Routine = decltype(HostTask::run);
+/// Use this in place of __kmpc_omp_target_task_alloc.
+HostTask *allocate_target_task(const Ident *location, int32_t thread, int32_t flags, size_t size,
+                               size_t shareds_size, Routine routine, int64_t device);
 
 /// Routes the `nowait` constructs of the program or library that holds `address` through Davit,
 /// which keeps them from the helper threads when those could not run them.

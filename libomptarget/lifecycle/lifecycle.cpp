@@ -174,8 +174,10 @@ void start_lending_loader_lock() {
   detail::lends_loader_lock = true;
   // The call that started the driver goes on to use it.
   if (state == State::Running)
-    this_thread().loader_locks_lent += loader_lock::lend();
+    lend_loader_lock();
 }
+
+void lend_loader_lock() { this_thread().loader_locks_lent += loader_lock::lend(); }
 
 void mark_first_use() {
   State unused = State::Unused;

@@ -47,6 +47,8 @@ void note_tool();
 void mark_first_use();
 /// Called inside a Gate, when a driver has been loaded whose own threads call dlopen.
 void start_lending_loader_lock();
+/// If this thread holds the loader's lock, other threads may have it until it leaves the Gate.
+void lend_loader_lock();
 /// Ends the program as exit(1) does. The caller may be inside a Gate, but holds no lock and no
 /// queue, because the program's exit handlers and the teardown still run.
 [[noreturn]] void exit_with_failure();

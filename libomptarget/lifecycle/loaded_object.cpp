@@ -92,7 +92,7 @@ bool LoadedObject::redirect_symbol(const char *name, const void *replacement) co
   return overwrite(symbol->st_value, reinterpret_cast<uintptr_t>(replacement) - base_);
 }
 
-void LoadedObject::redirect_import(const char *name, const void *replacement) const {
+void LoadedObject::redirect_imports(std::initializer_list<Redirection> redirections) const {
   const char *names = table<const char>(DT_STRTAB);
   const auto *symbols = table<const Elf64_Sym>(DT_SYMTAB);
   for (const auto &[start, size] : {std::pair(DT_JMPREL, DT_PLTRELSZ), {DT_RELA, DT_RELASZ}}) {
@@ -102,9 +102,12 @@ void LoadedObject::redirect_import(const char *name, const void *replacement) co
     for (const Elf64_Rela &slot :
          std::span(table<const Elf64_Rela>(start), bytes->d_un.d_val / sizeof(Elf64_Rela))) {
       const size_t symbol = ELF64_R_SYM(slot.r_info);
-      if (symbol != 0 && std::strcmp(names + symbols[symbol].st_name, name) == 0)
-        overwrite(*reinterpret_cast<uint64_t *>(base_ + slot.r_offset),
-                  reinterpret_cast<uintptr_t>(replacement));
+      if (symbol == 0)
+        continue;
+      for (const auto &[name, replacement] : redirections)
+        if (std::strcmp(names + symbols[symbol].st_name, name) == 0)
+          overwrite(*reinterpret_cast<uint64_t *>(base_ + slot.r_offset),
+                    reinterpret_cast<uintptr_t>(replacement));
     }
   }
 }

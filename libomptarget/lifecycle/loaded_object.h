@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 #include <link.h>
 #include <optional>
 #include <span>
@@ -13,6 +14,10 @@ namespace davit {
 class LoadedObject {
 public:
   using Finalizer = void (*)();
+  struct Redirection {
+    const char *name;
+    const void *replacement;
+  };
 
   static std::vector<LoadedObject> all();
   static std::optional<LoadedObject> containing(const void *address);
@@ -23,8 +28,8 @@ public:
 
   /// Makes later lookups of `name`, which this object must define, give `replacement`.
   bool redirect_symbol(const char *name, const void *replacement) const;
-  /// Makes this object's own calls of `name`, if it has any, go to `replacement`.
-  void redirect_import(const char *name, const void *replacement) const;
+  /// Makes this object's own calls of these functions, if it has any, go to their replacements.
+  void redirect_imports(std::initializer_list<Redirection> redirections) const;
   /// Keeps the loader from running the object's ELF destructors, and returns them. The loader
   /// would have called them last to first.
   std::span<const Finalizer> take_finalizers() const;

@@ -55,7 +55,7 @@ bool posted_within_tick(sem_t &semaphore) {
 
 const char *device_of(const ThreadRecord &thread) {
   const char *name = thread.device;
-  return name ? name : "no device yet";
+  return name ? name : "a device";
 }
 
 bool some_thread_waits_for_work() {
@@ -79,10 +79,10 @@ void inspect(ThreadRecord &thread, bool device_is_busy) {
     return;
   const uint64_t ticks = ++thread.watched_ticks;
   if (ticks == timeout_ticks() * (kind == DAVIT_CALL_BUILDS ? kBuildPatience : 1))
-    warn("the driver call %s (%s) has not returned after %" PRIu64 " s", call, device_of(thread),
+    warn("the driver call %s on %s has not returned after %" PRIu64 " s", call, device_of(thread),
          ticks / kTicksPerSecond);
   if (kind == DAVIT_CALL_PROMPT && ticks == timeout_ticks() * kPromptPatience && !current_step) {
-    warn("giving up on the driver call %s (%s) after %" PRIu64 " s; leave the device out with "
+    warn("giving up on the driver call %s on %s after %" PRIu64 " s; leave the device out with "
          "DAVIT_DEVICES, or raise DAVIT_TIMEOUT if the driver is only slow",
          call, device_of(thread), ticks / kTicksPerSecond);
     end_process(EXIT_FAILURE);
@@ -93,7 +93,7 @@ void inspect(ThreadRecord &thread, bool device_is_busy) {
 void explain_loader_deadlock() {
   for (const ThreadRecord *thread = all_threads(); thread; thread = thread->next)
     if (thread->gate_depth != 0)
-      return warn("an offload call (%s) may be waiting for the dynamic loader, which another "
+      return warn("an offload call on %s may be waiting for the dynamic loader, which another "
                   "thread has kept in dlopen or dlclose for %" PRIu64
                   " s; a library's constructors "
                   "and destructors must not wait for other threads that offload",
@@ -128,8 +128,6 @@ void *watch(void * /*unused*/) {
 } // namespace
 
 void call_begins(const char *call, davit_call_kind kind) {
-  if (watcher.load(std::memory_order_relaxed) == Watcher::Allowed) [[unlikely]]
-    start_watcher();
   ThreadRecord &thread = lifecycle::this_thread();
   thread.calls_begun.store(thread.calls_begun.load(std::memory_order_relaxed) + 1,
                            std::memory_order_relaxed);
@@ -152,8 +150,8 @@ void allow_thread() {
     watcher = Watcher::Allowed;
 }
 
-void expect_loading() {
-  if (watcher == Watcher::Allowed && loader_lock::held_by_another_thread())
+void expect_loading(bool has_driver) {
+  if (watcher == Watcher::Allowed && (has_driver || loader_lock::held_by_another_thread()))
     start_watcher();
 }
 
@@ -218,7 +216,7 @@ void report_stuck_shutdown(const char *step) {
        step, timeout_seconds());
   for (const ThreadRecord *thread = all_threads(); thread; thread = thread->next)
     if (const char *call = thread->call)
-      warn("the driver call %s (%s) has not returned", call, device_of(*thread));
+      warn("the driver call %s on %s has not returned", call, device_of(*thread));
 }
 
 void end_process(int status) {

@@ -34,10 +34,10 @@ private:
 /// Time is counted in ticks of this many nanoseconds, so a stopped process does not run out of it.
 inline constexpr uint64_t kTick = 250'000'000;
 
-/// From now on, the first driver call starts the watching thread.
+/// From first use on, there may be a watching thread.
 void allow_thread();
-/// Also starts it if the caller's dlopen would have to wait for another thread's.
-void expect_loading();
+/// Starts that thread, except for the host plugin while its dlopen need not wait for another's.
+void expect_loading(bool has_driver);
 void stop();
 
 /// False if the user has set DAVIT_TIMEOUT to 0.
