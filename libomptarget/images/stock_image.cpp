@@ -3,9 +3,11 @@
 #include "libomptarget/images/loaded_image.h"
 
 #include "common/settings.h"
+#include "libomptarget/lifecycle/loaded_object.h"
 
 #include <algorithm>
 #include <cstring>
+#include <ranges>
 
 namespace davit {
 namespace {
@@ -103,7 +105,13 @@ public:
         is_host_(source.image.code.format == DAVIT_CODE_HOST_ELF), module_(std::move(module)),
         kernels_(std::make_unique<Lazy<StockKernel>[]>(entries_.kernels.size())) {}
 
+  ~StockImage() override {
+    if (is_host_)
+      StockImage::run_destructors().ignore();
+  }
+
   Status start(const ImageToLoad &source) {
+    take_host_destructors();
     if (!is_host_)
       DAVIT_TRY(place_indirect_calls());
     const davit_device_info &info = device_.info;
@@ -149,10 +157,22 @@ public:
   }
 
   Status run_destructors() override {
+    for (const auto destructor : std::views::reverse(std::exchange(host_destructors_, {})))
+      destructor();
     return is_host_ ? Status() : run_if_present("amdgcn.device.fini");
   }
 
 private:
+  // At exit the loader would run them before the destructors of libraries that still offload.
+  void take_host_destructors() {
+    if (!is_host_ || entries_.kernels.empty())
+      return;
+    if (Result<Module::Kernel> kernel = module_->kernel(entries_.kernels.front().name); kernel.ok())
+      if (const auto library = LoadedObject::containing(kernel->handle);
+          library && library->is_device_code())
+        host_destructors_ = library->take_finalizers();
+  }
+
   template <class T> Status write_if_present(const char *name, const T &value) {
     Result<std::span<char>> found = module_->variable(name);
     if (!found.ok())
@@ -227,6 +247,7 @@ private:
   OpenDevice &open_;
   const OffloadEntries &entries_;
   const bool is_host_;
+  std::span<const LoadedObject::Finalizer> host_destructors_;
   Buffer indirect_calls_;
   Buffer heap_;
   const std::unique_ptr<Module> module_;

@@ -96,9 +96,7 @@ bool intercept_registrations() {
 }
 
 void adopt(const LoadedObject &object) {
-  // A library without a file is device code that a plugin will unload.
-  if (std::string_view(object.path()).starts_with("/proc/") ||
-      !dlopen(object.path(), RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE))
+  if (object.is_device_code() || !dlopen(object.path(), RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE))
     return;
   push(libraries, new Library{object, object.take_finalizers(), nullptr});
   // PoCL compiles each kernel to a library, which one of its worker threads opens.

@@ -61,22 +61,24 @@ void thread_ends(void *number) {
   helpers_used = true;
 }
 
-/// A hard pause of the host also stops the helpers for good.
-void before_host_pause(int kind) {
-  constexpr int kHard = 2;
-  if (kind == kHard && helpers_used)
-    stop_using_helpers();
-}
+constexpr int kSoftPause = 1;
+constexpr int kHardPause = 2;
 
+/// libomp does not recover from a hard pause once it has had helpers, so it gets a soft one.
 int pause_one(int kind, int device) {
-  if (device == omp_get_initial_device())
-    before_host_pause(kind);
-  return omp_pause_resource(kind, device);
+  if (kind != kHardPause || !helpers_used || device != omp_get_initial_device())
+    return omp_pause_resource(kind, device);
+  omp_pause_resource(kSoftPause, device); // It fails only if libomp is paused already.
+  return 0;
 }
 
 int pause_all(int kind) {
-  before_host_pause(kind);
-  return omp_pause_resource_all(kind);
+  if (kind != kHardPause || !helpers_used)
+    return omp_pause_resource_all(kind);
+  int failures = 0;
+  for (int device = 0; device <= omp_get_initial_device(); ++device)
+    failures += pause_one(kind, device);
+  return failures;
 }
 
 /// The compiler's routine is kept behind the task, at the offset in `part`. Compiled code uses that

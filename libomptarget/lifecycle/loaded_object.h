@@ -6,6 +6,7 @@
 #include <link.h>
 #include <optional>
 #include <span>
+#include <string_view>
 #include <vector>
 
 namespace davit {
@@ -24,6 +25,8 @@ public:
 
   const char *path() const { return path_; }
   uintptr_t base() const { return base_; }
+  /// Loaded by a plugin from memory, not from a file.
+  bool is_device_code() const { return std::string_view(path_).starts_with("/proc/"); }
   bool contains(const void *address) const;
 
   /// Makes later lookups of `name`, which this object must define, give `replacement`.
