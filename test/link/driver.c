@@ -40,6 +40,9 @@
 // RUN: clang-22 --config=%build/lib/davit/amdgcn.cfg --offload-arch=gfx90a -Werror -flto object.o -o plain
 // RUN: davit-link --extract=plain plain && llvm-readelf -h plain.*.hsaco | grep 'ABI Version: *4'
 //
+// Options that only host code can take.
+// RUN: davit-cc -Werror --offload-arch=spirv64,sm_90 -fcf-protection -fsanitize=address -DTEXT=0 -c %s
+//
 // RUN: not davit-cc --offload-arch=spirv %s 2>&1 | grep "unknown architecture 'spirv'.*use spirv64"
 // RUN: davit-cc --help | grep -e --offload-arch && davit-c++ --version | grep 'clang version 22'
 

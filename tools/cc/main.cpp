@@ -29,6 +29,14 @@ constexpr std::array kFamilies = {
     Family{"spirv64", "spirv64.cfg", ""}, Family{"host", "host.cfg", ""},
     Family{"sm_", "nvptx64.cfg", "nvptx64"}, Family{"gfx", "amdgcn.cfg", "amdgcn"}};
 
+/// Instrumentation that only host code can have, by the start of its option, and how to undo it.
+constexpr std::array<std::pair<std::string_view, const char *>, 5> kHostOnly = {
+    {{"-fsanitize=", "-fno-sanitize=all"},
+     {"-fcf-protection", "-fcf-protection=none"},
+     {"-fprofile-instr-generate", "-fno-profile-instr-generate"},
+     {"-fprofile-generate", "-fno-profile-generate"},
+     {"-fcoverage-mapping", "-fno-coverage-mapping"}}};
+
 constexpr const char *kUsage =
     R"(Usage: %s -fopenmp --offload-arch=ARCH[,ARCH...] [Clang's options] FILE...
 
@@ -105,6 +113,14 @@ bool takes_value(std::string_view argument) {
   return argument.starts_with("-X") || argument == "-o" || argument == "-mllvm";
 }
 
+void add_undoing_of(std::string_view argument, Arguments &result) {
+  for (const auto &[start, undo] : kHostOnly)
+    if (argument.starts_with(start))
+      result.insert(result.end(),
+                    {"--start-no-unused-arguments", "-Xarch_spirv64", undo, "-Xarch_nvptx64", undo,
+                     "-Xarch_amdgcn", undo, "--end-no-unused-arguments"});
+}
+
 Result<Arguments> clang_arguments(std::span<char *> given, const std::filesystem::path &bin) {
   Arguments architectures;
   Arguments untouched;
@@ -124,6 +140,7 @@ Result<Arguments> clang_arguments(std::span<char *> given, const std::filesystem
       names_triples |=
           argument.starts_with("-fopenmp-targets=") || argument.starts_with("--offload-targets=");
       untouched.emplace_back(argument);
+      add_undoing_of(argument, untouched);
       if (takes_value(argument) && i + 1 < given.size())
         untouched.emplace_back(given[++i]);
     }
