@@ -133,6 +133,10 @@ Status device_open(uint32_t index, davit_device **device) {
 Status device_close(davit_device *device) {
   Status status = device->events.close();
   status.also(device->clock.close());
+  {
+    const CurrentContext current(*device);
+    status.also(device->download_kernel.close());
+  }
   status.also(CU_CALL(PROMPT, cuDevicePrimaryCtxRelease, device->description.id));
   delete device;
   return status;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "plugins/cuda/api.h"
+#include "plugins/cuda/download_kernel.h"
 #include "plugins/cuda/events.h"
 
 #include <mutex>
@@ -33,6 +34,7 @@ struct davit_device {
   CUcontext context;
   davit::cuda::EventPool events;
   davit::cuda::DeviceClock clock;
+  davit::cuda::DownloadKernel download_kernel;
 
   std::mutex peers_mutex;
   std::set<CUdevice> known_peers;

@@ -30,11 +30,16 @@ Status memory_allocate(davit_device *device, davit_memory_kind kind, size_t size
   const CurrentContext current(*device);
   DAVIT_TRY(current.status());
   Status status = allocate(kind, std::max<size_t>(size, 1), memory);
-  return status.ok() ? Status()
-                     : std::move(status).within("cannot allocate " + readable_bytes(size));
+  if (!status.ok())
+    return std::move(status).within("cannot allocate " + readable_bytes(size));
+  if (kind == DAVIT_MEMORY_HOST)
+    device->download_kernel.add_destination(*memory, size);
+  return {};
 }
 
 Status memory_free(davit_device *device, davit_memory_kind kind, void *memory) {
+  if (kind == DAVIT_MEMORY_HOST)
+    device->download_kernel.remove_destination(memory);
   const CurrentContext current(*device);
   DAVIT_TRY(current.status());
   return kind == DAVIT_MEMORY_HOST ? CU_CALL(WAITS, cuMemFreeHost, memory)

@@ -35,6 +35,7 @@ Status module_load(davit_device *device, const davit_code *code, davit_module **
   DAVIT_TRY(current.status());
   CUmodule handle = nullptr;
   DAVIT_TRY(load_code(*code, handle));
+  device->download_kernel.load();
   *module = new davit_module{*device, handle};
   return {};
 }

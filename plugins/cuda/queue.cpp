@@ -4,6 +4,9 @@
 namespace davit::cuda {
 namespace {
 
+/// A launch takes the host twice as long as a copy does, so more would lose what these gain.
+constexpr uint32_t kKernelDownloads = 2;
+
 template <class Enqueue>
 Status record_around(const davit_queue &queue, const davit_event &event, Enqueue enqueue) {
   if (event.start)
@@ -56,11 +59,18 @@ Status queue_destroy(davit_queue *queue) {
 }
 
 Status queue_finish(davit_queue *queue) {
+  queue->kernel_downloads = 0;
   return CU_CALL(WAITS, cuStreamSynchronize, queue->stream);
 }
 
-Status copy(davit_queue *queue, davit_copy_kind /*kind*/, void *to, const void *from, size_t size,
+Status copy(davit_queue *queue, davit_copy_kind kind, void *to, const void *from, size_t size,
             davit_event **done) {
+  DownloadKernel &kernel = queue->device.download_kernel;
+  if (kind == DAVIT_COPY_TO_HOST && queue->kernel_downloads > 0 && kernel.suits(to, from, size)) {
+    --queue->kernel_downloads;
+    return submit(*queue, done, [&] { return kernel.launch(queue->stream, to, from, size); });
+  }
+  queue->kernel_downloads = 0;
   // The driver tells the direction from the addresses, also for pinned and managed memory.
   return submit(*queue, done, [&] {
     return CU_CALL(WAITS, cuMemcpyAsync, device_pointer(to), device_pointer(from), size,
@@ -85,6 +95,7 @@ Status fill(davit_queue *queue, void *to, uint8_t value, size_t size) {
 
 Status launch(davit_queue *queue, davit_kernel *kernel, const davit_launch *launch,
               davit_event **done) {
+  queue->kernel_downloads = kKernelDownloads;
   return submit(*queue, done, [&] {
     return CU_CALL(WAITS, cuLaunchKernel, reinterpret_cast<CUfunction>(kernel), launch->groups[0],
                    launch->groups[1], launch->groups[2], launch->group_size[0],

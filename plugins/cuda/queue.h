@@ -7,6 +7,8 @@ struct davit_queue {
   davit_device &device;
   CUstream stream;
   bool timed;
+  /// How many more downloads may go by kernel. Only those right after a launch gain from it.
+  uint32_t kernel_downloads = 0;
 };
 
 namespace davit::cuda {

@@ -117,6 +117,25 @@ TEST_F(Memory, CopiesThroughHostMemory) {
   EXPECT_EQ(Words(staging + 1001, staging + 2001), sent);
 }
 
+TEST_F(Memory, AKernelsResultsReachHostMemoryExactly) {
+  constexpr size_t kWords = 9000;
+  Words model = pattern(kWords);
+  Word *memory = upload(model);
+  Word *staging = allocate(kWords, DAVIT_MEMORY_HOST);
+  for (const auto &[offset, size] :
+       {std::pair<size_t, size_t>{0, 4}, {4, 1028}, {8, 65536}, {1, 7}, {0, 65540}}) {
+    Words expected(kWords);
+    std::ranges::copy(expected, staging);
+    multiply_add(queue, memory, 2, 1, 1);
+    ++model[0], ++model[1];
+    ASSERT_OK(
+        plugin.copy(queue, DAVIT_COPY_TO_HOST, bytes_of(staging) + offset, memory, size, nullptr));
+    ASSERT_OK(plugin.queue_finish(queue));
+    std::memcpy(bytes_of(expected.data()) + offset, model.data(), size);
+    EXPECT_TRUE(Words(staging, staging + kWords) == expected) << size << " bytes at " << offset;
+  }
+}
+
 TEST_F(Memory, CopiesThroughPinnedMemory) {
   if (!plugin.memory_pin)
     GTEST_SKIP() << "the plugin has no memory_pin";
