@@ -58,7 +58,7 @@ def suites(nvidia_arch: str) -> dict[str, Suite]:
     no_offload = Toolchain(
         "baseline", ["clang-22", "-O3", "-march=native", "-fopenmp", "-DHOST_BASELINE", "-lm"]
     )
-    kernels = ["yardstick/kernels", "workloads"]
+    kernels = "yardstick/kernels"
     gpu = [
         Contender("CUDA by hand", "cuda", by_hand),
         Contender("Davit, CUDA", "cuda", davit(nvidia_arch)),
@@ -75,7 +75,7 @@ def suites(nvidia_arch: str) -> dict[str, Suite]:
         Contender("Davit", "host", davit("host")),
     ]
     return {
-        "gpu": Suite(kernels, 27, gpu),
-        "cpu": Suite(kernels, 24, cpu),
+        "gpu": Suite([kernels, "workloads"], 27, gpu),
+        "cpu": Suite([kernels], 24, cpu),
         "runtime": Suite(["yardstick/overheads"], 0, runtime),
     }
