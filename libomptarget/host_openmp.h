@@ -17,11 +17,24 @@ struct Dependence {
 struct HostTask {
   void *shared; ///< Memory that libomp allocates and frees with the task.
   int32_t (*run)(int32_t thread, HostTask *task);
-  int32_t part;
+  /// Compiled code uses this only in tasks declared `untied`, which a target task cannot be.
+  uint32_t part;
   void *reserved[2];
 };
 
+/// The start of a task's node in the graph of dependences, and of its list of successors.
+struct DependenceNode {
+  struct Successor *successors;
+  HostTask *task;
+};
+struct Successor {
+  DependenceNode *node;
+  Successor *next;
+};
+
 extern "C" {
+int omp_get_cancellation();
+Successor *__kmpc_task_get_successors(HostTask *task);
 int omp_get_default_device();
 void omp_set_default_device(int device);
 int omp_get_max_teams();

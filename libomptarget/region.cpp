@@ -2,6 +2,7 @@
 
 #include "libomptarget/host_openmp.h"
 #include "libomptarget/images/program.h"
+#include "libomptarget/task_links.h"
 
 #include <cstring>
 
@@ -9,6 +10,9 @@ namespace davit {
 namespace {
 
 using Role = MapItem::Role;
+
+/// Bounds the temporary memory of regions that nobody has waited for.
+constexpr size_t kLongestChain = 256;
 
 /// Keeps the alignment that the host's copy has, which is at least its type's.
 uint64_t aligned_offset(uint64_t offset, const MapItem &item) {
@@ -76,7 +80,7 @@ LaunchRequest request_of(const KernelArguments &arguments, const Device &device,
 } // namespace
 
 Status run_region(Construct &construct, const KernelArguments &arguments, MappingPolicy policy,
-                  bool gpu_shape_only) {
+                  bool gpu_shape_only, void (*settle)(UnfinishedRegions *)) {
   Device &device = *construct.device;
   const Region &region = *construct.region;
   LoadedImage &image = *DAVIT_UNWRAP(region.program->image_on(device));
@@ -87,9 +91,15 @@ Status run_region(Construct &construct, const KernelArguments &arguments, Mappin
                          arguments.types,
                          arguments.names,
                          arguments.mappers};
-  // Declared first, since queued work may read it until the environment is gone.
   absl::InlinedVector<uint64_t, 32> values;
   DataEnvironment environment(*device.opened(), construct, arrays, policy);
+  TaskLinks *task = construct.deferred ? TaskLinks::running() : nullptr;
+  std::unique_ptr<UnfinishedRegions> earlier(task ? std::exchange(task->inheritance, nullptr)
+                                                  : nullptr);
+  if (earlier && earlier->device != &device)
+    settle(earlier.release());
+  if (earlier)
+    environment.queue().take_over(earlier->queue);
   DAVIT_TRY(environment.enter_region());
 
   Queue &queue = *DAVIT_UNWRAP(environment.queue().get());
@@ -100,6 +110,32 @@ Status run_region(Construct &construct, const KernelArguments &arguments, Mappin
   DAVIT_TRY(image.launch(queue, {region.kernel, region.label, values,
                                  request_of(arguments, device, gpu_shape_only),
                                  arguments.group_memory_bytes}));
+  if (earlier)
+    environment.take_over(*earlier);
+
+  const size_t length = earlier ? earlier->count + 1 : 1;
+  const bool may_leave = task && length < kLongestChain && !events::active() &&
+                         !(device.info.flags & DAVIT_DEVICE_SYNCHRONOUS) &&
+                         queue.needs_only_waiting() && environment.can_hand_over();
+  TaskLinks *heir = may_leave ? task->claim_heir() : nullptr;
+  if (!heir)
+    return environment.leave_region();
+  if (!earlier)
+    earlier = std::make_unique<UnfinishedRegions>(UnfinishedRegions{&device});
+  earlier->location = construct.location;
+  earlier->count = length;
+  environment.hand_over(*earlier);
+  heir->inheritance = earlier.release();
+  heir->settle = settle;
+  return {};
+}
+
+Status finish_regions(Construct &construct, const UnfinishedRegions &regions,
+                      MappingPolicy policy) {
+  const MapArrays nothing{};
+  DataEnvironment environment(*construct.device->opened(), construct, nothing, policy);
+  environment.queue().take_over(regions.queue);
+  environment.take_over(regions);
   return environment.leave_region();
 }
 

@@ -63,9 +63,10 @@ lifecycle::Hooks Runtime::hooks() {
       }
   };
   return {
-      // A call finishes its queue before it returns, so only interop objects can have work left.
       .drain_queues =
-          [] { each_open_device([](Device &device) { device.opened()->finish_lent_queues(); }); },
+          [] {
+            each_open_device([](Device &device) { device.opened()->finish_unattended_queues(); });
+          },
       .run_device_destructors =
           [] { each_open_device([](Device &device) { get().run_destructors(device); }); },
       .flush_tools = [] { events::raise(&Observer::finish); },
@@ -204,7 +205,8 @@ void Runtime::release(Device &device) {
 
 Status Runtime::pause(Device &device, bool hard) {
   const std::unique_lock alone(device.in_use, std::try_to_lock);
-  if (!alone || device.interop_objects > 0)
+  if (!alone || device.interop_objects > 0 ||
+      (device.opened() && device.opened()->has_unattended_queues()))
     return failure("%s is in use; first wait for its regions and destroy its interop objects",
                    device.name.c_str());
   OpenDevice *open = device.opened();

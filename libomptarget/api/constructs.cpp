@@ -1,15 +1,27 @@
 // The entry points that Clang's generated code calls.
 //
 // For `nowait`, Clang wraps the call in a task, which libomp runs on a helper thread once its
-// dependences are met. So these functions always finish their work before they return.
+// dependences are met. So these functions finish their work before they return, unless the next
+// task will: see task_links.h.
 #include "libomptarget/api/call.h"
 #include "libomptarget/region.h"
+#include "libomptarget/task_links.h"
 
 using namespace davit;
 
 namespace {
 
+void settle(UnfinishedRegions *unfinished) {
+  const std::unique_ptr<UnfinishedRegions> regions(unfinished);
+  Construct construct{Construct::Kind::Target, regions->location};
+  offload(construct, regions->device->number, [&](Runtime &runtime, OpenDevice &) {
+    return finish_regions(construct, *regions, mapping_policy(runtime));
+  });
+}
+
 void run_data_construct(Construct construct, int64_t device, const MapArrays &arrays) {
+  if (TaskLinks *task = TaskLinks::running())
+    task->settle_inheritance();
   offload(construct, device, [&](Runtime &runtime, OpenDevice &open) {
     DataEnvironment environment(open, construct, arrays, mapping_policy(runtime));
     if (construct.kind == Construct::Kind::EnterData)
@@ -44,7 +56,8 @@ DAVIT_API int __tgt_target_kernel(const Ident *location, int64_t device, int32_t
   construct.deferred = arguments->flags & KernelArguments::kNoWait;
   construct.region_id = region_id;
   const auto run = [&](Runtime &runtime, OpenDevice &) {
-    return run_region(construct, *arguments, mapping_policy(runtime), runtime.gpu_shape_only);
+    return run_region(construct, *arguments, mapping_policy(runtime), runtime.gpu_shape_only,
+                      settle);
   };
   return offload(construct, device, run) ? 0 : 1;
 }

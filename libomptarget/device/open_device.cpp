@@ -33,7 +33,28 @@ Status OpenDevice::take_back(davit_queue *queue) {
   return status;
 }
 
-void OpenDevice::finish_lent_queues() {
+Queue *OpenDevice::park(Queue *queue) {
+  queue->serve(nullptr);
+  const std::lock_guard lock(mutex_);
+  return parked_queues_.emplace_back(queue);
+}
+
+Queue *OpenDevice::unpark(Queue *queue) {
+  const std::lock_guard lock(mutex_);
+  std::erase(parked_queues_, queue);
+  return queue;
+}
+
+bool OpenDevice::has_unattended_queues() {
+  const std::lock_guard lock(mutex_);
+  return !parked_queues_.empty() || !lent_queues_.empty();
+}
+
+void OpenDevice::finish_unattended_queues() {
+  for (Queue *queue : std::exchange(parked_queues_, {})) {
+    warn_if_failed(queue->finish());
+    give_back(queue);
+  }
   for (davit_queue *queue : lent_queues_)
     warn_if_failed(driver.plugin->queue_finish(queue));
 }

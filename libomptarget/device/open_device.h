@@ -34,7 +34,13 @@ public:
   /// A queue for the program's own driver calls. It is the device's until `take_back`.
   Result<davit_queue *> lend_queue();
   Status take_back(davit_queue *queue);
-  void finish_lent_queues();
+  /// A queue with work in it, which no construct is using for the moment. Each returns its
+  /// argument.
+  Queue *park(Queue *queue);
+  Queue *unpark(Queue *queue);
+  /// Waits for lent and parked queues: the only ones that have work between calls.
+  void finish_unattended_queues();
+  bool has_unattended_queues();
   /// Frees idle queues, staging buffers and pooled memory.
   void trim();
 
@@ -59,6 +65,7 @@ private:
   std::array<OwnQueue, lifecycle::kThreadSlots> own_queues_;
   std::mutex mutex_;
   std::vector<std::unique_ptr<Queue>> spare_queues_;
+  std::vector<Queue *> parked_queues_;
   std::vector<davit_queue *> lent_queues_;
   std::atomic<uint32_t> queues_made_ = 0;
   std::optional<int64_t> clock_offset_;
@@ -85,6 +92,12 @@ public:
       queue_->serve(construct_);
     }
     return queue_;
+  }
+  /// Passes a queue with work in it from one lease to the next, by way of the device.
+  Queue *hand_over() { return device_.park(std::exchange(queue_, nullptr)); }
+  void take_over(Queue *queue) {
+    queue_ = device_.unpark(queue);
+    queue_->serve(construct_);
   }
   Status finish() { return queue_ ? queue_->finish() : Status(); }
 

@@ -55,6 +55,8 @@ public:
   Result<char *> scratch(size_t size);
   Result<char *> output();
 
+  /// Whether the work queued so far leaves nothing for the host to do but wait.
+  bool needs_only_waiting() const { return !printing_kernel_ && host_copies_.empty(); }
   /// Waits for everything, and prints what a kernel printed. A kernel that trapped is a failure.
   Status finish() { return busy_ ? finish_work() : Status(); }
 

@@ -213,7 +213,9 @@ private:
       return add(uint64_t{call.group_memory_bytes});
     case LaunchValue::ArgumentBlock: {
       char *block = DAVIT_UNWRAP(queue.device_temporary(call.arguments.size_bytes()));
-      DAVIT_TRY(queue.upload(block, call.arguments.data(), call.arguments.size_bytes()));
+      const size_t size = call.arguments.size_bytes();
+      DAVIT_TRY(queue.upload(block, std::memcpy(queue.temporary(size), call.arguments.data(), size),
+                             size));
       return add(block);
     }
     case LaunchValue::MaxTeams:

@@ -81,16 +81,29 @@ int pause_all(int kind) {
   return failures;
 }
 
-/// The compiler's routine is kept behind the task, at the offset in `part`. Compiled code uses that
-/// only in tasks declared `untied`, which a target task cannot be.
-Routine &own_routine(HostTask *task) {
-  return *reinterpret_cast<Routine *>(reinterpret_cast<char *>(task) + task->part);
+/// Kept behind the task, at the offset in `part`.
+struct Trailer {
+  Routine compiled_routine;
+  TaskLinks links;
+};
+
+Trailer &trailer_of(HostTask *task) {
+  return *reinterpret_cast<Trailer *>(reinterpret_cast<char *>(task) + task->part);
 }
 
 int32_t run_counted(int32_t thread, HostTask *task) {
-  const int32_t result = own_routine(task)(thread, task);
+  Trailer &trailer = trailer_of(task);
+  const int32_t result = trailer.links.run(task, thread, trailer.compiled_routine);
   --unfinished_tasks;
   return result;
+}
+
+int32_t submit_task(const Ident *location, int32_t thread, HostTask *task, int32_t count,
+                    Dependence *dependences, int32_t no_alias_count, Dependence *no_alias) {
+  if (TaskLinks *links = links_of(task); links && no_alias_count == 0)
+    links->note_dependences({dependences, static_cast<size_t>(count)});
+  return __kmpc_omp_task_with_deps(location, thread, task, count, dependences, no_alias_count,
+                                   no_alias);
 }
 
 } // namespace
@@ -105,12 +118,16 @@ HostTask *allocate_target_task(const Ident *location, int32_t thread, int32_t fl
   }
   if (!helpers_used)
     start_using_helpers();
-  const size_t offset = (size + alignof(Routine) - 1) & -alignof(Routine);
-  HostTask *task = __kmpc_omp_target_task_alloc(location, thread, flags, offset + sizeof(Routine),
+  const size_t offset = (size + alignof(Trailer) - 1) & -alignof(Trailer);
+  HostTask *task = __kmpc_omp_target_task_alloc(location, thread, flags, offset + sizeof(Trailer),
                                                 shareds_size, run_counted, device);
-  task->part = static_cast<int32_t>(offset);
-  own_routine(task) = routine;
+  task->part = static_cast<uint32_t>(offset);
+  new (&trailer_of(task)) Trailer{routine};
   return task;
+}
+
+TaskLinks *links_of(HostTask *task) {
+  return task->run == run_counted ? &trailer_of(task).links : nullptr;
 }
 
 void supervise_deferred_regions(const void *address) {
@@ -122,6 +139,7 @@ void supervise_deferred_regions(const void *address) {
   if (const auto object = LoadedObject::containing(address))
     object->redirect_imports(
         {{"__kmpc_omp_target_task_alloc", reinterpret_cast<void *>(allocate_target_task)},
+         {"__kmpc_omp_task_with_deps", reinterpret_cast<void *>(submit_task)},
          {"omp_pause_resource", reinterpret_cast<void *>(pause_one)},
          {"omp_pause_resource_all", reinterpret_cast<void *>(pause_all)}});
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "libomptarget/host_openmp.h"
+#include "libomptarget/task_links.h"
 
 namespace davit::libomp {
 
@@ -10,6 +11,8 @@ using Routine = decltype(HostTask::run);
 /// Use this in place of __kmpc_omp_target_task_alloc.
 HostTask *allocate_target_task(const Ident *location, int32_t thread, int32_t flags, size_t size,
                                size_t shareds_size, Routine routine, int64_t device);
+/// Null for a task that is not from `allocate_target_task`, or is not for the helpers.
+TaskLinks *links_of(HostTask *task);
 
 /// Routes the `nowait` constructs of the program or library that holds `address` through Davit,
 /// which keeps them from the helper threads when those could not run them.

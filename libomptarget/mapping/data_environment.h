@@ -19,6 +19,25 @@ struct MappingPolicy {
   bool strict = false;         ///< DAVIT_STRICT
 };
 
+/// A construct's reference to a mapping.
+struct MapReference {
+  Mapping *mapping;
+  uint64_t type; ///< The map types of all its items in the mapping.
+  uintptr_t begin;
+  bool is_new = false;
+  bool is_last = false;
+};
+
+/// Regions whose kernels may still be running, with the holds that they have yet to drop.
+struct UnfinishedRegions {
+  Device *device = nullptr;
+  const Ident *location = nullptr; ///< Of the last.
+  size_t count = 0;
+  Queue *queue = nullptr;
+  std::vector<MapReference> references;
+  std::vector<MapItem> items_to_copy_back;
+};
+
 class DataEnvironment {
 public:
   DataEnvironment(OpenDevice &device, Construct &construct, const MapArrays &arrays,
@@ -35,19 +54,18 @@ public:
   Status enter_region();
   Status leave_region() { return leave(); }
 
+  /// In place of leave_region, for a region that changes nothing which the host can see.
+  bool can_hand_over() const;
+  void hand_over(UnfinishedRegions &regions);
+  /// Makes their ending part of this region's. Their queue must be this one's from the start.
+  void take_over(const UnfinishedRegions &regions);
+
   std::span<MapItem> items() { return items_; }
   QueueLease &queue() { return queue_; }
 
 private:
   enum class Found : uint8_t { All, SomeMissing, Busy };
-  /// This construct's reference to a mapping.
-  struct Reference {
-    Mapping *mapping;
-    uint64_t type; ///< The map types of all its items in the mapping.
-    uintptr_t begin;
-    bool is_new = false;
-    bool is_last = false;
-  };
+  using Reference = MapReference;
   struct Removed {
     MapChange change;
     uint16_t padding;

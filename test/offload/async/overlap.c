@@ -57,7 +57,49 @@ static void chains_and_fans(void) {
 #pragma omp taskwait
 }
 
+// Regions on present data follow each other without waiting. Whatever comes next in the chain, be
+// it a host task, an update, a region on the host or one that copies back, must still see their
+// work.
+static void chains_end_in_any_construct(void) {
+  static unsigned value, seen[4], expected[4];
+  unsigned model = 0;
+  const int device = omp_get_default_device(), host = omp_get_initial_device();
+#pragma omp target enter data map(to : value)
+  unsigned *on_the_device = omp_get_mapped_ptr(&value, device);
+  for (int ending = 0; ending < 4; ++ending) {
+    for (unsigned step = 0; step < 70; ++step) {
+      model = 3 * model + step;
+#pragma omp target map(value) depend(inout : value) nowait
+      value = 3 * value + step;
+    }
+    expected[ending] = model;
+    if (ending == 0) {
+#pragma omp task depend(in : value)
+      omp_target_memcpy(&seen[0], on_the_device, sizeof value, 0, 0, host, device);
+    } else if (ending == 1) {
+#pragma omp target update from(value) depend(inout : value) nowait
+#pragma omp task depend(in : value)
+      seen[1] = value;
+    } else if (ending == 2) {
+#pragma omp target device(host) depend(inout : value) nowait
+      {
+      }
+#pragma omp task depend(in : value)
+      omp_target_memcpy(&seen[2], on_the_device, sizeof value, 0, 0, host, device);
+    } else {
+#pragma omp target map(value) map(from : seen[3 : 1]) depend(inout : value) nowait
+      seen[3] = value;
+    }
+  }
+#pragma omp taskwait
+#pragma omp target exit data map(release : value)
+  CHECK(!omp_target_is_present(&value, device));
+  for (int ending = 0; ending < 4; ++ending)
+    CHECK_EQ(seen[ending], expected[ending]);
+}
+
 int main(void) {
+  chains_end_in_any_construct();
   the_host_carries_on();
   work_proceeds_without_the_host();
   chains_and_fans();
