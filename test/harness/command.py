@@ -7,6 +7,7 @@ import functools
 import json
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import lit.main
@@ -25,6 +26,7 @@ def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
     parser.add_argument("paths", nargs="*", default=[str(ROOT / "test")], help="files or folders")
     parser.add_argument("-d", "--devices", help="separated by commas; by default all that are here")
     parser.add_argument("--build-only", action="store_true", help="needs no device to be present")
+    parser.add_argument("--arch", help="builds for this --offload-arch, not the device's own")
     arguments, for_lit = parser.parse_known_intermixed_args()
     arguments.names = arguments.devices.split(",") if arguments.devices else list(CONFIGURATIONS)
     for name in arguments.names:
@@ -53,7 +55,7 @@ def main() -> int:
         if isinstance(found, str) and not arguments.build_only:
             skips[found] += 1
         else:
-            present.append(configuration)
+            present.append(replace(configuration, arch=arguments.arch or configuration.arch))
     if skips and arguments.devices and not present:
         print(*skips, sep="\n", file=sys.stderr)
         return ABSENT
