@@ -34,6 +34,7 @@ CONFIGURATIONS = {
     for configuration in [
         Configuration("host", "host", "host", "libomp19"),
         Configuration("host-libomp22", "host", "host", "libomp22"),
+        Configuration("host-checked", "host", "host", "libomp19 checked"),
         Configuration("pocl", "pocl", "spirv64", "opencl cpu-shape"),
         Configuration("pocl-gpu-shape", "pocl", "spirv64", "opencl gpu-shape"),
         Configuration("intel-cpu", "intel-cpu", "spirv64", "opencl cpu-shape"),
@@ -81,6 +82,8 @@ def probe(configuration: Configuration) -> Environment | str:
     environment = dict(entry.split("=", 1) for entry in found.stdout.split("\0") if entry)
     if configuration.name.endswith("-gpu-shape"):
         environment["DAVIT_KERNEL_SHAPE"] = "gpu"
+    if "checked" in configuration.features:
+        environment["DAVIT_REPORT"] = "check"
     if "libomp22" in configuration.features:
         if not (DEPS / "links/libomp22/libomp.so.5").exists():
             return "libomp 22 is absent: tools/setup installs it"

@@ -140,7 +140,12 @@ class DeviceFormat(FileBasedTest):
         if not wanted and not config.each_device:
             yield from [DeviceTest(suite, path, config, None)] if self.once else []
             return
+        # Other tests read standard error, or make mistakes on purpose.
+        runs = directives(Path(suite.getSourcePath(path)), "RUN")
+        is_plain = config.each_device and all(run.endswith("passes %exe") for run in runs)
         for on in self.configurations:
+            if "checked" in on.features and not is_plain:
+                continue
             if all(BooleanExpression.evaluate(condition, on.features) for condition in wanted):
                 yield DeviceTest(suite, path, config, on)
 
