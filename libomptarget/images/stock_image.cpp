@@ -167,8 +167,8 @@ private:
   void take_host_destructors() {
     if (!is_host_ || entries_.kernels.empty())
       return;
-    if (Result<Module::Kernel> kernel = module_->kernel(entries_.kernels.front().name); kernel.ok())
-      if (const auto library = LoadedObject::containing(kernel->handle);
+    if (auto code = module_->variable(entries_.kernels.front().name); code.ok())
+      if (const auto library = LoadedObject::containing(code->data());
           library && library->is_device_code())
         host_destructors_ = library->take_finalizers();
   }
