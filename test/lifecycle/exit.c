@@ -1,0 +1,82 @@
+// exit is safe from any thread, whatever is in flight. The status and buffered output survive.
+//
+// DEVICES: !pocl-gpu-shape && !intel-cpu-gpu-shape
+// TIMEOUT: 7200
+// RUN: source %S/Inputs/common.sh
+// RUN: leaves() { ends 7 %exe "$1" && printed PASS; }
+// RUN: scenario "a team is launching" leaves team
+// RUN: scenario "threads are launching" releases_all leaves threads
+// RUN: scenario "nowait regions are in flight" releases_all leaves nowait
+//
+// A kernel that outlasts the timeout is no error, until it is all that keeps the process alive.
+// RUN: export DAVIT_TIMEOUT=1
+// RUN: leaves endless && said 'shutdown could not wait for calls in progress within 1 s'
+// RUN: ! grep 'has not returned after' err
+//
+// A library may, after the shutdown, join a thread that has been parked.
+// BUILD: clang -Wall -O1 -fPIC -shared %S/exit.lib.c -o libjoiner.so
+// BUILD: %cc -O1 %s -o %exe -L. -ljoiner -Wl,-rpath,'$ORIGIN'
+// RUN: %if host %{ leaves joined && said 'may be waiting for a thread' %}
+#include "Inputs/offload.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <unistd.h>
+
+extern pthread_t joined_at_exit;
+
+enum { STATUS = 7, LAUNCHES = 30, JOBS = 16 };
+static atomic_int launches;
+static unsigned results[JOBS];
+
+_Noreturn static void leave(void) {
+  puts("PASS");
+  exit(STATUS);
+}
+
+static void *launch(void *then_leave) {
+  for (int i = 0;; ++i) {
+    i % 4 ? offload(i) : offload_deferred(i);
+    if (++launches >= LAUNCHES && then_leave)
+      leave();
+  }
+}
+
+/// With a step of 0 this never ends.
+static void start_job(int job, unsigned step) {
+#pragma omp target map(from : results[job : 1]) nowait depend(inout : results[job % 4])
+  {
+    volatile unsigned x = job;
+    for (unsigned i = 0; i < 2000; i += step)
+      x = (x * 2654435761U) + i;
+    results[job] = x;
+  }
+}
+
+int main(int argc, char **argv) {
+  pthread_t thread;
+  offload(0); // Or the build would compete with threads that spin in taskwait.
+  if (SCENARIO("team")) {
+#pragma omp parallel num_threads(3)
+    launch(omp_get_thread_num() == omp_get_num_threads() - 1 ? argv : NULL);
+  } else if (SCENARIO("threads")) {
+    pthread_create(&thread, NULL, launch, NULL);
+    pthread_create(&thread, NULL, launch, argv);
+    launch(NULL);
+  } else if (SCENARIO("nowait")) {
+    for (int job = 0; job < JOBS; ++job)
+      start_job(job, 1);
+    usleep(getpid() % 4 * 300);
+  } else if (SCENARIO("endless")) {
+    start_job(0, 1);
+#pragma omp taskwait
+    start_job(0, 0);
+    usleep(1500000);
+  } else if (SCENARIO("joined")) {
+    pthread_create(&joined_at_exit, NULL, launch, NULL);
+    while (launches < LAUNCHES)
+      sched_yield();
+  }
+  leave();
+}
