@@ -233,7 +233,9 @@ Status DataEnvironment::create_missing() {
   }
   for (MapItem &item : items_) {
     const bool attaches = item.role == Role::Attach || item.role == Role::Capture;
-    if (attaches && !item.pointer_mapping)
+    const bool may_be_in_new =
+        missing.size() > 1 || item.pointer - missing.front()->begin < missing.front()->size;
+    if (attaches && !item.pointer_mapping && may_be_in_new)
       item.pointer_mapping = table_.overlapping(item.pointer, sizeof(void *));
     if (needs_mapping(item) && !is_whole(item))
       item.mapping = find(table_, item, policy_.unified_memory);
@@ -249,19 +251,25 @@ Status DataEnvironment::acquire() {
     for (const Reference &reference : references_)
       reference.mapping->counts.fetch_add(unit_of(reference), std::memory_order_relaxed);
   };
+  // A thread that has just created a mapping is likely to again, and can spare itself a search.
+  static constinit thread_local bool last_created = false;
   for (;;) {
     const uint32_t seen = table_.changes();
-    std::shared_lock shared(table_.lock);
-    const Found found = DAVIT_UNWRAP(look_up(false));
-    if (found == Found::All) [[likely]] {
-      count_all();
-      return {};
+    Found found = Found::SomeMissing;
+    if (!last_created) {
+      const std::shared_lock shared(table_.lock);
+      found = DAVIT_UNWRAP(look_up(false));
+      if (found == Found::All) [[likely]] {
+        count_all();
+        return {};
+      }
     }
-    shared.unlock();
     if (found == Found::SomeMissing) {
       const std::lock_guard alone(table_.lock);
-      if (DAVIT_UNWRAP(look_up(true)) != Found::Busy) {
-        Status status = create_missing();
+      found = DAVIT_UNWRAP(look_up(true));
+      last_created = found == Found::SomeMissing;
+      if (found != Found::Busy) {
+        Status status = last_created ? create_missing() : Status();
         count_all();
         return status;
       }
@@ -487,8 +495,9 @@ Status DataEnvironment::remove_last() {
   bool others_may_wait = std::exchange(has_unpublished_, false);
   for (Reference &reference : references_) {
     Mapping &mapping = *reference.mapping;
-    // Since the lookup, another thread may have removed the mapping, or taken a reference.
-    if (!reference.is_new && (table_.overlapping(reference.begin, 1) != &mapping ||
+    // Since the lookup, another thread may have removed the mapping, which zeroes its counts, or
+    // taken a reference.
+    if (!reference.is_new && (mapping.begin != reference.begin || mapping.counts == 0 ||
                               mapping.state != State::Ready || release_unless_last(reference)))
       continue;
     mapping.counts.exchange(0, std::memory_order_acquire);

@@ -46,6 +46,7 @@ def environment_of(contender: Contender) -> Environment:
     del environment["DAVIT_STRICT"]
     if "-DHOST_BASELINE" in contender.toolchain.command:
         del environment["OMP_TARGET_OFFLOAD"]
+    environment.update(contender.settings)
     prepend(environment, "LD_LIBRARY_PATH", contender.runtime)
     return environment
 
@@ -96,7 +97,7 @@ def run_suite(suite: Suite, options: argparse.Namespace) -> tuple[Results, bool]
 def main() -> int:
     parser = argparse.ArgumentParser(description="Times Davit beside its peers in one run.")
     add = parser.add_argument
-    add("suites", nargs="*", metavar="SUITE", help="gpu, cpu or runtime; by default all")
+    add("suites", nargs="*", metavar="SUITE", help="gpu, cpu, runtime or scaling; by default all")
     add("--size", type=int, help="log2 of the element count; by default 27 for gpu, 24 for cpu")
     add("--rounds", type=int, default=3, help="runs of each program, whose median is shown")
     add("--only", metavar="TEXT", help="the reference, and contenders with TEXT in their name")

@@ -26,6 +26,7 @@ class Contender:
     device: str  # As tools/with-device names it.
     toolchain: Toolchain
     runtime: Path = BUILD / "lib"  # Where its libomptarget is.
+    settings: tuple[tuple[str, str], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -74,8 +75,11 @@ def suites(nvidia_arch: str) -> dict[str, Suite]:
         Contender("LLVM 22", "host", davit("host"), LLVM22),
         Contender("Davit", "host", davit("host")),
     ]
+    timeline = ("LIBOMPTARGET_PROFILE", str(BUILD / "test/benchmarks/timeline.json"))
+    scaling = [runtime[1], Contender("With a timeline", "host", davit("host"), settings=(timeline,))]
     return {
         "gpu": Suite([kernels, "workloads"], 27, gpu),
         "cpu": Suite([kernels], 24, cpu),
         "runtime": Suite(["yardstick/overheads"], 0, runtime),
+        "scaling": Suite(["scaling"], 0, scaling),
     }
