@@ -58,6 +58,8 @@ def base_environment() -> Environment:
     settings = ("DAVIT_", "OMP_", "KMP_", "LIBOMPTARGET_")
     environment = {key: value for key, value in os.environ.items() if not key.startswith(settings)}
     environment.update(
+        # Threads that spin would starve the tests that run beside this one.
+        KMP_BLOCKTIME="1",
         BUILD_DIR=str(BUILD),
         OMP_TARGET_OFFLOAD="mandatory",
         DAVIT_STRICT="1",
