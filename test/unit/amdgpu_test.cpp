@@ -50,7 +50,7 @@ TEST(AmdTarget, RegistersLimitWaves) {
 std::string compile(const std::string &flags) {
   const std::string command =
       "clang-22 -O1 --target=amdgcn-amd-amdhsa -nogpulib -nostdlib -x c - -o - " + flags + R"( <<END
-    [[clang::loader_uninitialized]] [[clang::address_space(3)]] volatile int shared[100];
+    [[clang::loader_uninitialized]] volatile int [[clang::address_space(3)]] shared[100];
     [[clang::amdgpu_kernel]] void first(void) {}
     [[clang::amdgpu_kernel]] void second(char c, long *out, void (*call)(void)) {
       shared[c] = __builtin_amdgcn_workgroup_size_y();
