@@ -69,7 +69,7 @@ constexpr Rule kRules[] = {
     {"zeEventCreate", Makes, "event"},                {"zeEventDestroy", Releases, "event"},
     {"zeMemAlloc", Makes, "memory"},                  {"zeMemFree", Releases, "memory"},
     {"zeEventHostSynchronize", Waits},                {"zeCommandListHostSynchronize", Waits},
-    {"zeModuleBuildLogDestroy", Waits},
+    {"zeModuleBuildLogDestroy", Waits},               {"zelCheck", Infallible},
 
     {"hsa_init", Makes, "runtime"},                   {"hsa_shut_down", Releases, "runtime"},
     {"hsa_queue_create", Makes, "queue"},             {"hsa_queue_destroy", Releases, "queue"},
