@@ -1,5 +1,6 @@
 #include "test/drivers/level_zero_sim/leak_report.h"
 
+#include "test/drivers/level_zero_sim/executor.h"
 #include "test/drivers/level_zero_sim/objects.h"
 
 #include <iostream>
@@ -22,8 +23,9 @@ private:
       return next_->sputn(characters, count);
     report_ += text;
     if (report_.ends_with('\n') && report_.find(kLastLine) != std::string::npos) {
-      // A child inherits the counts of its parent, whose objects they are.
-      require(is_forked_child() || report_.find("LEAK") == std::string::npos,
+      // A child inherits the counts of its parent, whose objects they are. After a fault, a program
+      // may leave without releasing anything.
+      require(is_forked_child() || device_is_lost() || report_.find("LEAK") == std::string::npos,
               "the validation layer found a leak\n%s", report_.c_str());
       report_.clear();
     }
