@@ -6,6 +6,7 @@
 // only way out. Kernels that cannot fail keep their code.
 #include "common/output_abi.h"
 #include "tools/link/libraries.h"
+#include "tools/link/openmp/passes.h"
 #include "tools/link/pipeline.h"
 
 #include <llvm/ADT/SCCIterator.h>
@@ -114,29 +115,6 @@ void stop_waiting_after_failure(Function &function, Function &stop, const Target
   }
 }
 
-/// Moves every value that lives across blocks into memory, so that edges can be added freely.
-SmallVector<AllocaInst *> demote_to_stack(Function &function) {
-  SmallVector<Instruction *> values;
-  SmallVector<PHINode *> phis;
-  for (Instruction &instruction : instructions(function)) {
-    const auto *slot = dyn_cast<AllocaInst>(&instruction);
-    if (!(slot && slot->isStaticAlloca()) && any_of(instruction.users(), [&](User *user) {
-          return isa<PHINode>(user) ||
-                 cast<Instruction>(user)->getParent() != instruction.getParent();
-        }))
-      values.push_back(&instruction);
-    if (auto *phi = dyn_cast<PHINode>(&instruction))
-      phis.push_back(phi);
-  }
-  SmallVector<AllocaInst *> slots;
-  for (Instruction *value : values)
-    slots.push_back(DemoteRegToStack(*value));
-  for (PHINode *phi : phis)
-    if (AllocaInst *slot = DemotePHIToStack(phi))
-      slots.push_back(slot);
-  return slots;
-}
-
 /// Sends every barrier and every return of `kernel` through one block, where the group decides as
 /// one whether to go on.
 void merge_barriers(Function &kernel, ArrayRef<CallInst *> barriers) {
@@ -144,7 +122,7 @@ void merge_barriers(Function &kernel, ArrayRef<CallInst *> barriers) {
   SmallVector<BasicBlock *> continuations;
   for (CallInst *barrier : barriers)
     continuations.push_back(SplitBlock(barrier->getParent(), barrier->getNextNode()));
-  const SmallVector<AllocaInst *> slots = demote_to_stack(kernel);
+  demote_registers(kernel);
 
   auto *meeting = BasicBlock::Create(context, "meeting", &kernel);
   IRBuilder<> builder(meeting);
@@ -179,6 +157,8 @@ void merge_barriers(Function &kernel, ArrayRef<CallInst *> barriers) {
       dispatch->addCase(builder.getInt32(i + 1), continuations[i]);
     barriers[i]->eraseFromParent();
   }
+  std::vector<AllocaInst *> slots = all_of_kind<AllocaInst>(kernel);
+  std::erase_if(slots, [](AllocaInst *slot) { return !isAllocaPromotable(slot); });
   DominatorTree dominators(kernel);
   PromoteMemToReg(slots, dominators);
 }
