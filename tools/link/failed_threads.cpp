@@ -26,7 +26,6 @@ namespace davit {
 namespace {
 
 using namespace llvm;
-using Functions = SetVector<Function *>;
 
 bool is_barrier(const Function &function) {
   const StringRef name = function.getName();
@@ -42,31 +41,6 @@ SmallVector<CallInst *> calls_in(Function &function, function_ref<bool(Function 
       if (Function *callee = call->getCalledFunction(); callee && wanted(*callee))
         calls.push_back(call);
   return calls;
-}
-
-/// Who may call whom. An indirect call may reach any function whose address is taken.
-Functions callees_of(Function &function) {
-  Functions callees;
-  for (Instruction &instruction : instructions(function)) {
-    auto *call = dyn_cast<CallInst>(&instruction);
-    if (!call || call->isInlineAsm())
-      continue;
-    if (auto *callee = dyn_cast<Function>(call->getCalledOperand()))
-      callees.insert(callee);
-    else
-      for (Function &other : *function.getParent())
-        if (!is_kernel(other) && other.hasAddressTaken())
-          callees.insert(&other);
-  }
-  return callees;
-}
-
-Functions reachable_from(Function &root) {
-  Functions found;
-  found.insert(&root);
-  for (size_t i = 0; i < found.size(); ++i)
-    found.insert_range(callees_of(*found[i]));
-  return found;
 }
 
 SmallVector<Function *> kernels_reaching(Function &callee) {

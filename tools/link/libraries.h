@@ -17,8 +17,8 @@ inline constexpr llvm::StringRef kNeverWaits = "davit-never-waits";
 void discard_inline_new(llvm::Module &module);
 
 /// Gives meaning to __davit_stop_thread, which a failed assert, abort or trap calls, so that the
-/// whole kernel still ends. Runs after lower_openmp and before launch values are lowered; on SPIR-V
-/// the module must by then have neither indirect calls nor recursion.
+/// whole kernel still ends. Runs after lower_openmp and before launch values are lowered. The
+/// module must by then have no indirect calls, and on SPIR-V no recursion.
 void end_failed_threads(llvm::Module &module, const Target &target);
 
 /// The last step for AMD GPUs. Their lanes leave a loop or a kernel only together, so a lane on its

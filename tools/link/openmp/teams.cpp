@@ -346,7 +346,7 @@ void merge_conditional_barriers(Function &kernel) {
         BasicBlock *block = barrier->getParent();
         SmallVector<BasicBlock *> next(successors(block));
         return !ends.dominates(block, &kernel.front()) ||
-               isPotentiallyReachableFromMany(next, block, nullptr);
+               (!next.empty() && isPotentiallyReachableFromMany(next, block, nullptr));
       }))
     meet_in_rounds(kernel, barriers, Rounds::Who::All);
 }
