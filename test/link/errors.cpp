@@ -6,6 +6,11 @@
 // RUN: %{link} --offload-arch=spirv64 -DCALL='assembly(n)' 2>&1 | FileCheck %s --check-prefix=ASSEMBLY
 // RUN: %{link} --offload-arch=gfx90a -DCALL='incomplete(n)' 2>&1 | FileCheck %s --check-prefix=UNDEFINED
 //
+// RUN: echo 'int elsewhere(double x) asm("_Z9elsewherei"); int elsewhere(double x) { return x; }' > other.cpp
+// RUN: echo '#pragma omp declare target(elsewhere)' >> other.cpp
+// RUN: %{link} --offload-arch=sm_90 -DCALL='elsewhere(n)' other.cpp 2>&1 | FileCheck %s --check-prefix=TYPES
+//
+// TYPES: davit-link: error: sm_90: the target region in 'main' at line {{[0-9]+}} calls 'elsewhere(int)' with
 // RECURSION: davit-link: error: spirv64: 'fibonacci(int)' calls itself
 // ALLOCA: davit-link: error: spirv64: 'on_stack(int)' uses alloca with a size that is known only at
 // ASSEMBLY: davit-link: error: spirv64: 'assembly(int)' uses inline assembly

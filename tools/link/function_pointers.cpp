@@ -127,15 +127,13 @@ void call_by_switch(CallInst *call, ArrayRef<Function *> callees, FunctionIds &i
   replace(call, result);
 }
 
-using Cycle = SetVector<Function *>;
-
-std::vector<CallInst *> calls_within(Function &function, const Cycle &cycle) {
+std::vector<CallInst *> calls_within(Function &function, const Functions &cycle) {
   std::vector<CallInst *> calls = all_of_kind<CallInst>(function);
   erase_if(calls, [&](CallInst *call) { return !cycle.contains(call->getCalledFunction()); });
   return calls;
 }
 
-unsigned affordable_depth(const Cycle &cycle) {
+unsigned affordable_depth(const Functions &cycle) {
   uint64_t size = 0;
   uint64_t growth = 1;
   for (Function *function : cycle) {
@@ -149,7 +147,7 @@ unsigned affordable_depth(const Cycle &cycle) {
 }
 
 /// Copies the functions once for each depth; a possible call leads to the next copy.
-void unroll(const Cycle &cycle) {
+void unroll(const Functions &cycle) {
   const unsigned depth = affordable_depth(cycle);
   std::vector<DenseMap<Function *, Function *>> copies(depth);
   for (unsigned level = 0; level < depth; ++level)
@@ -177,7 +175,7 @@ void unroll(const Cycle &cycle) {
 /// A function that calls through a pointer of its own type seems to call itself, though it seldom
 /// does. That must not count as recursion.
 void bound_possible_recursion(Module &module) {
-  std::vector<Cycle> cycles;
+  std::vector<Functions> cycles;
   CallGraph graph(module);
   for (auto found = scc_begin(&graph); !found.isAtEnd(); ++found)
     if (found.hasCycle())
@@ -187,16 +185,21 @@ void bound_possible_recursion(Module &module) {
 
 const NamedPass kPass("function-pointers", [](Module &module, const Target &target) {
   FunctionIds ids;
-  lower_function_pointers(module, target, ids);
-  return Status();
+  return lower_function_pointers(module, target, ids).status();
 });
 
 } // namespace
 
-bool lower_function_pointers(Module &module, const Target &target, FunctionIds &ids) {
+Result<bool> lower_function_pointers(Module &module, const Target &target, FunctionIds &ids) {
   for_each(all_of_kind<CallInst>(module), match_returned_struct);
   std::vector<CallInst *> calls = all_of_kind<CallInst>(module);
   erase_if(calls, [](CallInst *call) { return call->getCalledFunction() || call->isInlineAsm(); });
+
+  for (const CallInst *call : calls)
+    if (const auto *callee = dyn_cast<Function>(call->getCalledOperand()))
+      return failure(
+          "%s calls %s with other types than its definition has; correct the declaration",
+          describe_origin(*call).c_str(), describe(*callee).c_str());
 
   std::vector<Function *> targets;
   for (Function &function : module) {

@@ -31,6 +31,17 @@ std::vector<Function *> defined_functions(Module &module) {
   return found;
 }
 
+Functions reachable_from(Function &root) {
+  Functions found;
+  found.insert(&root);
+  for (size_t i = 0; i < found.size(); ++i)
+    for (Instruction &instruction : instructions(*found[i]))
+      for (Value *operand : instruction.operands())
+        if (auto *function = dyn_cast<Function>(operand))
+          found.insert(function);
+  return found;
+}
+
 void replace(Instruction *old, Value *value) {
   if (value)
     old->replaceAllUsesWith(value);

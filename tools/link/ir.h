@@ -4,6 +4,7 @@
 #include "common/launch_abi.h"
 #include "common/status.h"
 
+#include <llvm/ADT/SetVector.h>
 #include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
@@ -33,6 +34,10 @@ template <class Kind = llvm::Instruction> std::vector<Kind *> all_of_kind(llvm::
 
 /// The functions that have a body, likewise.
 std::vector<llvm::Function *> defined_functions(llvm::Module &module);
+
+using Functions = llvm::SetVector<llvm::Function *>;
+/// `root`, and every function that it names, directly or not.
+Functions reachable_from(llvm::Function &root);
 
 /// Erases `old`. `value` may be null if nothing uses it.
 void replace(llvm::Instruction *old, llvm::Value *value);

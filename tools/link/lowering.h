@@ -49,7 +49,7 @@ void clean_up(llvm::Module &module, const Target &target);
 using FunctionIds = llvm::StringMap<uint64_t>;
 /// Turns addresses of functions into numbers, and each indirect call into a switch of direct ones.
 /// Returns whether there was such a call.
-bool lower_function_pointers(llvm::Module &module, const Target &target, FunctionIds &ids);
+Result<bool> lower_function_pointers(llvm::Module &module, const Target &target, FunctionIds &ids);
 
 // data_segment.cpp
 

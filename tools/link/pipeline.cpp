@@ -76,7 +76,7 @@ Result<Shape> specialise(const Module &program, const Target &target, KernelShap
   DAVIT_TRY(checkpoint(module, target, Twine(shape.name) + ".openmp"));
   erase_used_lists(module);
   internalise(module);
-  const bool had_indirect_calls = lower_function_pointers(module, target, ids);
+  const bool had_indirect_calls = DAVIT_UNWRAP(lower_function_pointers(module, target, ids));
   keep_only_kernels(module, shape.variants, target);
   if (had_indirect_calls)
     optimise(module, target);
@@ -85,6 +85,39 @@ Result<Shape> specialise(const Module &program, const Target &target, KernelShap
   end_failed_threads(module, target);
   DAVIT_TRY(check_everything_is_defined(module, target));
   return shape;
+}
+
+/// The kernels of one module of the image.
+struct Group {
+  uint32_t needs = 0;
+  uint64_t instructions = 0;
+  Functions functions;
+  std::vector<KernelVariant> variants;
+};
+
+/// A SPIR-V driver refuses a whole module for one type that it lacks, so such kernels go apart. It
+/// may also compile a whole module before the first launch, so a module's size is limited.
+std::vector<Group> group_kernels(const Shape &shape, const Target &target) {
+  constexpr uint64_t kFullModule = 10000;
+  std::vector<Group> groups;
+  std::map<uint32_t, size_t> open;
+  for (const KernelVariant &variant : shape.variants) {
+    Function &kernel = *shape.module->getFunction(variant.function);
+    const uint32_t needs = target.is_spirv() ? spirv_needs(kernel) : 0;
+    size_t &index =
+        open.try_emplace(needs & (DAVIT_DEVICE_FP64 | DAVIT_DEVICE_FP16), SIZE_MAX).first->second;
+    if (index == SIZE_MAX || (target.is_spirv() && groups[index].instructions >= kFullModule)) {
+      index = groups.size();
+      groups.emplace_back();
+    }
+    Group &group = groups[index];
+    group.needs |= needs;
+    group.variants.push_back(variant);
+    for (Function *function : reachable_from(kernel))
+      if (group.functions.insert(function))
+        group.instructions += function->getInstructionCount();
+  }
+  return groups;
 }
 
 class ImageBuilder {
@@ -122,28 +155,18 @@ private:
   Status add_shape(Shape &shape) {
     KernelParameters parameters = DAVIT_UNWRAP(lower(*shape.module, shape.name));
 
-    // A driver refuses a whole module for one type that it lacks, so such kernels go apart.
-    struct Group {
-      uint32_t needs = 0;
-      std::vector<KernelVariant> variants;
-    };
-    std::map<uint32_t, Group> groups;
-    for (const KernelVariant &variant : shape.variants) {
-      const uint32_t needs =
-          target_.is_spirv() ? spirv_needs(*shape.module->getFunction(variant.function)) : 0;
-      Group &group = groups[needs & (DAVIT_DEVICE_FP64 | DAVIT_DEVICE_FP16)];
-      group.needs |= needs;
-      group.variants.push_back(variant);
-    }
-
-    for (const Group &group : make_second_range(groups)) {
+    for (const Group &group : group_kernels(shape, target_)) {
       for (const KernelVariant &variant : group.variants)
         kernel_named(variant.kernel)
             .variants.push_back({static_cast<uint32_t>(image_.modules.size()),
                                  strings_.emplace_back(variant.function), variant.traits,
                                  parameters[variant.function]});
-      const std::unique_ptr<Module> part = CloneModule(*shape.module);
-      keep_only_kernels(*part, group.variants, target_);
+      ValueToValueMapTy unused;
+      const std::unique_ptr<Module> part =
+          CloneModule(*shape.module, unused, [&](const GlobalValue *value) {
+            return !isa<Function>(value) || is_contained(group.functions, value);
+          });
+      run_passes(*part, target_, "globaldce");
       DAVIT_TRY(add_module(*part, group.needs));
     }
     return {};

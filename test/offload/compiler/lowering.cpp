@@ -22,6 +22,13 @@ Node first = {&second, &items[2], twice};
 Node second = {&first, &items[1], nullptr};
 alignas(256) char aligned[100000];
 bool flag;
+int constants[2] = {1, 2};
+#pragma omp allocate(constants) allocator(omp_const_mem_alloc)
+struct [[gnu::packed]] Unaligned {
+  char before;
+  const char *text;
+} unaligned[2] = {{1, "ab"}, {2, "cd"}};
+[[gnu::weak]] int absent();
 
 int sequence;
 struct Step {
@@ -63,7 +70,9 @@ int main() {
   EACH(DECLARE)
   int on_device = 0;
   int pick = 1;
-  int results[6];
+  int results[8];
+  constants[1] = 20;
+#pragma omp target update to(constants)
   uint32_t hash = 0;
 #pragma omp target map(tofrom : on_device, hash) map(from : results)
   {
@@ -80,11 +89,13 @@ int main() {
     results[4] = shape->area();
     int (Shape::*member)() const = pick ? &Shape::area : nullptr;
     results[5] = (once.*member)();
+    results[6] = constants[pick] + unaligned[pick].text[pick];
+    results[7] = absent ? absent() : -1;
     EACH(MIX)
   }
   CHECK_NEAR(half, 1.5, 0);
-  const int expected[] = {-6 + 14, 10, 1, 12, 81, 9};
-  for (int i = 0; i < 6; ++i)
+  const int expected[] = {-6 + 14, 10, 1, 12, 81, 9, 20 + 'd', -1};
+  for (int i = 0; i < 8; ++i)
     CHECK_EQ(results[i], expected[i]);
   const uint32_t device_hash = hash;
   hash = 0;

@@ -114,17 +114,6 @@ Value *add_variable(IRBuilder<> &builder, Type *type, Align alignment) {
   return at_entry.CreateAddrSpaceCast(variable, builder.getPtrTy());
 }
 
-Functions reachable_from(Function &root) {
-  Functions found;
-  found.insert(&root);
-  for (size_t i = 0; i < found.size(); ++i)
-    for (Instruction &instruction : instructions(*found[i]))
-      for (Value *operand : instruction.operands())
-        if (auto *function = dyn_cast<Function>(operand))
-          found.insert(function);
-  return found;
-}
-
 Function *add_parameters(Function &old, ArrayRef<Type *> types) {
   Function *longer = move_body(old, with_parameters(old.getFunctionType(), types));
   longer->setAttributes(old.getAttributes());

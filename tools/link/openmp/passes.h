@@ -6,13 +6,9 @@
 #include "tools/link/ir.h"
 #include "tools/link/pipeline.h"
 
-#include <llvm/ADT/SetVector.h>
-
 namespace davit {
 
 // calls.cpp: finding and making calls.
-
-using Functions = llvm::SetVector<llvm::Function *>;
 
 /// The callee's name; empty for anything but a direct call.
 llvm::StringRef callee_name(const llvm::Value *value);
@@ -27,8 +23,6 @@ llvm::CallInst *call_marker(llvm::IRBuilder<> &builder, llvm::StringRef name, ll
                             llvm::ArrayRef<llvm::Value *> arguments);
 /// The flat address of a new stack variable of the builder's function.
 llvm::Value *add_variable(llvm::IRBuilder<> &builder, llvm::Type *type, llvm::Align alignment = {});
-/// `root`, and every function that it names, directly or not.
-Functions reachable_from(llvm::Function &root);
 /// Replaces `old` and its direct calls by versions with more parameters, passing poison for them.
 llvm::Function *add_parameters(llvm::Function &old, llvm::ArrayRef<llvm::Type *> types);
 /// Computes `value` again at the builder's place, or gives null if `allowed` refuses a step.

@@ -22,19 +22,9 @@ bool is_plain_scalar(Type *type) {
          (type->isIntegerTy() && is_native_width(type->getIntegerBitWidth()));
 }
 
-SetVector<const Function *> reachable_from(const Function &root) {
-  SetVector<const Function *> found;
-  found.insert(&root);
-  for (size_t i = 0; i < found.size(); ++i)
-    for (const Instruction &instruction : instructions(*found[i]))
-      if (const auto *call = dyn_cast<CallInst>(&instruction); call && call->getCalledFunction())
-        found.insert(call->getCalledFunction());
-  return found;
-}
-
 /// Inlining is the simplest way to be rid of an awkward parameter. CPU drivers also handle
 /// barriers and team-shared variables reliably only in the kernel itself.
-bool must_be_inlined(const Function &function) {
+bool must_be_inlined(Function &function) {
   const auto is_team_wide = [](const Function *reached) {
     return reached->getName().contains("ControlBarrier") ||
            any_of(instructions(*reached), [](const Instruction &instruction) {
@@ -103,7 +93,7 @@ Status refuse_for_spirv(const Instruction &instruction, const Twine &construct) 
                  describe_origin(instruction).c_str(), construct.str().c_str());
 }
 
-uint32_t spirv_needs(const Function &kernel) {
+uint32_t spirv_needs(Function &kernel) {
   uint32_t needs = 0;
   for (const Function *function : reachable_from(kernel)) {
     for (const Instruction &instruction : instructions(*function)) {

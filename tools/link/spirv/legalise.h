@@ -16,7 +16,7 @@ Status refuse_recursion(llvm::Module &module);
 Status legalise_for_spirv(llvm::Module &module, const Target &target);
 
 /// The davit_device_flags that a legalised kernel needs.
-uint32_t spirv_needs(const llvm::Function &kernel);
+uint32_t spirv_needs(llvm::Function &kernel);
 
 Result<std::string> emit_spirv(llvm::Module &module);
 
