@@ -15,6 +15,9 @@ namespace {
 constexpr cl_mem_properties_intel kUnrestrictedSize = 1 << 23;
 constexpr cl_mem_properties_intel kMemoryFlags = 0x10001; // CL_MEM_FLAGS_INTEL
 
+/// NVIDIA's clSVMAlloc can fail with memory to spare while other threads are active.
+constexpr int kSvmAttempts = 3;
+
 /// Streaming kernels on a CPU are faster with fewer TLB misses, and first touch with fewer faults.
 void prefer_huge_pages(void *memory, size_t size) {
   constexpr size_t kHugePage = size_t{2} << 20;
@@ -95,8 +98,13 @@ Result<void *> Memory::allocate_usm(davit_memory_kind kind, size_t size) const {
 Result<void *> Memory::allocate_svm(davit_memory_kind kind, size_t size) {
   const cl_svm_mem_flags flags =
       CL_MEM_READ_WRITE | (kind == DAVIT_MEMORY_DEVICE ? 0 : CL_MEM_SVM_FINE_GRAIN_BUFFER);
-  void *memory = call_driver("clSVMAlloc", DAVIT_CALL_WAITS, api.clSVMAlloc, context_, flags, size,
-                             DAVIT_MEMORY_ALIGNMENT);
+  void *memory = nullptr;
+  {
+    const std::scoped_lock lock(driver_mutex_);
+    for (int attempt = 0; attempt < kSvmAttempts && !memory; ++attempt)
+      memory = call_driver("clSVMAlloc", DAVIT_CALL_WAITS, api.clSVMAlloc, context_, flags, size,
+                           DAVIT_MEMORY_ALIGNMENT);
+  }
   if (!memory)
     return error_of("clSVMAlloc", CL_MEM_OBJECT_ALLOCATION_FAILURE);
   const std::scoped_lock lock(svm_mutex_);
@@ -106,7 +114,7 @@ Result<void *> Memory::allocate_svm(davit_memory_kind kind, size_t size) {
 }
 
 Result<void *> Memory::allocate_mapped_buffer(size_t size) {
-  const std::scoped_lock lock(buffer_mutex_);
+  const std::scoped_lock lock(driver_mutex_);
   if (!mapping_queue_)
     DAVIT_TRY(CL_CREATE(mapping_queue_, PROMPT, clCreateCommandQueueWithProperties, context_,
                         device_.id, nullptr));
@@ -135,12 +143,13 @@ Status Memory::free(davit_memory_kind kind, void *memory) {
       return failure(DAVIT_ERROR_NOT_FOUND, "%p is not an allocation of this device", memory);
     ++generation_;
   }
+  const std::scoped_lock lock(driver_mutex_);
   call_driver("clSVMFree", DAVIT_CALL_WAITS, api.clSVMFree, context_, memory);
   return {};
 }
 
 Status Memory::free_mapped_buffer(void *memory) {
-  const std::scoped_lock lock(buffer_mutex_);
+  const std::scoped_lock lock(driver_mutex_);
   const auto entry = mapped_buffers_.extract(memory);
   if (!entry)
     return failure(DAVIT_ERROR_NOT_FOUND, "%p is not an allocation of this device", memory);

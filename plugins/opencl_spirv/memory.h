@@ -48,7 +48,8 @@ private:
   /// A list cannot be set to nothing, so this keeps it from being empty.
   void *placeholder_ = nullptr;
 
-  std::mutex buffer_mutex_;
+  /// Held while the driver allocates or frees SVM or a mapped buffer.
+  std::mutex driver_mutex_;
   cl_command_queue mapping_queue_ = nullptr;
   std::map<void *, cl_mem> mapped_buffers_;
 };
