@@ -1,7 +1,7 @@
 // ompx_bare kernels get exactly the grid that they ask for, and ompx.h describes it.
 // BUILD: %cxx -O2 -fopenmp-extensions %s -o %exe
-// UNSUPPORTED: host || host-libomp22
-// WHY: Clang accepts ompx_bare only for GPU targets.
+// UNSUPPORTED: host || host-libomp22 || nvidia-opencl
+// WHY: Clang accepts ompx_bare only for GPU targets; NVIDIA's OpenCL has no dynamic team memory.
 #include "device_test.h"
 
 #include <ompx.h>

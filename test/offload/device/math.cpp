@@ -6,6 +6,7 @@
 
 #include <cmath>
 #include <complex>
+#include <cstring>
 #include <limits>
 
 #ifndef ORDER
@@ -62,10 +63,15 @@ template <class T> static int compare() {
   }
   for (int i = 0; i < kPoints; ++i) {
     evaluate(x[i], y[i], u[i], expected);
-    // OpenCL allows 16 units in the last place.
-    for (int f = 0; f < kFunctions; ++f)
-      test_check_near(results[i][f], expected[f], 32 * std::numeric_limits<T>::epsilon(), i,
+    for (int f = 0; f < kFunctions; ++f) {
+      // OpenCL allows 16 units in the last place. For Bessel functions past 8, NVIDIA's library
+      // promises only an absolute error of 5e-12.
+      const double usual = 32 * std::numeric_limits<T>::epsilon();
+      const bool is_bessel =
+          !strncmp(kNames[f], "EITHER(j", 8) || !strncmp(kNames[f], "EITHER(y", 8);
+      test_check_near(results[i][f], expected[f], is_bessel ? std::fmax(usual, 5e-12) : usual, i,
                       kNames[f]);
+    }
   }
   return on_device;
 }
