@@ -77,14 +77,16 @@ Status build_spirv(const davit_device &device, std::string_view spirv, cl_progra
                              CL_TEXT(clGetPlatformInfo, description.platform, CL_PLATFORM_VERSION),
                              description.info.flags & DAVIT_DEVICE_CPU ? processor_features() : "",
                              build_options(description)});
-  return KernelCache().load_or_build(
+  const KernelCache cache;
+  return cache.load_or_build(
       key, [&](std::string_view binary) { return build_binary(device, binary, program); },
       [&]() -> Result<std::string> {
         DAVIT_TRY(created(program, "clCreateProgramWithIL", DAVIT_CALL_BUILDS,
                           description.create_program_with_il, device.context, spirv.data(),
                           spirv.size()));
         DAVIT_TRY(build(description, program));
-        return binary_of(program);
+        // PoCL compiles every kernel a second time to answer this.
+        return cache.folder().empty() ? std::string() : binary_of(program);
       });
 }
 
