@@ -44,6 +44,7 @@
 // RUN: davit-cc -Werror --offload-arch=spirv64,sm_90 -fcf-protection -fsanitize=address -DTEXT=0 -c %s
 //
 // RUN: not davit-cc --offload-arch=spirv %s 2>&1 | grep "unknown architecture 'spirv'.*use spirv64"
+// RUN: not 'a tree/bin/davit-cc' --offload-arch=native %s 2>&1 | grep 'found no device; run davit-info'
 // RUN: davit-cc --help | grep -e --offload-arch && davit-c++ --version | grep 'clang version 22'
 
 int main(void) {

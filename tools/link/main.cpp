@@ -78,7 +78,7 @@ Result<Options> parse_options(ArrayRef<const char *> arguments) {
       folders.push_back(value());
     else if (argument.consume_front("-l"))
       libraries.push_back("/lib" + value() + ".a");
-    else if (is_contained({"-plugin", "-mllvm", "--pxtas-path", "-z"}, argument))
+    else if (is_contained({"-plugin", "-mllvm", "-z"}, argument))
       ++i;
     else if (argument == "-" || !argument.starts_with("-"))
       options.inputs.push_back(argument.str());

@@ -33,9 +33,8 @@ struct KernelVariant {
 
 /// Step 3, in openmp/, on a copy of the program for each shape: specialises the kernels.
 ///
-/// Nothing has been optimised at link time yet, no function is `optnone`, and all but the kernels
-/// have the C calling convention. Kernels, and the
-/// variables that outlive a launch, are external and must stay so; call `optimise` at will.
+/// Nothing has been optimised yet, no function is `optnone`, and all but the kernels have the C
+/// calling convention. Kernels, and variables that outlive a launch, are external and must stay so.
 /// Afterwards each kernel still has Clang's parameters, the first of which (the launch environment)
 /// reads as null. Kernels that are not in the result are dropped from this shape.
 Result<std::vector<KernelVariant>> lower_openmp(llvm::Module &module, const Target &target,
