@@ -60,8 +60,8 @@ Status load(davit_module &module, const CodeObject &object) {
     --module.bytes[EI_ABIVERSION];
   DAVIT_TRY(ROCR_CALL(hsa_code_object_reader_create_from_memory, module.bytes.data(),
                       module.bytes.size(), &module.reader));
-  DAVIT_TRY(ROCR_CALL(hsa_executable_create_alt, gpu.profile,
-                      HSA_DEFAULT_FLOAT_ROUNDING_MODE_DEFAULT, nullptr, &module.executable));
+  DAVIT_TRY(ROCR_CALL(hsa_executable_create_alt, gpu.profile, HSA_DEFAULT_FLOAT_ROUNDING_MODE_NEAR,
+                      nullptr, &module.executable));
   DAVIT_TRY(ROCR_CALL(hsa_executable_load_agent_code_object, module.executable, gpu.agent,
                       module.reader, nullptr, nullptr)
                 .within(object.target.is_generic()

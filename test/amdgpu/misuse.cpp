@@ -132,8 +132,8 @@ int main(int, char **argv) {
   hsa_code_object_reader_t reader;
   hsa_executable_t executable;
   check(hsa_code_object_reader_create_from_memory(code.data(), code.size(), &reader));
-  check(hsa_executable_create_alt(HSA_PROFILE_BASE, HSA_DEFAULT_FLOAT_ROUNDING_MODE_DEFAULT,
-                                  nullptr, &executable));
+  check(hsa_executable_create_alt(HSA_PROFILE_BASE, HSA_DEFAULT_FLOAT_ROUNDING_MODE_NEAR, nullptr,
+                                  &executable));
   check(hsa_executable_load_agent_code_object(executable, gpu, reader, nullptr, nullptr));
   check(hsa_executable_freeze(executable, nullptr));
   const char *second = makes("unknown-opcode")        ? "unknown_opcode.kd"

@@ -1,8 +1,8 @@
 // Code runs where its target ID matches, and elsewhere the remedy is given. With XNACK, kernels
-// reach the host's own memory.
+// reach the host's own memory. Version 6 loads even where the driver knows only 5.
 // DEVICES: hsa-sim
 // BUILD: build() { davit-cc -fopenmp -I%root/test/include -O1 %s --offload-arch=$1 -o $2 "${@:3}"; }
-// BUILD: build gfx90a:xnack+ unified -DUNIFIED
+// BUILD: build gfx90a:xnack+ unified -DUNIFIED -mcode-object-version=6
 // BUILD: build gfx1100 other
 // RUN: HSA_XNACK=1 passes %out/unified
 // RUN: not %out/unified 2>&1 | grep -F 'set HSA_XNACK=1'

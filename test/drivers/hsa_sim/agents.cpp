@@ -36,9 +36,8 @@ hsa_status_t gpu_info(unsigned agent, int attribute, void *out) {
   case HSA_AGENT_INFO_QUEUES_MAX:
     return answer<uint32_t>(out, 128);
   case HSA_AGENT_INFO_QUEUE_MIN_SIZE:
-    return answer(out, kMinQueueSize);
   case HSA_AGENT_INFO_QUEUE_MAX_SIZE:
-    return answer(out, kMaxQueueSize);
+    return answer(out, kQueueSize);
   case HSA_AMD_AGENT_INFO_COMPUTE_UNIT_COUNT:
     return answer<uint32_t>(out, kComputeUnits);
   case HSA_AMD_AGENT_INFO_NUM_SIMDS_PER_CU:

@@ -58,13 +58,14 @@ template <class T> std::vector<T> entries_of(std::string_view file, const Elf64_
   return array_at<T>(file, section.sh_offset, section.sh_size / sizeof(T));
 }
 
+/// Like ROCr 5.2, it takes nothing newer than version 5.
 void check_target(const Elf64_Ehdr &header) {
   constexpr unsigned kGfx90a = 0x3f;
   constexpr unsigned kOff = 2;
   constexpr unsigned kOn = 3;
   const unsigned version = header.e_ident[EI_ABIVERSION] + 2;
   if (std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_machine != EM_AMDGPU ||
-      header.e_type != ET_DYN || version < 4 || version > 6)
+      header.e_type != ET_DYN || version < 4 || version > 5)
     throw Refusal{};
   const unsigned xnack = header.e_flags >> 8 & 3;
   const unsigned sramecc = header.e_flags >> 10 & 3;
@@ -240,9 +241,11 @@ hsa_status_t hsa_code_object_destroy(hsa_code_object_t code_object) {
   return hsa_code_object_reader_destroy({code_object.handle});
 }
 
-hsa_status_t hsa_executable_create_alt(hsa_profile_t, hsa_default_float_rounding_mode_t,
+hsa_status_t hsa_executable_create_alt(hsa_profile_t, hsa_default_float_rounding_mode_t rounding,
                                        const char *, hsa_executable_t *executable) {
   const Lock lock = enter();
+  if (rounding == HSA_DEFAULT_FLOAT_ROUNDING_MODE_DEFAULT)
+    fatal("an executable's rounding mode must be near or zero");
   if (told_to_fail())
     return HSA_STATUS_ERROR_OUT_OF_RESOURCES;
   executable->handle = live<Executable>().add(std::make_shared<Executable>());
@@ -251,7 +254,7 @@ hsa_status_t hsa_executable_create_alt(hsa_profile_t, hsa_default_float_rounding
 
 hsa_status_t hsa_executable_create(hsa_profile_t profile, hsa_executable_state_t,
                                    const char *options, hsa_executable_t *executable) {
-  return hsa_executable_create_alt(profile, HSA_DEFAULT_FLOAT_ROUNDING_MODE_DEFAULT, options,
+  return hsa_executable_create_alt(profile, HSA_DEFAULT_FLOAT_ROUNDING_MODE_NEAR, options,
                                    executable);
 }
 

@@ -267,9 +267,9 @@ hsa_status_t hsa_queue_create(hsa_agent_t agent, uint32_t size, hsa_queue_type32
                               ErrorCallback callback, void *data, uint32_t, uint32_t,
                               hsa_queue_t **queue) {
   const Lock lock = enter();
-  if (!queue || !std::has_single_bit(size) || size < kMinQueueSize || type > HSA_QUEUE_TYPE_SINGLE)
+  if (!queue || !std::has_single_bit(size) || size < kQueueSize || type > HSA_QUEUE_TYPE_SINGLE)
     return HSA_STATUS_ERROR_INVALID_ARGUMENT;
-  if (agent_number(agent) == kCpu || size > kMaxQueueSize || told_to_fail())
+  if (agent_number(agent) == kCpu || size > kQueueSize || told_to_fail())
     return HSA_STATUS_ERROR_OUT_OF_RESOURCES;
   auto created = std::make_unique<Queue>(agent_number(agent), size, type, callback, data);
   *queue = created->handle();

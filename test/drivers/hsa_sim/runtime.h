@@ -20,8 +20,8 @@ inline constexpr unsigned kAgents = 3;
 inline constexpr unsigned kComputeUnits = 2;
 inline constexpr uint32_t kMaxGroupSize = 1024;
 inline constexpr uint32_t kGroupMemoryBytes = 65536;
-inline constexpr uint32_t kMinQueueSize = 64;
-inline constexpr uint32_t kMaxQueueSize = 512;
+/// The least that ROCr allows, so that queues do fill up.
+inline constexpr uint32_t kQueueSize = 64;
 
 hsa_agent_t agent_handle(unsigned agent);
 unsigned agent_number(hsa_agent_t handle);
