@@ -195,7 +195,8 @@ private:
     lock.unlock();
     const std::optional<Fault> fault =
         run({packet, kernel->descriptor, reinterpret_cast<uint64_t>(&slot(index)), index,
-             reinterpret_cast<uint64_t>(&shared_), agent_, kernel->program.get()});
+             reinterpret_cast<uint64_t>(&shared_), agent_, kernel->program.get()},
+            units_);
     kernel.reset();
     lock.lock();
     require(std::memcmp(&packet, &slot(index), sizeof packet) == 0,
@@ -236,6 +237,7 @@ private:
   std::shared_ptr<Allocation> memory_;
   amd_queue_t &shared_;
   std::span<Packet> ring_;
+  std::array<Group, kComputeUnits> units_;
   uint64_t rung_ = 0; ///< One past the last packet that the doorbell announced.
   bool halted_ = false;
   bool stop_ = false;

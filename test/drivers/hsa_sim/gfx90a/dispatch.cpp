@@ -20,13 +20,6 @@ constexpr uint8_t kJunk = 0xa5;
 
 using Triple = std::array<u32, 3>;
 
-/// The work-group that one compute unit is running.
-struct Group {
-  std::vector<std::unique_ptr<Wave>> waves;
-  std::vector<uint8_t> memory;
-  bool active = false;
-};
-
 class Grid {
 public:
   explicit Grid(const Dispatch &dispatch)
@@ -34,9 +27,7 @@ public:
         size_{packet_.grid_size_x, packet_.grid_size_y, packet_.grid_size_z},
         group_size_{packet_.workgroup_size_x, packet_.workgroup_size_y, packet_.workgroup_size_z} {}
 
-  void run() {
-    // Register files are large, so each queue's thread keeps them from one dispatch to the next.
-    thread_local std::array<Group, kComputeUnits> units;
+  void run(std::span<Group> units) {
     for (Group &group : units)
       group.active = false;
     static const uint64_t limit = number_from("HSA_SIM_KERNEL_SECONDS");
@@ -211,9 +202,9 @@ const Instruction &Program::decode_at(uint64_t pc) {
                                                                           : *known;
 }
 
-std::optional<Fault> run(const Dispatch &dispatch) {
+std::optional<Fault> run(const Dispatch &dispatch, std::span<Group> units) {
   try {
-    Grid(dispatch).run();
+    Grid(dispatch).run(units);
     return std::nullopt;
   } catch (const Fault &fault) {
     return fault;

@@ -57,7 +57,15 @@ struct Dispatch {
   Program *program;
 };
 
-/// Returns when every work-group has ended, or with the fault that stopped them.
-std::optional<Fault> run(const Dispatch &dispatch);
+/// The work-group that one compute unit is running.
+struct Group {
+  std::vector<std::unique_ptr<Wave>> waves;
+  std::vector<uint8_t> memory;
+  bool active = false;
+};
+
+/// Returns when every work-group has ended, or with the fault that stopped them. Register files are
+/// large, so the caller keeps `units` from one dispatch to the next.
+std::optional<Fault> run(const Dispatch &dispatch, std::span<Group> units);
 
 } // namespace davit::sim
