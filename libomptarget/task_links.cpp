@@ -6,6 +6,9 @@
 #include <utility>
 
 namespace davit {
+
+extern "C" DependenceNode *__kmpc_task_get_depnode(HostTask *task);
+
 namespace {
 
 constexpr uint8_t kIn = 1;
@@ -57,14 +60,16 @@ TaskLinks *TaskLinks::claim_heir() const {
   // A cancelled successor would never run.
   if (count_ == 0 || omp_get_cancellation())
     return nullptr;
-  const Successor *first = __kmpc_task_get_successors(task_);
+  // libomp makes no node for a task that it runs at once.
+  const DependenceNode *node = __kmpc_task_get_depnode(task_);
+  const Successor *first = node ? load(node->successors) : nullptr;
   if (!first || load(first->next))
     return nullptr;
   // A node gets its task once all its dependences are entered. The task cannot start before this
   // one ends, so it is safe to look at.
   HostTask *next = load(load(first->node)->task);
   TaskLinks *links = next ? libomp::links_of(next) : nullptr;
-  const bool is_still_alone = __kmpc_task_get_successors(task_) == first;
+  const bool is_still_alone = load(node->successors) == first;
   return links && is_still_alone && links->supersedes(*this) && !links->claimed_.exchange(true)
              ? links
              : nullptr;
