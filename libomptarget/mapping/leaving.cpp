@@ -1,0 +1,175 @@
+// Ending a construct: the copies back, and dropping or handing on its references.
+#include "libomptarget/mapping/rules.h"
+
+namespace davit {
+namespace {
+
+uint64_t counts_after_release(uint64_t counts, uint64_t unit, bool deletes) {
+  const uint64_t dynamic = counts % Mapping::kOneHold;
+  if (unit == Mapping::kOneHold)
+    return counts < unit ? counts : counts - unit;
+  return counts - (deletes ? dynamic : std::min<uint64_t>(dynamic, 1));
+}
+
+} // namespace
+
+Status DataEnvironment::exit_data() {
+  DAVIT_TRY(look_up_settled());
+  return leave();
+}
+
+bool DataEnvironment::release_unless_last(const Reference &reference) {
+  std::atomic<uint64_t> &counts = reference.mapping->counts;
+  for (uint64_t before = counts.load(std::memory_order_relaxed);;) {
+    const uint64_t after =
+        counts_after_release(before, unit_of(reference), reference.type & map::kDelete);
+    if (after == 0)
+      return false;
+    if (counts.compare_exchange_weak(before, after, std::memory_order_release,
+                                     std::memory_order_relaxed))
+      return true;
+  }
+}
+
+Status DataEnvironment::leave() {
+  for (const MapItem &item : items_)
+    if (item.has(map::kFrom) &&
+        (item.has(map::kAlways) || (has_unpublished_ && is_new(item.mapping))) && is_whole(item))
+      copies_.add(*item.mapping, item.begin, item.size, item.name);
+  DAVIT_TRY(copies_.download());
+  DAVIT_TRY(queue_.finish());
+
+  // Most references are not the last, and are dropped without a lock.
+  auto *kept = references_.begin();
+  for (const Reference &reference : references_) {
+    const bool reported = events::active();
+    MapChange change =
+        reported ? snapshot(MapChange::Kind::Released, *reference.mapping) : MapChange{};
+    if (reference.is_new || !release_unless_last(reference)) {
+      *kept++ = reference;
+    } else if (reported) {
+      --(unit_of(reference) == 1 ? change.dynamic_count : change.hold_count);
+      events::raise(&Observer::mapping_changes, construct_, change);
+    }
+  }
+  references_.erase(kept, references_.end());
+  return references_.empty() ? Status() : remove_last();
+}
+
+/// Drops the references that looked like the last, and removes the mappings whose last they are.
+Status DataEnvironment::remove_last() {
+  absl::InlinedVector<Removed, kShortList> removed;
+  const auto erase = [&](Reference &reference) {
+    const Mapping &mapping = *reference.mapping;
+    removed.push_back({snapshot(MapChange::Kind::Removed, mapping), mapping.padding});
+    table_.erase(*reference.mapping);
+    reference.is_new = reference.is_last = false;
+  };
+  std::unique_lock alone(table_.lock);
+  bool others_may_wait = std::exchange(has_unpublished_, false);
+  for (Reference &reference : references_) {
+    Mapping &mapping = *reference.mapping;
+    // Since the lookup, another thread may have removed the mapping, which zeroes its counts, or
+    // taken a reference.
+    if (!reference.is_new && (mapping.begin != reference.begin || mapping.counts == 0 ||
+                              mapping.state != State::Ready || release_unless_last(reference)))
+      continue;
+    mapping.counts.exchange(0, std::memory_order_acquire);
+    if (reference.is_new || !(reference.type & map::kFrom)) {
+      erase(reference);
+    } else {
+      mapping.state = State::Emptying;
+      reference.is_last = has_unpublished_ = true;
+    }
+  }
+  alone.unlock();
+
+  if (has_unpublished_) {
+    DAVIT_TRY(copy_back_last());
+    alone.lock();
+    for (Reference &reference : references_)
+      if (reference.is_last)
+        erase(reference);
+    alone.unlock();
+    others_may_wait = std::exchange(has_unpublished_, false);
+  }
+  if (others_may_wait)
+    table_.announce_change();
+  for (const Removed &mapping : removed)
+    free_removed(mapping);
+  return {};
+}
+
+Status DataEnvironment::copy_back_last() {
+  std::ranges::sort(references_, {}, &Reference::mapping);
+  for (const MapItem &item : items_) {
+    const auto *reference =
+        std::ranges::lower_bound(references_, item.mapping, {}, &Reference::mapping);
+    const bool is_last =
+        reference != references_.end() && reference->mapping == item.mapping && reference->is_last;
+    if (is_last && item.has(map::kFrom) && !item.has(map::kAlways) && is_whole(item))
+      copies_.add(*item.mapping, item.begin, item.size, item.name);
+  }
+  DAVIT_TRY(copies_.download());
+  return queue_.finish();
+}
+
+void DataEnvironment::free_removed(const Removed &removed) {
+  const MapChange &mapping = removed.change;
+  events::raise(&Observer::mapping_changes, construct_, mapping);
+  char *device_begin = reinterpret_cast<char *>(mapping.device_address);
+  const Operation free{Operation::Kind::Free, reinterpret_cast<const void *>(mapping.host),
+                       device_begin,          mapping.bytes,
+                       mapping.variable,      &construct_};
+  events::around(free, [&](Operation &) {
+    device_.memory.give_back(device_begin - removed.padding - events::needs().guard_bytes,
+                             block_bytes(free.bytes, removed.padding));
+    return true;
+  });
+}
+
+bool DataEnvironment::can_hand_over() const {
+  // A pointer that Davit did not map may lead to memory that the host reads.
+  const auto is_unseen = [](const MapItem &item) {
+    if (item.role == Role::Literal)
+      return item.has(map::kImplicit);
+    return item.role != Role::Storage ||
+           (item.mapping && item.mapping->kind != Mapping::Kind::Associated &&
+            !item.has(map::kAlways));
+  };
+  const auto stays_present = [](const Reference &reference) {
+    return reference.mapping->counts.load(std::memory_order_relaxed) % Mapping::kOneHold > 0;
+  };
+  // The bound keeps take_over quick.
+  return !policy_.unified_memory && items_.size() <= 4 * kShortList &&
+         std::ranges::all_of(items_, is_unseen) && std::ranges::all_of(references_, stays_present);
+}
+
+void DataEnvironment::hand_over(UnfinishedRegions &regions) {
+  regions.queue = queue_.hand_over();
+  regions.references.assign(references_.begin(), references_.end());
+  regions.items_to_copy_back.clear();
+  for (const MapItem &item : items_)
+    if (item.has(map::kFrom) && is_whole(item))
+      regions.items_to_copy_back.push_back(item);
+}
+
+void DataEnvironment::take_over(const UnfinishedRegions &regions) {
+  for (const Reference &earlier : regions.references) {
+    auto *own = std::ranges::find(references_, earlier.mapping, &Reference::mapping);
+    if (own == references_.end()) {
+      references_.push_back(earlier);
+    } else {
+      own->type |= earlier.type;
+      release_unless_last(earlier);
+    }
+  }
+  for (const MapItem &earlier : regions.items_to_copy_back)
+    if (std::ranges::none_of(items_, [&](const MapItem &own) {
+          return own.has(map::kFrom) && is_whole(own) && own.begin == earlier.begin &&
+                 own.size == earlier.size;
+        }))
+      items_.push_back(earlier);
+}
+
+} // namespace davit

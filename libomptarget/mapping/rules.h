@@ -1,0 +1,44 @@
+// What the source files of DataEnvironment share.
+#pragma once
+
+#include "libomptarget/mapping/data_environment.h"
+
+#include <algorithm>
+
+namespace davit {
+
+using Role = MapItem::Role;
+using State = Mapping::State;
+
+/// Up to here, searching a list beats sorting it.
+inline constexpr size_t kShortList = 16;
+
+/// Whether all of the item is in its mapping, so that it can be copied.
+inline bool is_whole(const MapItem &item) {
+  return item.role == Role::Storage && item.size > 0 && item.mapping &&
+         item.mapping->contains(item.begin, item.size);
+}
+
+/// For a mapping that this construct has looked up: whether it is the one that made it.
+inline bool is_new(const Mapping *mapping) {
+  return mapping && mapping->state.load(std::memory_order_relaxed) == State::Filling;
+}
+
+inline MapChange snapshot(MapChange::Kind kind, const Mapping &mapping) {
+  const uint64_t counts = mapping.counts.load(std::memory_order_relaxed);
+  return {kind,
+          mapping.begin,
+          mapping.end - mapping.begin,
+          mapping.device_begin,
+          static_cast<uint32_t>(counts),
+          static_cast<uint32_t>(counts >> 32),
+          mapping.name};
+}
+
+/// The device memory behind a mapping, with its alignment padding and the checker's guards.
+inline uint64_t block_bytes(uint64_t size, uint64_t padding) {
+  const uint64_t extra = padding + 2 * uint64_t{events::needs().guard_bytes};
+  return std::max(size, size + extra);
+}
+
+} // namespace davit
