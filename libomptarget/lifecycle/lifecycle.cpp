@@ -2,6 +2,7 @@
 
 #include "libomptarget/lifecycle/exit_handlers.h"
 #include "libomptarget/lifecycle/libomp.h"
+#include "libomptarget/lifecycle/loaded_object.h"
 #include "libomptarget/lifecycle/watchdog.h"
 #include "libomptarget/log.h"
 
@@ -33,15 +34,17 @@ void note_exit(int status, void * /*unused*/) {
 }
 
 /// Holds a thread until the process ends, or ends the process if it seems to wait for this thread.
-[[noreturn]] void park() {
+[[noreturn]] void park(bool failed) {
   this_thread().gate_depth = 0;
   DAVIT_DEBUG("parking a thread that called while the process exits");
-  while (state != State::Closed || !watchdog::has_limit())
-    sleep_ns(watchdog::kTick);
-  watchdog::wait_until([] { return false; });
-  warn("the process is still exiting, and may be waiting for a thread that tried to offload after "
-       "shutdown; ending it now. Join such threads before exit");
-  watchdog::end_process(exit_status);
+  // Teardown has limits of its own, so this one starts afresh after it.
+  do {
+    while (state == State::Closing)
+      sleep_ns(watchdog::kTick);
+  } while (watchdog::wait_until([] { return state == State::Closing; }));
+  warn("the process is still exiting, and may be waiting for a thread whose offload call "
+       "cannot be carried out; ending it now. Join such threads before exit");
+  watchdog::end_process(failed ? EXIT_FAILURE : exit_status.load());
 }
 
 void before_fork() {
@@ -166,7 +169,13 @@ void start(const Hooks &hooks) {
   static_cast<void>(once);
 }
 
-void note_registration(const void *address) { libomp::supervise_deferred_regions(address); }
+void note_registration(const void *address) {
+  libomp::supervise_deferred_regions(address);
+  // A host image depends on the program's libraries. If it is opened while exit is finalizing one
+  // of those, glibc constructs that library again.
+  if (const auto object = LoadedObject::containing(address); object && *object->path())
+    object->drop_initializers();
+}
 
 void note_tool() { tool_attached = true; }
 
@@ -198,7 +207,7 @@ void exit_with_failure() {
   ThreadRecord *first = nullptr;
   if (!exiting_thread.compare_exchange_strong(first, &self) && first != &self) {
     set_failing_status();
-    park();
+    park(true);
   }
   self.gate_depth = 0;
   // From inside an ELF destructor, exit does not resume the loader's list, which has shut_down.
@@ -238,7 +247,7 @@ Gate::Entry Gate::arrive_late(uint32_t outer_depth, Purpose purpose) {
            "makes it with -fopenmp and an offload target, so that it is finalized in time");
     return Entry::ShutDown;
   }
-  park();
+  park(false);
 }
 
 } // namespace davit

@@ -112,6 +112,12 @@ void LoadedObject::redirect_imports(std::initializer_list<Redirection> redirecti
   }
 }
 
+void LoadedObject::drop_initializers() const {
+  // If they are running, the loader has read this already.
+  if (Elf64_Dyn *bytes = dynamic_entry(DT_INIT_ARRAYSZ))
+    overwrite(bytes->d_un.d_val, 0);
+}
+
 std::span<const LoadedObject::Finalizer> LoadedObject::take_finalizers() const {
   Elf64_Dyn *bytes = dynamic_entry(DT_FINI_ARRAYSZ);
   if (!bytes)

@@ -17,6 +17,8 @@
 // BUILD: clang -Wall -O1 -fPIC -shared %S/exit.lib.c -o libjoiner.so
 // BUILD: %cc -O1 %s -o %exe -L. -ljoiner -Wl,-rpath,'$ORIGIN'
 // RUN: %if host %{ leaves joined && said 'may be waiting for a thread' %}
+// RUN: %if host %{ ends 1 %exe failing && printed PASS && said 'may be waiting for a thread' %}
+// RUN: %if host %{ leaves late && said 'an offload call came after shutdown' %}
 #include "Inputs/offload.h"
 
 #include <pthread.h>
@@ -25,6 +27,7 @@
 #include <unistd.h>
 
 extern pthread_t joined_at_exit;
+extern void (*called_at_exit)(void);
 
 enum { STATUS = 7, LAUNCHES = 30, JOBS = 16 };
 static atomic_int launches;
@@ -54,6 +57,20 @@ static void start_job(int job, unsigned step) {
   }
 }
 
+static void *fail(void *unused) {
+  offload_to(1000, 0);
+  return unused;
+}
+
+static void join_failing_thread(void) {
+  pthread_t thread;
+  puts("PASS");
+  pthread_create(&thread, NULL, fail, NULL);
+  pthread_join(thread, NULL);
+}
+
+static void allocate(void) { REQUIRE(!omp_target_alloc(8, 0)); }
+
 int main(int argc, char **argv) {
   pthread_t thread;
   offload(0); // Or the build would compete with threads that spin in taskwait.
@@ -73,6 +90,11 @@ int main(int argc, char **argv) {
 #pragma omp taskwait
     start_job(0, 0);
     usleep(1500000);
+  } else if (SCENARIO("failing")) {
+    atexit(join_failing_thread);
+    fail(NULL);
+  } else if (SCENARIO("late")) {
+    called_at_exit = allocate;
   } else if (SCENARIO("joined")) {
     pthread_create(&joined_at_exit, NULL, launch, NULL);
     while (launches < LAUNCHES)

@@ -3,8 +3,11 @@
 #include <stdlib.h>
 
 pthread_t joined_at_exit;
+void (*called_at_exit)(void);
 
 static void join(int status, void *unused) {
+  if (called_at_exit)
+    called_at_exit();
   if (joined_at_exit)
     pthread_join(joined_at_exit, NULL);
 }

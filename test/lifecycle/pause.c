@@ -6,6 +6,7 @@
 // RUN: source %S/Inputs/common.sh
 // RUN: traced() { HOSTILE_TRACE=1 succeeds %exe && FileCheck %s <err; }
 // RUN: scenario "first use and pause" releases_all traced
+// RUN: %if host %{ succeeds %exe threads %}
 //
 // CHECK:      hostile: device_open
 // CHECK-NOT:  hostile: device_close
@@ -59,7 +60,26 @@ static int add_one(int *p) {
   return got;
 }
 
-int main(void) {
+static void *defer(void *unused) {
+  offload_deferred(3);
+  return unused;
+}
+
+/// Goes past the number of ended threads at which Davit gives up libomp's helpers.
+static void use_many_short_threads(void) {
+  for (int i = 0; i < 1100; ++i) {
+    pthread_t thread;
+    pthread_create(&thread, NULL, defer, NULL);
+    pthread_join(thread, NULL);
+  }
+  offload_deferred(4);
+}
+
+int main(int argc, char **argv) {
+  if (SCENARIO("threads")) {
+    use_many_short_threads();
+    return puts("PASS") < 0;
+  }
   first_use_by_all();
   const int count = omp_get_num_devices(), device = omp_get_default_device();
   int kept = 10;

@@ -7,6 +7,7 @@
 // BUILD: %cxx -O1 -fPIC -shared -DMODULE=opened -DENTRY=run_opened %S/phases.lib.cpp -o libopened.so
 // BUILD: %cxx -O1 %s -o %exe -L. -llinked -Wl,-rpath,'$ORIGIN'
 // RUN: source %S/Inputs/common.sh
+// RUN: export OPENED=%out/libopened.so
 // RUN: every() { ends 0 %exe && cp out all && (($(sort -u all | wc -l) == 21)); }
 // RUN: from() { FIRST_PHASE=$1 ends 0 %exe && diff <(sed -n "/^$1\$/,\$p" all | sort) <(sort out); }
 // RUN: scenario "every phase" every
@@ -31,7 +32,7 @@ extern "C" void run_linked();
 int main() {
   run_program();
   run_linked();
-  void *library = dlopen("libopened.so", RTLD_NOW);
+  void *library = dlopen(getenv("OPENED"), RTLD_NOW);
   REQUIRE(library);
   reinterpret_cast<void (*)()>(dlsym(library, "run_opened"))();
 }

@@ -1,11 +1,14 @@
 # shellcheck shell=bash
 # What the lifecycle tests' RUN lines share. SOAK_RUNS says how often each scenario is run.
 
-# The script `sanitize` sets these two, to run the programs against another build.
+# The script `sanitize` sets these, to run the programs against another build.
 runtime=${RUNTIME_BUILD:-$BUILD_DIR}
 launch=(timeout -s KILL 120)
 [[ -z ${SANITIZER_RUNTIME-} ]] || launch+=(env "LD_PRELOAD=$SANITIZER_RUNTIME ${LD_PRELOAD-}"
+  "OMP_TOOL_LIBRARIES=${SANITIZER_TOOL-}"
   "LD_LIBRARY_PATH=$runtime/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}")
+
+export KMP_BLOCKTIME=0 # Idle threads would spin, and starve the others on a small machine.
 
 layers=$runtime/test/drivers/hostile
 plugin=${DAVIT_DEVICES%%:*}
