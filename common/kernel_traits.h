@@ -15,7 +15,9 @@ enum class KernelShape : uint32_t {
 enum class WorkUnit : uint32_t {
   None, ///< There is no such loop.
   Team,
-  Thread
+  Thread,
+  /// A thread that plays a whole team, in a kernel that has no parallel region and cannot tell.
+  ThreadAsTeam
 };
 
 struct KernelTraits {

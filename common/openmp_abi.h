@@ -36,7 +36,8 @@ enum class Sharing : uint32_t {
   BlockPerTeam,
   BlockPerThread,
   CyclicInTeam,
-  CyclicInGrid ///< `distribute` and `for` as one loop.
+  CyclicInGrid,  ///< `distribute` and `for` as one loop.
+  ThreadsAsTeams ///< `distribute` alone, over every thread of the grid.
 };
 
 } // namespace davit

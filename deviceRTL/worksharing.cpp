@@ -37,10 +37,9 @@ DAVIT_INLINE Worker as_thread() {
   return {thread.id, thread.team_size};
 }
 
-DAVIT_INLINE Worker as_thread_of_grid() {
+DAVIT_INLINE Worker in_grid(Worker thread) {
   const Worker team = as_team();
-  const Thread &thread = this_thread();
-  return {team.id * thread.team_size + thread.id, team.count * thread.team_size};
+  return {team.id * thread.count + thread.id, team.count * thread.count};
 }
 
 /// Blocks differ in length by at most one. An empty one lies at the end of the loop.
@@ -165,9 +164,11 @@ DAVIT_INLINE int32_t dispatch_next(int32_t *is_last, T *lower, T *upper, T *stri
 /// caller's part, and says whether it has any.
 DAVIT_ENTRY bool __davit_share_loop(Sharing sharing, uint64_t *first, uint64_t *last,
                                     uint64_t *step, int32_t *is_last) {
-  const Worker worker = sharing == Sharing::BlockPerTeam   ? as_team()
-                        : sharing == Sharing::CyclicInGrid ? as_thread_of_grid()
-                                                           : as_thread();
+  const Worker worker =
+      sharing == Sharing::BlockPerTeam     ? as_team()
+      : sharing == Sharing::CyclicInGrid   ? in_grid({this_thread().id, this_thread().team_size})
+      : sharing == Sharing::ThreadsAsTeams ? in_grid({group_thread(), group_size()})
+                                           : as_thread();
   if (sharing == Sharing::BlockPerTeam || sharing == Sharing::BlockPerThread) {
     const Range mine = block_of({*first, *last + 1}, worker);
     *is_last = mine.begin < mine.end && mine.end == *last + 1;

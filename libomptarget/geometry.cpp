@@ -12,7 +12,7 @@ constexpr uint32_t kFewestDefaultThreads = 64;
 /// A CPU runs a team's threads one after another, so there they only cost time.
 constexpr uint32_t kDefaultThreadsOnCpu = 32;
 /// How many teams a CPU core gets, so that one which is slowed down does not hold up the rest.
-constexpr uint32_t kTeamsPerCore = 4;
+constexpr uint32_t kTeamsPerCore = 8;
 /// When each team ends in a reduction, the device is filled this many times over, to even out the
 /// ends, provided that each thread still has kLongRun iterations to spread that cost over.
 constexpr uint32_t kWaves = 4;
@@ -43,15 +43,20 @@ uint32_t threads_named(const LaunchRequest &request) {
 uint32_t choose_threads(const KernelTraits &traits, const davit_kernel_info &kernel,
                         const davit_device_info &device, const LaunchRequest &request) {
   uint32_t threads = threads_named(request);
+  // Where threads play teams, a limit on teams counts them, and one on threads is met anyway.
+  if (traits.work_unit == WorkUnit::ThreadAsTeam)
+    threads = request.teams[0] || request.max_teams ? 1 : 0;
   if (!threads) {
     threads = is_cpu(device) ? kDefaultThreadsOnCpu : kDefaultThreads;
-    if (traits.work_unit == WorkUnit::Thread && request.trip_count && !traits.reduces_across_teams)
+    if (traits.work_unit >= WorkUnit::Thread && request.trip_count && !traits.reduces_across_teams)
       while (threads > kFewestDefaultThreads &&
              request.trip_count < uint64_t{threads} * device.compute_units)
         threads /= 2;
     threads = std::max(threads, traits.wanted_threads);
   }
-  return limited(threads, {traits.max_threads, kernel.max_group_size, device.max_group_size});
+  const uint64_t scratch = traits.scratch_bytes_per_thread;
+  return limited(threads, {traits.max_threads, kernel.max_group_size, device.max_group_size,
+                           scratch ? divide_up(kMostScratchBytes, scratch) : 0});
 }
 
 uint64_t default_teams(const KernelTraits &traits, const davit_kernel_info &kernel,
@@ -59,9 +64,9 @@ uint64_t default_teams(const KernelTraits &traits, const davit_kernel_info &kern
   const uint64_t units = std::max(device.compute_units, 1U);
   if (traits.work_unit == WorkUnit::None)
     return units;
-  const uint64_t useful = traits.work_unit == WorkUnit::Thread ? divide_up(trips, threads) : trips;
+  const uint64_t useful = traits.work_unit >= WorkUnit::Thread ? divide_up(trips, threads) : trips;
   // A grid-stride loop would take a CPU through memory once for every thread of the grid.
-  const bool strides = traits.shape == KernelShape::Gpu && traits.work_unit == WorkUnit::Thread;
+  const bool strides = traits.shape == KernelShape::Gpu && traits.work_unit >= WorkUnit::Thread;
   if (is_cpu(device))
     return limited(strides && trips ? useful : units * kTeamsPerCore, {useful});
 

@@ -362,7 +362,8 @@ std::optional<ClangLoop> fusable_half(const ClangLoop &distribute) {
   return inits.size() == 1 && is_cyclic(*inits[0]) ? recognise(inits[0]) : std::nullopt;
 }
 
-void rebuild_distribute(CallInst *init, KernelShape shape, LoopSummary &summary) {
+void rebuild_distribute(CallInst *init, KernelShape shape, bool threads_as_teams,
+                        LoopSummary &summary) {
   const bool is_default = make_default_schedule_one_block(*init);
   const std::optional<ClangLoop> loop = recognise(init);
   const bool composite = loop && loop->is_composite();
@@ -370,7 +371,11 @@ void rebuild_distribute(CallInst *init, KernelShape shape, LoopSummary &summary)
   if (!loop || schedule_of(*init) != Schedule::Distribute)
     return;
   if (!composite) {
-    LoopBuilder(*loop, Sharing::BlockPerTeam).build();
+    if (threads_as_teams)
+      summary.work_unit = WorkUnit::ThreadAsTeam;
+    summary.costly_start |=
+        LoopBuilder(*loop, threads_as_teams ? Sharing::ThreadsAsTeams : Sharing::BlockPerTeam)
+            .build();
     return;
   }
   loop->back_edge->setSuccessor(0, loop->test->getSuccessor(1));
@@ -395,12 +400,13 @@ void rebuild_for(CallInst *init, KernelShape shape) {
 
 } // namespace
 
-DenseMap<Function *, LoopSummary> rebuild_loops(Module &module, KernelShape shape) {
+DenseMap<Function *, LoopSummary> rebuild_loops(Module &module, KernelShape shape,
+                                                const Functions &threads_as_teams) {
   DenseMap<Function *, LoopSummary> summaries;
   for (Function *function : defined_functions(module))
     for (CallInst *init : static_inits(*function))
       if (is_distribute(*init))
-        rebuild_distribute(init, shape, summaries[function]);
+        rebuild_distribute(init, shape, threads_as_teams.contains(function), summaries[function]);
   for (Function *function : defined_functions(module))
     for (CallInst *init : static_inits(*function))
       if (!is_distribute(*init))

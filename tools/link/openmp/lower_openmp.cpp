@@ -6,6 +6,7 @@
 #include <llvm/ADT/StringSet.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Dominators.h>
+#include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
@@ -44,9 +45,24 @@ struct Kernel {
   bool reads_thread_limit = false;
 };
 
+/// Whether the instruction has no effect that the program could see from another thread.
+bool is_private_or_runtime(const Instruction &instruction) {
+  const Value *written = nullptr;
+  if (const auto *store = dyn_cast<StoreInst>(&instruction))
+    written = store->getPointerOperand();
+  else if (const auto *copy = dyn_cast<MemIntrinsic>(&instruction))
+    written = copy->getDest();
+  if (written)
+    return isa<AllocaInst>(getUnderlyingObject(written));
+  const StringRef callee = callee_name(&instruction);
+  return !instruction.mayWriteToMemory() || callee.starts_with("__kmpc_") ||
+         callee.starts_with("llvm.");
+}
+
 /// Whether a region's effects are only those of its one loop, whoever runs which iteration.
 bool only_shares_a_loop(Function &body) {
   std::vector<CallInst *> starts = calls_to(body, "__kmpc_for_static_init_");
+  append_range(starts, calls_to(body, "__kmpc_distribute_static_init_"));
   append_range(starts, calls_to(body, "__kmpc_dispatch_init_"));
   if (starts.size() != 1)
     return false;
@@ -55,14 +71,11 @@ bool only_shares_a_loop(Function &body) {
     return any_of(calls, [&](CallInst *call) { return dominators.dominates(call, &instruction); });
   };
   std::vector<CallInst *> ends = calls_to(body, "__kmpc_for_static_fini");
+  append_range(ends, calls_to(body, "__kmpc_distribute_static_fini"));
   append_range(ends, calls_to(body, "__kmpc_dispatch_deinit"));
   const std::vector<CallInst *> reductions = calls_to(body, "__kmpc_nvptx_parallel_reduce");
   return all_of(instructions(body), [&](const Instruction &instruction) {
-    const StringRef callee = callee_name(&instruction);
-    const auto *store = dyn_cast<StoreInst>(&instruction);
-    return !instruction.mayWriteToMemory() || callee.starts_with("__kmpc_") ||
-           callee.starts_with("llvm.") ||
-           (store && isa<AllocaInst>(getUnderlyingObject(store->getPointerOperand()))) ||
+    return is_private_or_runtime(instruction) ||
            (after(starts, instruction) && !after(ends, instruction)) ||
            (after(reductions, instruction) && !instruction.isAtomic());
   });
@@ -85,6 +98,7 @@ Kernel survey(Function &function, KernelShape shape) {
     kernel.changes_team_size |=
         name == "omp_set_num_threads" || name == "omp_set_max_active_levels";
     kernel.reads_thread_limit |= name == "omp_get_thread_limit";
+    traits.reduces_across_teams |= name == "__kmpc_nvptx_teams_reduce_nowait_v2";
     for (CallInst *call : calls_to(*part, "__kmpc_parallel_60")) {
       const auto *threads = dyn_cast<ConstantInt>(call->getArgOperand(kThreads));
       const int64_t count = threads ? threads->getSExtValue() : 0;
@@ -95,6 +109,37 @@ Kernel survey(Function &function, KernelShape shape) {
     }
   }
   return kernel;
+}
+
+/// The kernel's `teams` region, if it is one `distribute` loop and nothing tells one team from
+/// another. Teams of one thread would leave most of a GPU idle, so there each thread plays a team.
+Function *interchangeable_teams(const Kernel &kernel) {
+  const KernelTraits &traits = kernel.traits;
+  if (traits.shape != KernelShape::Gpu || traits.threads_visible || traits.reduces_across_teams)
+    return nullptr;
+  const auto is_team_memory = [](const Value *operand) {
+    const auto *variable = dyn_cast<GlobalVariable>(getUnderlyingObject(operand));
+    return variable && variable->getAddressSpace() == kGroupSpace;
+  };
+  for (Function *part : reachable_from(*kernel.function)) {
+    const StringRef name = part->getName();
+    if (is_contained({"__kmpc_parallel_60", "omp_get_team_num", "omp_get_num_teams"}, name) ||
+        name.starts_with("llvm_omp_"))
+      return nullptr;
+    for (const Instruction &instruction : instructions(*part))
+      if (!name.starts_with("__kmpc_") &&
+          (any_of(instruction.operand_values(), is_team_memory) ||
+           (isa<CallInst>(instruction) && cast<CallInst>(instruction).isIndirectCall())))
+        return nullptr;
+  }
+  // Whatever else the kernel calls or writes would be done by every thread.
+  Function *region = nullptr;
+  for (const Instruction &instruction : instructions(*kernel.function))
+    if (!region && callee_name(&instruction).contains("_omp_outlined"))
+      region = cast<CallInst>(instruction).getCalledFunction();
+    else if (!is_private_or_runtime(instruction))
+      return nullptr;
+  return region && only_shares_a_loop(*region) ? region : nullptr;
 }
 
 /// With -g, Clang splits each outlined function in two.
@@ -149,7 +194,7 @@ public:
     if (kernel.traits.bare || kernel.traits.shape == KernelShape::Cpu)
       return;
     if (sizings.empty()) {
-      if (!kernel.traits.threads_visible)
+      if (!kernel.traits.threads_visible && kernel.traits.work_unit != WorkUnit::ThreadAsTeam)
         kernel.traits.max_threads = 1;
       return;
     }
@@ -230,7 +275,8 @@ void set_thread_bound(Kernel &kernel, const Target &target) {
   const bool amdgcn = target.architecture == Architecture::Amdgcn;
   const uint32_t clang_default = nvptx ? 128 : 256;
   uint32_t bound = function.getFnAttributeAsParsedInteger("omp_target_thread_limit", clang_default);
-  if (bound == clang_default || bound == 0 || traits.bare)
+  if (bound == clang_default || bound == 0 || traits.bare ||
+      traits.work_unit == WorkUnit::ThreadAsTeam)
     bound = amdgcn && !kernel.asks_for_threads && !traits.bare ? clang_default : kMaxTeamSize;
   traits.max_threads =
       std::min({bound, kMaxTeamSize, traits.max_threads ? traits.max_threads : bound});
@@ -260,7 +306,11 @@ std::vector<Kernel> rewrite_constructs(Module &module, const Target &target, Ker
       kernels.push_back(kernel);
   }
 
-  const DenseMap<Function *, LoopSummary> loops = rebuild_loops(module, shape);
+  Functions threads_as_teams;
+  for (const Kernel &kernel : kernels)
+    if (Function *region = interchangeable_teams(kernel))
+      threads_as_teams.insert(region);
+  const DenseMap<Function *, LoopSummary> loops = rebuild_loops(module, shape, threads_as_teams);
   for (Kernel &kernel : kernels)
     for (Function *part : reachable_from(*kernel.function)) {
       kernel.traits.work_unit = std::max(kernel.traits.work_unit, loops.lookup(part).work_unit);
@@ -304,7 +354,8 @@ void form_teams(MutableArrayRef<Kernel> kernels) {
     if (kernel.traits.bare)
       continue;
     place_variables(*kernel.function, kernel.traits);
-    if (kernel.traits.max_threads > 1 || !forks_of(*kernel.function).empty())
+    if (kernel.traits.work_unit != WorkUnit::ThreadAsTeam &&
+        (kernel.traits.max_threads > 1 || !forks_of(*kernel.function).empty()))
       form_team(*kernel.function);
   }
 }
@@ -337,7 +388,7 @@ void finish_for_spirv(Module &module, const Target &target, KernelShape shape,
 
 void print(const KernelVariant &variant) {
   const KernelTraits &traits = variant.traits;
-  constexpr const char *kUnits[] = {"none", "team", "thread"};
+  constexpr const char *kUnits[] = {"none", "team", "thread", "thread-as-team"};
   outs() << "; " << variant.kernel << ": max_threads=" << traits.max_threads
          << " wanted_threads=" << traits.wanted_threads
          << " work_unit=" << kUnits[static_cast<size_t>(traits.work_unit)]

@@ -44,8 +44,9 @@ struct LoopSummary {
 };
 
 /// Rebuilds each statically scheduled loop as one plain loop over the thread's own iterations.
-llvm::DenseMap<llvm::Function *, LoopSummary> rebuild_loops(llvm::Module &module,
-                                                            KernelShape shape);
+/// In the functions of `threads_as_teams`, a `distribute` loop is spread over all threads.
+llvm::DenseMap<llvm::Function *, LoopSummary> rebuild_loops(llvm::Module &module, KernelShape shape,
+                                                            const Functions &threads_as_teams);
 
 /// Turns what Clang moved to the heap, in case other threads see it, back into stack variables.
 void restore_local_variables(llvm::Module &module);

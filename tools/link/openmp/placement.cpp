@@ -186,7 +186,14 @@ void place_team_results(ArrayRef<Function *> functions, KernelTraits &traits) {
     for (CallInst *call : calls_to(*function, kTeamCounter))
       replace(call, ConstantInt::get(call->getType(),
                                      offsets.find(call->getArgOperand(0)) - offsets.begin()));
-  traits.reduces_across_teams = !offsets.empty();
+}
+
+void move_to_thread_scratch(AllocaInst *variable, KernelTraits &traits) {
+  IRBuilder<> builder(variable);
+  SmallVector<Value *> arguments{builder.getInt64(traits.scratch_bytes_per_team)};
+  arguments.append(
+      reserve(builder, traits.scratch_bytes_per_thread, size_of(*variable), variable->getAlign()));
+  relocate(variable, call_runtime(builder, "__davit_thread_scratch", arguments));
 }
 
 void place_team_variables(Function &kernel, bool has_forks, KernelTraits &traits) {
@@ -198,6 +205,10 @@ void place_team_variables(Function &kernel, bool has_forks, KernelTraits &traits
     const uint64_t size = size_of(*variable);
     if (!has_forks && size <= (cpu ? kLargestOnCpuStack : kLargestOnGpuStack))
       continue;
+    if (traits.work_unit == WorkUnit::ThreadAsTeam) {
+      move_to_thread_scratch(variable, traits);
+      continue;
+    }
     IRBuilder<> builder(variable);
     used += size;
     Value *address = has_forks && used <= kGroupMemoryBudget
@@ -216,11 +227,7 @@ void place_published_variables(Function &region, KernelTraits &traits) {
     for (AllocaInst *variable : fixed_variables(region)) {
       if (!is_published(*variable))
         continue;
-      IRBuilder<> builder(variable);
-      SmallVector<Value *> arguments{builder.getInt64(traits.scratch_bytes_per_team)};
-      arguments.append(reserve(builder, traits.scratch_bytes_per_thread, size_of(*variable),
-                               variable->getAlign()));
-      relocate(variable, call_runtime(builder, "__davit_thread_scratch", arguments));
+      move_to_thread_scratch(variable, traits);
       moved = true;
     }
 }

@@ -1,0 +1,118 @@
+// What lower_openmp leaves of each kind of region.
+//
+// DEFINE: %{lower} = davit-cc -O3 -fopenmp --offload-arch=$arch --offload-device-only -emit-llvm \
+// DEFINE:   -c %s -o $arch.bc && davit-link --arch=$arch $arch.bc
+// RUN: arch=sm_90 && %{lower} --pass=openmp-gpu | FileCheck %s --check-prefixes=TRAITS,GPU \
+// RUN:   --implicit-check-not=alloca --implicit-check-not='call {{.*}}@__kmpc'
+// RUN: arch=spirv64 && %{lower} --pass=openmp-cpu | FileCheck %s --check-prefix=CPU \
+// RUN:   --implicit-check-not=ControlBarrier
+// RUN: davit-link --arch=spirv64 spirv64.bc --pass=openmp-gpu | FileCheck %s --check-prefix=SPIRV
+//
+// TRAITS: triad{{.*}}: max_threads=1024 wanted_threads=0 work_unit=thread scratch=0+0{{$}}
+// TRAITS: stencil{{.*}} work_unit=thread scratch=0+0 costly_start{{$}}
+// TRAITS: dot{{.*}} work_unit=thread scratch=64+0 reduces_across_teams{{$}}
+// TRAITS: rows{{.*}} work_unit=team scratch=0+0{{$}}
+// TRAITS: in_order{{.*}} work_unit=thread-as-team scratch=0+0{{$}}
+// TRAITS: serial{{.*}}: max_threads=1 wanted_threads=0 work_unit=none
+// TRAITS: three{{.*}}: max_threads=3 wanted_threads=3 work_unit=none scratch=0+0 threads_visible{{$}}
+#include <omp.h>
+
+// One loop over the grid, with no division, barrier or shared memory.
+// GPU-LABEL: define {{.*}}_triad_
+// GPU-NOT:   {{div |barrier|addrspace\(3\)}}
+// GPU:       phi i64
+// GPU-NOT:   {{div |barrier|addrspace\(3\)|phi}}
+// GPU:       {{^}}}
+// CPU-LABEL: define {{.*}}_triad_
+// CPU:       store <8 x double>
+// SPIRV-LABEL: define {{.*}}_triad_
+// SPIRV-NOT:   Barrier
+void triad(double *a, const double *b, const double *c, long n) {
+#pragma omp target teams distribute parallel for
+  for (long i = 0; i < n; ++i)
+    a[i] = b[i] + 3 * c[i];
+}
+
+// The loop, which starts at its indices' phis, divides nothing.
+// GPU-LABEL: define {{.*}}_stencil_
+// GPU:       phi i64 {{.*}}[[LOOP:%[^ ]+]] ]{{$}}
+// GPU:       load double
+// GPU-NOT:   {{div |br }}
+// GPU:       br {{.*}} !llvm.loop
+// CPU-LABEL: define {{.*}}_stencil_
+// CPU:       store <8 x double>
+// SPIRV-LABEL: define {{.*}}_stencil_
+void stencil(double *a, const double *b, int w) {
+#pragma omp target teams distribute parallel for collapse(2)
+  for (int y = 1; y < w - 1; ++y)
+    for (int x = 1; x < w - 1; ++x)
+      a[(long)y * w + x] = b[(long)y * w + x - 1] + b[(long)y * w + x + w];
+}
+
+// Shuffles, and one atomic operation a team.
+// GPU-LABEL: define {{.*}}_dot_
+// GPU:       shfl.sync.down
+// GPU:       atomicrmw add
+// GPU-NOT:   atomicrmw
+// CPU-LABEL: define {{.*}}_dot_
+// CPU:       phi <8 x double>
+// SPIRV-LABEL: define {{.*}}_dot_
+// SPIRV:       ControlBarrier
+// SPIRV-NOT:   ControlBarrier
+double dot(const double *b, const double *c, long n) {
+  double sum = 0;
+#pragma omp target teams distribute parallel for reduction(+ : sum)
+  for (long i = 0; i < n; ++i)
+    sum += b[i] * c[i];
+  return sum;
+}
+
+// All threads run the outer loop, so there is no switch on the leader's place, and what the region
+// only reads does not pass through shared memory.
+// GPU-LABEL: define {{.*}}_rows_
+// GPU-NOT:   {{switch|load ptr}}
+// CPU-LABEL: define {{.*}}_rows_
+// CPU:       phi <8 x double>
+// SPIRV-LABEL: define {{.*}}_rows_
+void rows(double *a, const double *b, int w) {
+#pragma omp target teams distribute
+  for (int y = 0; y < w; ++y) {
+    double sum = 0;
+#pragma omp parallel for reduction(+ : sum)
+    for (int x = 0; x < w; ++x)
+      sum += b[(long)y * w + x];
+    a[y] = sum;
+  }
+}
+
+// A sum that is no OpenMP reduction keeps its order.
+// GPU-LABEL: define {{.*}}_in_order_
+// GPU:       sreg.tid.x
+// CPU-LABEL: define {{.*}}_in_order_
+// CPU-NOT:   x double>
+void in_order(double *a, const double *b, int w) {
+#pragma omp target teams distribute
+  for (int y = 0; y < w; ++y) {
+    double sum = 0;
+    for (int x = 0; x < w; ++x)
+      sum += b[(long)y * w + x];
+    a[y] = sum;
+  }
+}
+
+// GPU-LABEL:  define {{.*}}_serial_
+// GPU-NOT:    call
+// GPU:        ret void
+// CPU-LABEL:  define {{.*}}_serial_
+void serial(int *a) {
+#pragma omp target
+  a[0] = omp_get_level() + omp_get_num_teams() * 0;
+}
+
+// A region that asks for threads and looks at them has no Cpu shape.
+// GPU-LABEL: define {{.*}}_three_
+// CPU-NOT:   _three_
+void three(int *a) {
+#pragma omp target parallel num_threads(3)
+  a[omp_get_thread_num()] = 1;
+}
