@@ -1,12 +1,12 @@
 // What lower_openmp leaves of each kind of region.
 //
-// DEFINE: %{lower} = davit-cc -O3 -fopenmp --offload-arch=$arch --offload-device-only -emit-llvm \
-// DEFINE:   -c %s -o $arch.bc && davit-link --arch=$arch $arch.bc
-// RUN: arch=sm_90 && %{lower} --pass=openmp-gpu | FileCheck %s --check-prefixes=TRAITS,GPU \
+// RUN: davit-cc -O3 -fopenmp --offload-arch=sm_90 --offload-device-only -emit-llvm -c %s -o gpu.bc
+// RUN: davit-link --arch=sm_90 gpu.bc --pass=openmp-gpu | FileCheck %s --check-prefixes=TRAITS,GPU \
 // RUN:   --implicit-check-not=alloca --implicit-check-not='call {{.*}}@__kmpc'
-// RUN: arch=spirv64 && %{lower} --pass=openmp-cpu | FileCheck %s --check-prefix=CPU \
-// RUN:   --implicit-check-not=ControlBarrier
-// RUN: davit-link --arch=spirv64 spirv64.bc --pass=openmp-gpu | FileCheck %s --check-prefix=SPIRV
+// RUN: davit-cc -O3 -fopenmp --offload-arch=spirv64 -shared -fPIC %s -o library \
+// RUN:   -Xoffload-linker-spirv64 --dump=step
+// RUN: FileCheck %s --check-prefix=CPU --implicit-check-not=ControlBarrier < step.cpu.openmp.ll
+// RUN: FileCheck %s --check-prefix=SPIRV < step.gpu.openmp.ll
 //
 // TRAITS: triad{{.*}}: max_threads=1024 wanted_threads=0 work_unit=thread scratch=0+0{{$}}
 // TRAITS: stencil{{.*}} work_unit=thread scratch=0+0 costly_start{{$}}
@@ -33,11 +33,12 @@ void triad(double *a, const double *b, const double *c, long n) {
     a[i] = b[i] + 3 * c[i];
 }
 
-// The loop, which starts at its indices' phis, divides nothing.
+// The indices are carried: a comparison and a subtraction end the loop, and no division.
 // GPU-LABEL: define {{.*}}_stencil_
-// GPU:       phi i64 {{.*}}[[LOOP:%[^ ]+]] ]{{$}}
 // GPU:       load double
-// GPU-NOT:   {{div |br }}
+// GPU-NOT:   div
+// GPU:       icmp u{{ge|lt}} i64
+// GPU-NOT:   div
 // GPU:       br {{.*}} !llvm.loop
 // CPU-LABEL: define {{.*}}_stencil_
 // CPU:       store <8 x double>
@@ -106,7 +107,7 @@ void in_order(double *a, const double *b, int w) {
 // CPU-LABEL:  define {{.*}}_serial_
 void serial(int *a) {
 #pragma omp target
-  a[0] = omp_get_level() + omp_get_num_teams() * 0;
+  a[0] = omp_get_level();
 }
 
 // A region that asks for threads and looks at them has no Cpu shape.

@@ -1,5 +1,5 @@
 // The ways in which davit-link can make a group run a region, each on code that forces it.
-// BUILD: %cxx -O2 %s -o %exe
+// DEVICES: gpu-shape || intel-cpu
 #include "device_test.h"
 
 #include <climits>

@@ -10,6 +10,7 @@ using namespace llvm;
 namespace davit {
 namespace {
 
+constexpr uint64_t kLargestInRegisters = 64;
 constexpr Align kLargestAlignment = Align::Constant<16>();
 
 Value *add_bytes(IRBuilder<> &builder, uint64_t size) {
@@ -145,6 +146,8 @@ private:
     Type *pointer = builder.getPtrTy();
     set_inlined(combine_lists, true);
     combiner_ = add_function(builder, combine_lists, ".packed", {pointer, pointer});
+    // The call keeps a large value in memory, which is quicker to compile and spares registers.
+    set_inlined(*combiner_, bytes_ <= kLargestInRegisters);
     SmallVector<Value *> lists;
     for (Argument &value : combiner_->args()) {
       lists.push_back(add_variable(builder, ArrayType::get(pointer, type_->getNumElements())));

@@ -398,18 +398,13 @@ void print(const KernelVariant &variant) {
          << (traits.costly_start ? " costly_start" : "") << (traits.bare ? " bare" : "") << '\n';
 }
 
-NamedPass::Body whole_lowering(KernelShape shape) {
-  return [shape](Module &module, const Target &target) -> Status {
-    prepare_program(module, target);
-    DAVIT_TRY(link_library(module, target.library_folder + "/devicertl-" + target.family + ".bc",
-                           target, Take::Everything));
-    for_each(DAVIT_UNWRAP(lower_openmp(module, target, shape)), print);
-    return {};
-  };
-}
-
-const NamedPass kGpuPass("openmp-gpu", whole_lowering(KernelShape::Gpu));
-const NamedPass kCpuPass("openmp-cpu", whole_lowering(KernelShape::Cpu));
+const NamedPass kPass("openmp-gpu", [](Module &module, const Target &target) -> Status {
+  prepare_program(module, target);
+  DAVIT_TRY(link_library(module, target.library_folder + "/devicertl-" + target.family + ".bc",
+                         target, Take::Everything));
+  for_each(DAVIT_UNWRAP(lower_openmp(module, target, KernelShape::Gpu)), print);
+  return {};
+});
 
 } // namespace
 
