@@ -4,20 +4,20 @@
 
 #include <stdint.h>
 
+// clang-format off
 /// One operation on every device, and exact.
 #define DAVIT_EXACT_FUNCTIONS(UNARY, BINARY, TERNARY)                                              \
-  UNARY(ceil)                                                                                      \
-  UNARY(fabs) UNARY(floor) UNARY(nearbyint) UNARY(rint) UNARY(round) UNARY(sqrt) UNARY(trunc)      \
-      BINARY(copysign) BINARY(fmax) BINARY(fmin) TERNARY(fma)
+  UNARY(ceil) UNARY(fabs) UNARY(floor) UNARY(nearbyint) UNARY(rint) UNARY(round) UNARY(sqrt)       \
+  UNARY(trunc) BINARY(copysign) BINARY(fmax) BINARY(fmin) TERNARY(fma)
 
 /// OpenCL.std, libdevice and ROCm's OCML all have these, under the same stem.
 #define DAVIT_VENDOR_FUNCTIONS(UNARY, BINARY)                                                      \
-  UNARY(acos)                                                                                      \
-  UNARY(acosh) UNARY(asin) UNARY(asinh) UNARY(atan) UNARY(atanh) UNARY(cbrt) UNARY(cos)            \
-      UNARY(cosh) UNARY(erf) UNARY(erfc) UNARY(exp) UNARY(exp10) UNARY(exp2) UNARY(expm1)          \
-          UNARY(lgamma) UNARY(log) UNARY(log10) UNARY(log1p) UNARY(log2) UNARY(logb) UNARY(sin)    \
-              UNARY(sinh) UNARY(tan) UNARY(tanh) UNARY(tgamma) BINARY(atan2) BINARY(fdim)          \
-                  BINARY(fmod) BINARY(hypot) BINARY(nextafter) BINARY(pow) BINARY(remainder)
+  UNARY(acos) UNARY(acosh) UNARY(asin) UNARY(asinh) UNARY(atan) UNARY(atanh) UNARY(cbrt)           \
+  UNARY(cos) UNARY(cosh) UNARY(erf) UNARY(erfc) UNARY(exp) UNARY(exp10) UNARY(exp2) UNARY(expm1)   \
+  UNARY(lgamma) UNARY(log) UNARY(log10) UNARY(log1p) UNARY(log2) UNARY(logb) UNARY(sin)            \
+  UNARY(sinh) UNARY(tan) UNARY(tanh) UNARY(tgamma) BINARY(atan2) BINARY(fdim) BINARY(fmod)         \
+  BINARY(hypot) BINARY(nextafter) BINARY(pow) BINARY(remainder)
+// clang-format on
 
 /// Applies `DEFINE(type, suffix of the C name, ...)` to both types.
 #define DAVIT_FOR_REAL_TYPES(DEFINE, ...)                                                          \

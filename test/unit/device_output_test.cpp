@@ -60,7 +60,7 @@ TEST(DeviceOutput, StopsAtTheRecordThatDidNotFit) {
 TEST(DeviceOutput, SurvivesCutAndScrambledBuffers) {
   const std::string good = buffer_of(record({3, 4, 5, 1}, "%*.*d|%-9s|\0abc"s));
   ASSERT_EQ(decode_output(good).text, "0005|abc      |");
-  std::mt19937 random(1);
+  std::mt19937 random(1); // NOLINT(bugprone-random-generator-seed): the same cases each run.
   for (int round = 0; round < 500; ++round) {
     std::string bad = good.substr(0, good.size() - random() % 40);
     bad[kFirstRecordOffset + random() % (bad.size() - kFirstRecordOffset)] =
