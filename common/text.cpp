@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cstdio>
 #include <numeric>
+#include <span>
 
 namespace davit {
 namespace {
@@ -21,6 +22,15 @@ size_t edit_distance(std::string_view from, std::string_view to) {
     }
   }
   return row.back();
+}
+
+std::string in_largest_unit(uint64_t amount, uint64_t step, std::span<const char *const> units) {
+  size_t unit = 0;
+  uint64_t scale = 1;
+  for (; unit + 1 < units.size() && amount / scale >= step; ++unit)
+    scale *= step;
+  return formatted("%.*f %s", unit == 0 ? 0 : 1,
+                   static_cast<double>(amount) / static_cast<double>(scale), units[unit]);
 }
 
 } // namespace
@@ -88,20 +98,12 @@ std::optional<uint64_t> parse_number(std::string_view text) {
 
 std::string readable_bytes(uint64_t bytes) {
   constexpr std::array kUnits = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
-  auto amount = static_cast<double>(bytes);
-  size_t unit = 0;
-  for (; amount >= 1024; amount /= 1024)
-    ++unit;
-  return formatted("%.*f %s", unit == 0 ? 0 : 1, amount, kUnits[unit]);
+  return in_largest_unit(bytes, 1024, kUnits);
 }
 
 std::string readable_time(uint64_t nanoseconds) {
   constexpr std::array kUnits = {"ns", "us", "ms", "s"};
-  auto amount = static_cast<double>(nanoseconds);
-  size_t unit = 0;
-  for (; amount >= 1000 && unit + 1 < kUnits.size(); amount /= 1000)
-    ++unit;
-  return formatted("%.*f %s", unit == 0 ? 0 : 1, amount, kUnits[unit]);
+  return in_largest_unit(nanoseconds, 1000, kUnits);
 }
 
 std::string_view nearest(std::string_view text, const std::vector<std::string_view> &candidates) {

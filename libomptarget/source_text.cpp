@@ -16,7 +16,7 @@ std::string place_of(const Ident *location) {
   const size_t count = fields.size();
   if (count < 7 || fields[count - 4] == "0")
     return "an unknown line";
-  const std::string file(fields[1].data(), fields[count - 5].data() - 1);
+  const std::string file(fields[1].begin(), fields[count - 5].begin() - 1);
   return file + ':' + std::string(fields[count - 4]);
 }
 
@@ -41,7 +41,7 @@ std::string readable_kernel_name(std::string_view symbol) {
   if (!symbol.starts_with("__omp_offloading_") || fields.size() < 8 ||
       line == std::string_view::npos || symbol.data() + line < fields[6].data())
     return std::string(symbol);
-  std::string function(fields[6].data(), symbol.data() + line);
+  std::string function(fields[6].begin(), symbol.begin() + line);
   if (function.starts_with("_Z"))
     if (char *plain = abi::__cxa_demangle(function.c_str(), nullptr, nullptr, nullptr)) {
       function = plain;

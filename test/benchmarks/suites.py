@@ -76,10 +76,10 @@ def suites(nvidia_arch: str) -> dict[str, Suite]:
         Contender("Davit", "host", davit("host")),
     ]
     timeline = ("LIBOMPTARGET_PROFILE", str(BUILD / "test/benchmarks/timeline.json"))
-    scaling = [runtime[1], Contender("With a timeline", "host", davit("host"), settings=(timeline,))]
+    profiled = Contender("With a timeline", "host", davit("host"), settings=(timeline,))
     return {
         "gpu": Suite([kernels, "workloads"], 27, gpu),
         "cpu": Suite([kernels], 24, cpu),
         "runtime": Suite(["yardstick/overheads"], 0, runtime),
-        "scaling": Suite(["scaling"], 0, scaling),
+        "scaling": Suite(["scaling"], 0, [runtime[1], profiled]),
     }

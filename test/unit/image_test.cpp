@@ -65,7 +65,7 @@ TEST(Image, RefusesIndicesAndOffsetsOutOfRange) {
 }
 
 TEST(Image, WhateverAMutationLeavesReadableIsSafeToUse) {
-  std::mt19937 random(1);
+  std::mt19937 random(1); // NOLINT(bugprone-random-generator-seed): failures must repeat.
   size_t accepted = 0;
   for (int round = 0; round < 20000; ++round) {
     std::string bytes = encode_image(sample());
