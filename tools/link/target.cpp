@@ -51,7 +51,8 @@ Result<std::string> link_code_object(StringRef object) {
       lld, {lld, "-shared", "--no-undefined", "--threads=1", input, "-o", output});
   const auto linked = MemoryBuffer::getFile(output);
   if (status != 0 || !linked)
-    return failure("%s %s", lld.data(), status < 0 ? "cannot be run; install lld-22" : "failed");
+    return failure("%s %s", lld.str().c_str(),
+                   status < 0 ? "cannot be run; install lld-22" : "failed");
   return (*linked)->getBuffer().str();
 }
 
