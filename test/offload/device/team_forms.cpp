@@ -15,10 +15,11 @@ struct Pair {
   return pair;
 }
 
+#pragma omp begin declare target
 static int own_number() { return omp_get_thread_num(); }
 static int no_number() { return -1; }
 static int (*const numberings[])() = {own_number, no_number};
-#pragma omp declare target(own_number, no_number, numberings)
+#pragma omp end declare target
 
 /// The leader alone must run the code between regions: it uses the result of an atomic.
 static void leader_only(int threads) {
@@ -92,7 +93,7 @@ static void collapsed(int depth, int height, int width) {
       for (unsigned x = 3; x < 3U + width; ++x)
         hits[z][y / 2 - 1][x - 3] += 1;
   // Without a parallel region, each thread plays a team.
-#pragma omp target teams distribute simd collapse(2) map(hits)
+#pragma omp target teams distribute collapse(2) map(hits)
   for (int z = 0; z < depth; ++z)
     for (int y = 0; y < height; ++y) {
       int large[400];
