@@ -4,12 +4,15 @@
 // RUN: export ZE_SIM_NO_FP64=1
 // RUN: passes %exe
 // RUN: not %exe double 2>&1 | FileCheck %s
+//
+// The same with the flags of Intel's real driver, which builds and takes the first kernel.
+// RUN: not %root/test/level_zero/no-hardware dg2 %exe double 2>&1 | FileCheck %s
 #include "davit_test.h"
 
 static double halve(double x) {
 #pragma omp target map(tofrom : x)
   x /= 2;
-  // CHECK: {{halve.*(fp64|double precision)}}
+  // CHECK: kernel halve:[[@LINE-2]] needs double precision
   // CHECK-NOT: PASS
   return x;
 }
