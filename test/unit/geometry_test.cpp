@@ -78,7 +78,7 @@ TEST(Geometry, TheCpuShapeIsUsedUnlessThreadsAreAskedForAndSeen) {
 }
 
 TEST(Geometry, EveryLimitHolds) {
-  std::mt19937_64 random(1);
+  std::mt19937_64 random(1); // NOLINT(bugprone-random-generator-seed): runs must repeat.
   // Often 0, and otherwise of any magnitude.
   const auto any = [&](unsigned bits) {
     return random() % 3 ? random() >> (64 - 1 - random() % bits) : 0;
