@@ -1,5 +1,6 @@
 #include "common/program_image.h"
 
+#include <algorithm>
 #include <cstring>
 #include <elf.h>
 
@@ -43,7 +44,11 @@ Result<ProgramImage> read_program_image(std::string_view bytes) {
   ProgramImage image;
   if (has_image_magic(bytes)) {
     const Image &own = image.own.emplace(DAVIT_UNWRAP(decode_image(bytes)));
-    image.code = code_of(own.modules.front());
+    // A device that lacks fp64 can still run the other modules, so it is asked about one of those.
+    image.code =
+        code_of(*std::ranges::min_element(own.modules, {}, [](const Image::Module &module) {
+          return std::pair(module.needs & DAVIT_DEVICE_FP64, module.needs);
+        }));
   } else if (bytes.starts_with(ELFMAG)) {
     image.code = {DAVIT_UNWRAP(elf_format(bytes)), bytes.data(), bytes.size()};
   } else if (bytes.starts_with("BC\xC0\xDE")) {
