@@ -18,5 +18,5 @@ def finish(library: ctypes.CDLL) -> None:
 
 
 for _ in range(3):
-    _ctypes.dlclose(use(sys.argv[1])._handle)
+    _ctypes.dlclose(use(sys.argv[1])._handle)  # type: ignore[attr-defined]
 atexit.register(finish, use(sys.argv[1]))

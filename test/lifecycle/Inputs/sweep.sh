@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154 # common.sh sets `launch`.
 # Makes each call of a whole run go wrong in turn. It needs common.sh.
 
 # strike ACTION N PROGRAM: the run gives the right answer or an error, and keeps its output.

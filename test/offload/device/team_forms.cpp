@@ -122,7 +122,21 @@ static void limits(int last) {
   CHECK_EQ(sum, 70 * 71 / 2);
 }
 
+/// Resuming after the region enters the loop in its middle.
+static void region_under_a_condition_in_a_loop() {
+  int threads = 0;
+#pragma omp target teams distribute thread_limit(3) map(from : threads)
+  for (int i = 0; i < 64; ++i)
+    if (omp_get_team_num() == 0) {
+#pragma omp parallel
+      if (omp_get_thread_num() == 0)
+        threads = omp_get_num_threads();
+    }
+  CHECK(threads >= 1 && threads <= 3);
+}
+
 int main() {
+  region_under_a_condition_in_a_loop();
   leader_only(3);
   replicated(6000);
   published();

@@ -129,9 +129,10 @@ Status legalise_for_spirv(Module &module, const Target &target) {
       return refuse_for_spirv(*instruction, construct);
 
   inline_awkward_functions(module, target);
+  // PoCL recurses without end on a loop with two entries, which resuming after a barrier makes.
   run_passes(module, target,
              "function(lower-constant-intrinsics,expand-reductions,scalarize-masked-mem-intrin,"
-             "lower-switch)");
+             "lower-switch,fix-irreducible)");
   for (Function *function : defined_functions(module)) {
     EliminateUnreachableBlocks(*function);
     for (FreezeInst *freeze : all_of_kind<FreezeInst>(*function))
