@@ -6,6 +6,7 @@
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/MC/MCSubtargetInfo.h>
 #include <llvm/MC/TargetRegistry.h>
+#include <llvm/Support/CommandLine.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/FileUtilities.h>
 #include <llvm/Support/MemoryBuffer.h>
@@ -108,6 +109,9 @@ Result<std::string> emit_code(Module &module, const Target &target) {
   const bool is_ptx = target.architecture == Architecture::Nvptx64;
   if (is_ptx)
     for_each(module, expand_wide_conversions);
+  // With its 24-bit multiplies, LLVM 22 makes (x & 0xffffff) * y + z lose the mask.
+  if (!is_ptx)
+    cl::getRegisteredOptions()["amdgpu-codegenprepare-mul24"]->addOccurrence(0, "", "false");
   SmallString<0> code;
   raw_svector_ostream stream(code);
   TargetLibraryInfoImpl library(module.getTargetTriple());
