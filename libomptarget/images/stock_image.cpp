@@ -7,7 +7,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <ranges>
 
 namespace davit {
 namespace {
@@ -157,7 +156,7 @@ public:
   }
 
   Status run_destructors() override {
-    for (const auto destructor : std::views::reverse(std::exchange(host_destructors_, {})))
+    for (const auto destructor : std::exchange(host_destructors_, {}))
       destructor();
     return is_host_ ? Status() : run_if_present("amdgcn.device.fini");
   }
@@ -247,7 +246,7 @@ private:
   OpenDevice &open_;
   const OffloadEntries &entries_;
   const bool is_host_;
-  std::span<const LoadedObject::Finalizer> host_destructors_;
+  std::vector<LoadedObject::Finalizer> host_destructors_;
   Buffer indirect_calls_;
   Buffer heap_;
   const std::unique_ptr<Module> module_;

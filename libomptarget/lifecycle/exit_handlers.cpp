@@ -21,7 +21,7 @@ using Register = int (*)(void (*)(void *), void *, void *);
 /// Both lists only grow, at the head, so they need no lock and survive a fork.
 struct Library {
   LoadedObject object;
-  std::span<const LoadedObject::Finalizer> finalizers;
+  std::vector<LoadedObject::Finalizer> finalizers;
   Library *next;
 };
 struct Handler {
@@ -151,7 +151,7 @@ void run_held_exit_handlers() {
     if (is_in_driver(handler->owner))
       handler->run_once();
   for (const Library *library = libraries; library; library = library->next)
-    for (const LoadedObject::Finalizer finalizer : std::views::reverse(library->finalizers))
+    for (const LoadedObject::Finalizer finalizer : library->finalizers)
       finalizer();
 }
 

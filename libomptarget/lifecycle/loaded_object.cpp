@@ -118,13 +118,22 @@ void LoadedObject::drop_initializers() const {
     overwrite(bytes->d_un.d_val, 0);
 }
 
-std::span<const LoadedObject::Finalizer> LoadedObject::take_finalizers() const {
-  Elf64_Dyn *bytes = dynamic_entry(DT_FINI_ARRAYSZ);
-  if (!bytes)
-    return {};
-  const std::span finalizers(table<const Finalizer>(DT_FINI_ARRAY),
-                             bytes->d_un.d_val / sizeof(Finalizer));
-  return overwrite(bytes->d_un.d_val, 0) ? finalizers : std::span<const Finalizer>();
+std::vector<LoadedObject::Finalizer> LoadedObject::take_finalizers() const {
+  std::vector<Finalizer> taken;
+  if (Elf64_Dyn *bytes = dynamic_entry(DT_FINI_ARRAYSZ)) {
+    const std::span finalizers(table<const Finalizer>(DT_FINI_ARRAY),
+                               bytes->d_un.d_val / sizeof(Finalizer));
+    if (overwrite(bytes->d_un.d_val, 0))
+      taken.assign(finalizers.rbegin(), finalizers.rend());
+  }
+  // Libraries from old toolchains, libcuda among them, run their destructors from this one.
+  if (Elf64_Dyn *single = dynamic_entry(DT_FINI)) {
+    const auto finalizer = reinterpret_cast<Finalizer>(base_ + single->d_un.d_ptr);
+    const Finalizer nothing = [] {};
+    if (overwrite(single->d_un.d_ptr, reinterpret_cast<uintptr_t>(nothing) - base_))
+      taken.push_back(finalizer);
+  }
+  return taken;
 }
 
 } // namespace davit

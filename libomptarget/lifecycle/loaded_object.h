@@ -33,11 +33,11 @@ public:
   bool redirect_symbol(const char *name, const void *replacement) const;
   /// Makes this object's own calls of these functions, if it has any, go to their replacements.
   void redirect_imports(std::initializer_list<Redirection> redirections) const;
+  /// Keeps the loader from running the object's ELF destructors, and returns them in the order
+  /// in which it would have.
+  std::vector<Finalizer> take_finalizers() const;
   /// Keeps the loader from running the object's constructors a second time.
   void drop_initializers() const;
-  /// Keeps the loader from running the object's ELF destructors, and returns them. The loader
-  /// would have called them last to first.
-  std::span<const Finalizer> take_finalizers() const;
 
 private:
   explicit LoadedObject(const dl_phdr_info &info)

@@ -67,7 +67,7 @@ Result<uint64_t> DeviceClock::time_of(CUevent event) {
 
 Status DeviceClock::move_anchor() {
   if (!stream_)
-    DAVIT_TRY(CU_CALL(WAITS, cuStreamCreate, &stream_, CU_STREAM_NON_BLOCKING));
+    DAVIT_TRY(CU_CALL(BUILDS, cuStreamCreate, &stream_, CU_STREAM_NON_BLOCKING));
   CUevent spare = nullptr;
   DAVIT_TRY(CU_CALL(PROMPT, cuEventCreate, &spare, CU_EVENT_DEFAULT));
   Status status = [&]() -> Status {

@@ -41,7 +41,6 @@ Status memory_free(davit_device *device, davit_memory_kind kind, void *memory) {
   if (kind == DAVIT_MEMORY_HOST)
     device->download_kernel.remove_destination(memory);
   const CurrentContext current(*device);
-  DAVIT_TRY(current.status());
   return kind == DAVIT_MEMORY_HOST ? CU_CALL(WAITS, cuMemFreeHost, memory)
                                    : CU_CALL(WAITS, cuMemFree, device_pointer(memory));
 }
@@ -54,7 +53,6 @@ Status memory_pin(davit_device *device, void *memory, size_t size) {
 
 Status memory_unpin(davit_device *device, void *memory) {
   const CurrentContext current(*device);
-  DAVIT_TRY(current.status());
   return CU_CALL(WAITS, cuMemHostUnregister, memory);
 }
 

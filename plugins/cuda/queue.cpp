@@ -47,7 +47,8 @@ Status queue_create(davit_device *device, uint32_t flags, davit_queue **queue) {
   const CurrentContext current(*device);
   DAVIT_TRY(current.status());
   CUstream stream = nullptr;
-  DAVIT_TRY(CU_CALL(WAITS, cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING));
+  // This sometimes waits for a running kernel, so it may be reported but must not end the program.
+  DAVIT_TRY(CU_CALL(BUILDS, cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING));
   *queue = new davit_queue{*device, stream, (flags & DAVIT_QUEUE_TIMED) != 0};
   return {};
 }

@@ -30,7 +30,8 @@
 // RUN: e() { DAVIT_TIMEOUT=1 HOSTILE_FAULT=hang:$(creates_queue):1 ends 1 %exe copies && \
 // RUN:   said "driver call $(creates_queue).* on device [01] .* has not returned after 1 s" && \
 // RUN:   printed started; }
-// RUN: hostile e
+// cuStreamCreate can wait for a long kernel, so there it gets only a late warning.
+// RUN: %if !cuda %{ hostile e %}
 //
 // CHECK:      first use
 // CHECK:      shutdown: close the gate

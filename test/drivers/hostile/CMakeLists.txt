@@ -3,7 +3,7 @@ add_library(davit-plugin-hostile MODULE driver_calls.cpp plugin.cpp referee.cpp)
 davit_code(davit-plugin-hostile)
 target_link_libraries(davit-plugin-hostile PRIVATE davit_common)
 target_link_options(davit-plugin-hostile PRIVATE -static-libstdc++ -static-libgcc
-  LINKER:--version-script=${PROJECT_SOURCE_DIR}/common/plugin.map)
+  LINKER:--version-script=${PROJECT_SOURCE_DIR}/common/plugin.map,-fini=hostile_fini)
 set_target_properties(davit-plugin-hostile PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 

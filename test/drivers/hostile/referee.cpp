@@ -154,3 +154,6 @@ const void *parent_of(const void *object) {
 }
 
 } // namespace hostile
+
+/// The library's DT_FINI, which is where libcuda shuts itself down.
+extern "C" void hostile_fini() { hostile::killed_by = "the DT_FINI function"; }
