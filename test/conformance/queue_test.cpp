@@ -163,6 +163,7 @@ using Threads = PluginTest;
 /// Rethrows the threads' failures.
 template <class Work> void on_threads(Word count, Work work) {
   std::vector<std::future<void>> threads;
+  threads.reserve(count);
   for (Word id = 0; id < count; ++id)
     threads.push_back(std::async(std::launch::async, work, id));
   for (std::future<void> &thread : threads)

@@ -43,10 +43,10 @@ TEST(NvidiaCode, ACubinStaysWithinItsGeneration) {
 
 TEST(NvidiaCode, RefusesWhatIsCutShort) {
   EXPECT_FALSE(cubin_on(7, 0x5a, 90, 2).ok());
-  constexpr std::string_view kUnterminated = ".target sm_90";
+  const std::string unterminated = ".target sm_90";
   for (const davit_code_format format : {DAVIT_CODE_PTX, DAVIT_CODE_CUBIN, DAVIT_CODE_SPIRV})
-    for (const size_t size : {size_t{0}, kUnterminated.size()})
-      EXPECT_FALSE(nvidia_accepts({format, kUnterminated.data(), size}, 90).ok());
+    for (const size_t size : {size_t{0}, unterminated.size()})
+      EXPECT_FALSE(nvidia_accepts({format, unterminated.data(), size}, 90).ok());
 }
 
 } // namespace
