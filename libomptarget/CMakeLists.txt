@@ -14,6 +14,10 @@ target_include_directories(davit_core SYSTEM PUBLIC ${DAVIT_ABSEIL})
 find_path(DAVIT_OMPT omp-tools.h PATHS /usr/lib/llvm-22/lib/clang/22/include REQUIRED)
 target_compile_options(davit_core PRIVATE -idirafter${DAVIT_OMPT})
 target_link_libraries(davit_core PUBLIC davit_common ${DAVIT_LIBOMP})
+if(DAVIT_SANITIZE MATCHES address)
+  # Under AddressSanitizer the containers check their iterators, and log through this.
+  target_link_libraries(davit_core PUBLIC absl_raw_logging_internal)
+endif()
 
 add_library(omptarget SHARED ${entry_points})
 target_link_libraries(omptarget PRIVATE davit_core)

@@ -8,7 +8,7 @@
 // RUN: source %S/Inputs/common.sh
 // RUN: export LIBRARY_MODE="constructor destructor"
 // RUN: scenario "cycle" releases_all succeeds %exe %out/library.so
-// RUN: scenario "ctypes" succeeds python3 %S/Inputs/host.py %out/library.so
+// RUN: ASAN_OPTIONS=detect_leaks=0 scenario "ctypes" succeeds python3 %S/Inputs/host.py %out/library.so
 // RUN: export LIBRARY_MODE=
 // RUN: scenario "while others launch" succeeds %exe %out/library.so %out/twin.so
 #include "Inputs/offload.h"

@@ -1,6 +1,8 @@
 # Not built as run-time code: like a vendor's driver, it has statics with destructors.
 add_library(davit-plugin-hostile MODULE driver_calls.cpp plugin.cpp referee.cpp)
 davit_code(davit-plugin-hostile)
+# One forwarder stands in for functions of every type.
+target_compile_options(davit-plugin-hostile PRIVATE -fno-sanitize=function)
 target_link_libraries(davit-plugin-hostile PRIVATE davit_common)
 target_link_options(davit-plugin-hostile PRIVATE -static-libstdc++ -static-libgcc
   LINKER:--version-script=${PROJECT_SOURCE_DIR}/common/plugin.map,-fini=hostile_fini)

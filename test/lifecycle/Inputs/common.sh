@@ -13,6 +13,8 @@ export KMP_BLOCKTIME=0 # Idle threads would spin, and starve the others on a sma
 layers=$runtime/test/drivers/hostile
 plugin=${DAVIT_DEVICES%%:*}
 plugin=${plugin/opencl/opencl_spirv}
+# PoCL, and the linker that it runs, leak. The hostile layer counts the driver's objects instead.
+[[ $plugin == host ]] || export ASAN_OPTIONS=detect_leaks=0
 
 # scenario NAME COMMAND…: runs it again and again, and shows the output of the first failure.
 scenario() {
@@ -41,7 +43,8 @@ printed() { [[ $(tail -n 1 out) == "$1" ]] || complain "the last line is not $1"
 said() { grep -Eq -- "$1" err || complain "stderr lacks '$1'"; }
 
 complain() {
-  tail -n 60 out err
+  tail -n 5 out
+  tail -n 80 err
   echo "$1"
   return 1
 }
