@@ -184,8 +184,12 @@ Result<OpenDevice *> Runtime::open_and_load(Device &device) {
   start_observers(static_cast<int>(devices().size()));
   OpenDevice *open = DAVIT_UNWRAP(device.open());
   const uint64_t epoch = registry.epoch();
-  for (const std::shared_ptr<Program> &program : registry.programs())
+  for (const std::shared_ptr<Program> &program : registry.programs()) {
     program->load(device, static_cast<int>(devices().size()));
+    // Its library was closed and forgotten meanwhile, so nobody else would unload it.
+    if (program->unregistered && std::ranges::count(registry.programs(), program) == 0)
+      program->unload(device);
+  }
   open->loaded_epoch.store(epoch, std::memory_order_release);
   return open;
 }

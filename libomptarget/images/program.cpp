@@ -26,11 +26,20 @@ Program::Program(const BinaryDescriptor &binary) : descriptor(&binary) {
     return;
   }
   entries = std::move(*read);
+  // Any thread loads every image, while another may close the library. So what loading reads of an
+  // opened library is copied, once for all the times that it is opened.
+  const bool closable = loader_lock::held_by_this_thread();
+  for (auto *list : {&entries.kernels, &entries.variables, &entries.indirect_functions})
+    for (OffloadEntry &entry : *list)
+      entry.name = closable ? interned(entry.name) : entry.name;
   for (const OffloadEntry &kernel : entries.kernels)
     regions.push_back(
         {this, regions.size(), kernel.address, interned(readable_kernel_name(kernel.name))});
   for (const DeviceImageBounds &bounds : std::span(binary.images, binary.image_count)) {
-    if (Result<ProgramImage> image = read_program_image({bounds.begin, bounds.end}); image.ok())
+    std::string_view bytes(bounds.begin, bounds.end);
+    if (closable)
+      bytes = {interned(bytes), bytes.size()};
+    if (Result<ProgramImage> image = read_program_image(bytes); image.ok())
       images.push_back(std::move(*image));
     else
       defect.also(std::move(image).status().within(path));

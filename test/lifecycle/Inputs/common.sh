@@ -14,7 +14,7 @@ layers=$runtime/test/drivers/hostile
 plugin=${DAVIT_DEVICES%%:*}
 plugin=${plugin/opencl/opencl_spirv}
 # PoCL, and the linker that it runs, leak. The hostile layer counts the driver's objects instead.
-[[ $plugin == host ]] || export ASAN_OPTIONS=detect_leaks=0
+[[ $plugin == host ]] || export ASAN_OPTIONS="${ASAN_OPTIONS-} detect_leaks=0"
 
 # scenario NAME COMMAND…: runs it again and again, and shows the output of the first failure.
 scenario() {
