@@ -27,6 +27,7 @@
 // RUN: scenario "d: copies across queues" releases_all d
 //
 // Creating a queue blocked for ever in a threaded program, with no hint why.
+// RUN: export TSAN_OPTIONS="${TSAN_OPTIONS-} report_thread_leaks=0" # It ends before it joins.
 // RUN: e() { DAVIT_TIMEOUT=1 HOSTILE_FAULT=hang:$(creates_queue):1 ends 1 %exe copies && \
 // RUN:   said "driver call $(creates_queue).* on device [01] .* has not returned after 1 s" && \
 // RUN:   printed started; }
