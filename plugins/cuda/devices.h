@@ -42,16 +42,15 @@ struct davit_device {
 
 namespace davit::cuda {
 
-/// Makes a device's context current for a scope, and then puts the program's own back. These two
-/// calls only touch the thread's state, so they go unwatched.
+/// Makes a device's context current for a scope, and then puts the program's own back.
 class CurrentContext {
 public:
   explicit CurrentContext(const davit_device &device)
-      : pushed_(api.cuCtxPushCurrent(device.context)) {}
+      : pushed_(CU_CODE(PROMPT, cuCtxPushCurrent, device.context)) {}
   CurrentContext(const CurrentContext &) = delete;
   ~CurrentContext() {
     if (CUcontext popped = nullptr; pushed_ == CUDA_SUCCESS)
-      api.cuCtxPopCurrent(&popped);
+      CU_CODE(PROMPT, cuCtxPopCurrent, &popped);
   }
   Status status() const { return checked("cuCtxPushCurrent", pushed_); }
 
