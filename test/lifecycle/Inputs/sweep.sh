@@ -14,7 +14,7 @@ strike() {
   if grep -q 'hostile: spared' err || [[ $1 == fail ]]; then
     said 'nothing leaked'
   elif [[ $1 == hang ]]; then
-    said "driver call $(sed -n 's/^hostile: striking //p' err) .*has not returned"
+    said "driver call $(sed -n 's/_v2$//; s/^hostile: striking //p' err) .*has not returned"
   fi
 }
 
