@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <dlfcn.h>
 #include <sys/mman.h>
+#include <sys/single_threaded.h>
 #include <unistd.h>
 
 extern "C" int omp_get_initial_device();
@@ -132,7 +133,8 @@ TaskLinks *links_of(HostTask *task) {
 
 void supervise_deferred_regions(const void *address) {
   // libomp calls dlsym when it starts, so a thread that a constructor waits for could not start it.
-  if (loader_lock::held_by_this_thread())
+  // For the same reason this would deadlock with another thread that is starting it now.
+  if (__libc_single_threaded && loader_lock::held_by_this_thread())
     omp_get_default_device();
   if (!keys)
     keys = static_cast<Key *>(dlsym(RTLD_DEFAULT, "__pthread_keys"));
