@@ -22,19 +22,8 @@ struct HostTask {
   void *reserved[2];
 };
 
-/// The start of a task's node in the graph of dependences, and of its list of successors.
-struct DependenceNode {
-  struct Successor *successors;
-  HostTask *task;
-};
-struct Successor {
-  DependenceNode *node;
-  Successor *next;
-};
-
 extern "C" {
 int omp_get_cancellation();
-Successor *__kmpc_task_get_successors(HostTask *task);
 int omp_get_default_device();
 void omp_set_default_device(int device);
 int omp_get_max_teams();

@@ -130,8 +130,7 @@ void Runtime::forget_closed_programs(const BinaryDescriptor *arriving) {
     for (Device *device : known_devices()) {
       const std::shared_lock in_use(device->in_use);
       const watchdog::DeviceScope scope(device->name.c_str());
-      program->run_destructors(*device);
-      program->unload(*device);
+      program->retire(*device);
     }
 }
 

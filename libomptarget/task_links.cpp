@@ -7,6 +7,15 @@
 
 namespace davit {
 
+/// The start of a task's node in libomp's graph of dependences, and of its list of successors.
+struct DependenceNode {
+  struct Successor *successors;
+  HostTask *task;
+};
+struct Successor {
+  DependenceNode *node;
+  Successor *next;
+};
 extern "C" DependenceNode *__kmpc_task_get_depnode(HostTask *task);
 
 namespace {

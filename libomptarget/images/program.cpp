@@ -100,17 +100,30 @@ Status Program::load_into(OnDevice &loaded, Device &device, int device_count) co
   return {};
 }
 
-void Program::make_present(OnDevice &loaded, MappingTable &table) {
+void Program::make_present(const OnDevice &loaded, MappingTable &table) {
+  const std::lock_guard placing(placing_);
   const std::lock_guard lock(table.lock);
-  // A variable that two binaries define, such as an inline one, stays with the first.
-  std::erase_if(loaded.variables, [&](const PlacedVariable &variable) {
-    if (table.overlapping(variable.host, variable.size))
-      return true;
+  for (const PlacedVariable &variable : loaded.variables) {
+    // A variable that two binaries define, such as an inline one, stays with the first.
+    if (closed_ || table.overlapping(variable.host, variable.size))
+      continue;
     Mapping &mapping =
         table.insert(variable.host, variable.size, Mapping::Kind::Variable, Mapping::State::Ready);
     mapping.device_begin = reinterpret_cast<uintptr_t>(variable.device_address);
     mapping.name = variable.name;
-    return false;
+    present_.emplace_back(&table, &mapping);
+  }
+}
+
+void Program::withdraw_variables(const MappingTable *only) {
+  const std::lock_guard placing(placing_);
+  std::erase_if(present_, [&](const std::pair<MappingTable *, Mapping *> &present) {
+    MappingTable &table = *present.first;
+    if (only && only != &table)
+      return false;
+    const std::lock_guard lock(table.lock);
+    table.erase(*present.second);
+    return true;
   });
 }
 
@@ -128,7 +141,10 @@ void Program::load(Device &device, int device_count) {
     adopted = loaded.image ? loaded.source : nullptr;
   };
   on_device_[device.number].get(make, adopt).status().ignore();
-  if (adopted)
+  // The library was closed meanwhile, perhaps by a thread that found nothing here to retire yet.
+  if (closed_)
+    retire(device);
+  else if (adopted)
     events::raise(
         &Observer::image_loads, device,
         std::string_view(static_cast<const char *>(adopted->code.bytes), adopted->code.size));
@@ -142,20 +158,33 @@ Result<LoadedImage *> Program::image_on(Device &device) const {
 }
 
 void Program::run_destructors(Device &device) {
-  const OnDevice *loaded = on_device_[device.number].peek();
+  destruct(on_device_[device.number].peek(), device);
+}
+
+void Program::destruct(const OnDevice *loaded, const Device &device) const {
   if (loaded && loaded->image && !device.lost)
     warn_if_failed(loaded->image->run_destructors().within(path));
 }
 
-void Program::unload(Device &device) {
-  const std::unique_ptr<OnDevice> loaded = on_device_[device.number].take();
+void Program::dispose(std::unique_ptr<OnDevice> loaded, Device &device) {
   if (!loaded || !loaded->image)
     return;
   DAVIT_DEBUG("deinit: unloading the image of %s from %s", path.c_str(), device.name.c_str());
-  MappingTable &table = device.opened()->table;
-  const std::lock_guard lock(table.lock);
-  for (const PlacedVariable &variable : loaded->variables)
-    table.erase(*table.overlapping(variable.host, variable.size));
+  withdraw_variables(&device.opened()->table);
+  loaded.reset();
+}
+
+void Program::unload(Device &device) { dispose(on_device_[device.number].take(), device); }
+
+void Program::close() {
+  closed_ = true;
+  withdraw_variables();
+}
+
+void Program::retire(Device &device) {
+  std::unique_ptr<OnDevice> loaded = on_device_[device.number].take();
+  destruct(loaded.get(), device);
+  dispose(std::move(loaded), device);
 }
 
 } // namespace davit

@@ -36,6 +36,11 @@ public:
   /// No other thread is using this program on the device.
   void unload(Device &device);
 
+  /// For a library that is gone. The first frees its variables' addresses for whatever comes there
+  /// next, without a driver call. The second runs its destructors and unloads it.
+  void close();
+  void retire(Device &device);
+
   /// Whether device code may keep state between regions that the mapping table does not show.
   bool has_static_data() const;
   /// Whether the binary is still in memory. This takes none of Davit's locks.
@@ -66,9 +71,16 @@ private:
 
   Status load_into(OnDevice &loaded, Device &device, int device_count) const;
   Result<const ProgramImage *> image_for(const Device &device) const;
-  static void make_present(OnDevice &loaded, MappingTable &table);
+  void make_present(const OnDevice &loaded, MappingTable &table);
+  /// From one table, or from all.
+  void withdraw_variables(const MappingTable *only = nullptr);
+  void destruct(const OnDevice *loaded, const Device &device) const;
+  void dispose(std::unique_ptr<OnDevice> loaded, Device &device);
 
   uintptr_t base_ = 0;
+  std::atomic<bool> closed_ = false;
+  std::mutex placing_; ///< Taken before a table's lock.
+  std::vector<std::pair<MappingTable *, Mapping *>> present_;
   std::array<Lazy<OnDevice>, kMostDevices> on_device_;
 };
 

@@ -35,6 +35,8 @@ ProgramList Registry::take_closed(const BinaryDescriptor *arriving) {
   const std::lock_guard alone(lock);
   // Another thread may have taken some since.
   std::erase_if(closed, [&](const auto &program) { return std::erase(programs_, program) == 0; });
+  for (const std::shared_ptr<Program> &program : closed)
+    program->close();
   unregistered_count_ -= static_cast<uint32_t>(closed.size());
   regions_.clear();
   for (const std::shared_ptr<Program> &program : programs_)

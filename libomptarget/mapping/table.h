@@ -56,10 +56,10 @@ public:
 
   /// The lowest mapping that shares a byte with a range that is not empty.
   Mapping *overlapping(uintptr_t begin, uint64_t size) const {
-    const auto found = by_end_.upper_bound(begin);
-    if (found == by_end_.end())
+    // Spares a search for most local variables, since stacks lie above the heap.
+    if (by_end_.empty() || by_end_.rbegin()->first <= begin)
       return nullptr;
-    Mapping *mapping = found->second;
+    Mapping *mapping = by_end_.upper_bound(begin)->second;
     return mapping->begin <= begin || mapping->begin - begin < size ? mapping : nullptr;
   }
   /// What a pointer refers to: the mapping that holds it, or whose base address range does.
