@@ -54,7 +54,7 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "clang-22, clang-tools-22, lld-22, libomp-22-dev")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "clang-22, clang-tools-22, lld-22, libllvm22, libomp-22-dev")
 # Plugins open their drivers at run time, and do without those that are absent.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS ocl-icd-libopencl1)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libhsa-runtime64-1, libze1")
