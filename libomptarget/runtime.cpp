@@ -27,11 +27,10 @@ void copy_names(MappingTable &table) {
   const std::lock_guard lock(table.lock);
   std::unordered_map<const char *, const char *> copies{{nullptr, nullptr}};
   table.for_each([&](Mapping &mapping) {
-    const auto [copy, added] = copies.emplace(mapping.name, nullptr);
+    const auto [copy, added] = copies.emplace(mapping.name.load(), nullptr);
     if (added)
-      copy->second = interned(mapping.name);
-    if (mapping.state == Mapping::State::Ready && mapping.name != copy->second)
-      mapping.name = copy->second;
+      copy->second = interned(copy->first);
+    mapping.name = copy->second;
   });
 }
 

@@ -181,7 +181,7 @@ Status DataEnvironment::create_missing() {
       item->mapping =
           &table_.insert(item->begin, item->size, Mapping::Kind::Counted, State::Filling);
       item->mapping->base = item->base;
-      item->mapping->name = name;
+      item->mapping->name.store(name, std::memory_order_relaxed);
       has_unpublished_ = true;
     } else if (!is_whole(*item) && !item->has(map::kImplicit)) {
       status.also(partly_present(name, item->begin, item->size, *item->mapping));

@@ -43,7 +43,7 @@ Mapping &MappingTable::insert(uintptr_t begin, uint64_t size, Mapping::Kind kind
   mapping.end = begin + size;
   mapping.device_begin = 0;
   mapping.counts.store(0, std::memory_order_relaxed);
-  mapping.name = nullptr;
+  mapping.name.store(nullptr, std::memory_order_relaxed);
   mapping.state.store(state, std::memory_order_relaxed);
   mapping.kind = kind;
   mapping.padding = 0;

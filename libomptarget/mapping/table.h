@@ -32,7 +32,7 @@ struct alignas(64) Mapping {
   uintptr_t base = 0; ///< The base pointer of the list item that made it.
   uintptr_t device_begin = 0;
   std::atomic<uint64_t> counts = 0;
-  const char *name = nullptr;
+  std::atomic<const char *> name = nullptr; ///< Replaced by a copy when a library unregisters.
   std::atomic<Attachments *> attachments = nullptr;
   std::atomic<State> state = State::Ready;
   Kind kind = Kind::Counted;
