@@ -9,8 +9,9 @@
 // RUN: scenario "nowait regions are in flight" releases_all leaves nowait
 //
 // A kernel that outlasts the timeout is no error, until it is all that keeps the process alive.
-// RUN: export DAVIT_TIMEOUT=1
-// RUN: leaves endless && said 'shutdown could not wait for calls in progress within 1 s'
+// A real GPU can take over a second just to make a context.
+// RUN: export DAVIT_TIMEOUT=%if real-gpu %{5%} %else %{1%}
+// RUN: leaves endless && said "shutdown could not wait for calls in progress within $DAVIT_TIMEOUT s"
 // RUN: ! grep 'has not returned after' err
 //
 // A library may, after the shutdown, join a thread that has been parked.
