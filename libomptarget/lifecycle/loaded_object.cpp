@@ -7,6 +7,15 @@
 
 // NOLINTBEGIN(performance-no-int-to-ptr): ELF tables hold addresses as numbers.
 namespace davit {
+namespace {
+
+// Atomic like `overwrite`, which another thread may have applied here to an object since unloaded.
+// Only the loader's own lock orders the two, and ThreadSanitizer cannot see that lock.
+uint64_t value_of(const Elf64_Dyn *entry) {
+  return __atomic_load_n(&entry->d_un.d_val, __ATOMIC_RELAXED);
+}
+
+} // namespace
 
 std::vector<LoadedObject> LoadedObject::all() {
   std::vector<LoadedObject> objects;
@@ -63,7 +72,7 @@ template <class T> T *LoadedObject::table(int64_t tag) const {
   if (!entry)
     return nullptr;
   // The loader relocates some entries in place and leaves others as offsets.
-  const uintptr_t value = entry->d_un.d_ptr;
+  const uintptr_t value = value_of(entry);
   return reinterpret_cast<T *>(value < base_ ? base_ + value : value);
 }
 
@@ -100,7 +109,7 @@ void LoadedObject::redirect_imports(std::initializer_list<Redirection> redirecti
     if (!bytes)
       continue;
     for (const Elf64_Rela &slot :
-         std::span(table<const Elf64_Rela>(start), bytes->d_un.d_val / sizeof(Elf64_Rela))) {
+         std::span(table<const Elf64_Rela>(start), value_of(bytes) / sizeof(Elf64_Rela))) {
       const size_t symbol = ELF64_R_SYM(slot.r_info);
       if (symbol == 0)
         continue;
@@ -122,13 +131,13 @@ std::vector<LoadedObject::Finalizer> LoadedObject::take_finalizers() const {
   std::vector<Finalizer> taken;
   if (Elf64_Dyn *bytes = dynamic_entry(DT_FINI_ARRAYSZ)) {
     const std::span finalizers(table<const Finalizer>(DT_FINI_ARRAY),
-                               bytes->d_un.d_val / sizeof(Finalizer));
+                               value_of(bytes) / sizeof(Finalizer));
     if (overwrite(bytes->d_un.d_val, 0))
       taken.assign(finalizers.rbegin(), finalizers.rend());
   }
   // Libraries from old toolchains, libcuda among them, run their destructors from this one.
   if (Elf64_Dyn *single = dynamic_entry(DT_FINI)) {
-    const auto finalizer = reinterpret_cast<Finalizer>(base_ + single->d_un.d_ptr);
+    const auto finalizer = reinterpret_cast<Finalizer>(base_ + value_of(single));
     const Finalizer nothing = [] {};
     if (overwrite(single->d_un.d_ptr, reinterpret_cast<uintptr_t>(nothing) - base_))
       taken.push_back(finalizer);
