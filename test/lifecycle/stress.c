@@ -3,7 +3,7 @@
 // DEVICES: !pocl-gpu-shape && !intel-cpu-gpu-shape
 // TIMEOUT: 7200
 // BUILD: %cxx -O1 -fPIC -shared %S/dlopen.lib.cpp -o library.so
-// BUILD: %cc -O1 %s -o %exe
+// BUILD: %cc -O1 %s -o %exe -Wl,--export-dynamic-symbol=__lsan_is_turned_off
 // RUN: source %S/Inputs/common.sh
 // RUN: ends 0 %exe %out/library.so
 // RUN: seeded() { ends 7 %exe %out/library.so $(($1 + 10 * RUN)) && printed PASS; }
@@ -41,10 +41,15 @@ static void use_library(void) {
   pthread_mutex_unlock(&loader);
 }
 
+/// A child lacks the other threads, so whatever only their stacks point to would count as leaked.
+static int is_child;
+int __lsan_is_turned_off(void) { return is_child; }
+
 static void fork_and_wait(void) {
   pthread_mutex_lock(&loader);
   const pid_t child = fork();
   if (child == 0) {
+    is_child = 1;
     alarm(60);
     exit(0);
   }
