@@ -3,6 +3,7 @@
 #include "tools/link/libraries.h"
 
 #include "common/settings.h"
+#include "tools/link/ir.h"
 #include "tools/link/pipeline.h"
 
 #include <llvm/ADT/SmallVectorExtras.h>
@@ -19,12 +20,6 @@ namespace davit {
 namespace {
 
 using namespace llvm;
-
-void replace(Instruction &old, Value *replacement) {
-  if (!old.use_empty())
-    old.replaceAllUsesWith(replacement);
-  old.eraseFromParent();
-}
 
 /// A flat pointer to new stack memory of the builder's function.
 Value *stack_slot(IRBuilder<> &builder, Type *type) {
@@ -64,7 +59,7 @@ void pack_variadic_calls(Function &variadic, StringRef replacement) {
     for (unsigned i = 0; i < fixed; ++i)
       for (const Attribute attribute : call->getParamAttributes(i))
         packed_call->addParamAttr(i, attribute);
-    replace(*call, packed_call);
+    replace(call, packed_call);
   }
 }
 
@@ -88,7 +83,7 @@ void lower_argument_list(Instruction &instruction, Value *packed) {
   } else if (!isa<VAEndInst>(instruction)) {
     return;
   }
-  replace(instruction, result);
+  replace(&instruction, result);
 }
 
 /// Only for SPIR-V: the other back ends do this themselves.
@@ -192,7 +187,7 @@ void lower_math(Instruction &instruction, StringRef name) {
   if (pair)
     for (const auto &[index, result] : enumerate(results))
       whole = builder.CreateInsertValue(whole, result, static_cast<unsigned>(index));
-  replace(instruction, whole);
+  replace(&instruction, whole);
 }
 
 bool is_trap(const Instruction &instruction) {
@@ -216,7 +211,7 @@ void rewrite_into_library_calls(Module &module, const Target &target) {
     for (Instruction &instruction : make_early_inc_range(instructions(function))) {
       if (is_trap(instruction)) {
         IRBuilder<> builder(&instruction);
-        replace(instruction, call_by_name(builder, "__davit_trap", builder.getVoidTy(), {}));
+        replace(&instruction, call_by_name(builder, "__davit_trap", builder.getVoidTy(), {}));
       } else if (const StringRef name = math_function(instruction, target); !name.empty()) {
         lower_math(instruction, name);
       }
@@ -284,7 +279,7 @@ void configure_libdevice(Module &module, const Target &target) {
                                 .Case("__CUDA_ARCH", generation * 10)
                                 .StartsWith("__CUDA_PREC_", 1)
                                 .Default(0);
-    replace(*call, ConstantInt::get(call->getType(), answer));
+    replace(call, ConstantInt::get(call->getType(), answer));
   }
 }
 
