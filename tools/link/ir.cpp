@@ -2,6 +2,8 @@
 
 #include "tools/link/pipeline.h"
 
+#include <llvm/Analysis/CFG.h>
+#include <llvm/Analysis/PostDominators.h>
 #include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/ReplaceConstant.h>
 #include <llvm/Support/Regex.h>
@@ -43,9 +45,17 @@ Functions reachable_from(Function &root) {
 }
 
 void replace(Instruction *old, Value *value) {
-  if (value)
+  if (value && !old->use_empty())
     old->replaceAllUsesWith(value);
   old->eraseFromParent();
+}
+
+bool runs_exactly_once(Instruction *instruction) {
+  BasicBlock *block = instruction->getParent();
+  Function &function = *block->getParent();
+  SmallVector<BasicBlock *> next(successors(block));
+  return PostDominatorTree(function).dominates(block, &function.front()) &&
+         (next.empty() || !isPotentiallyReachableFromMany(next, block, nullptr));
 }
 
 bool involves(const Instruction &instruction, function_ref<bool(Type *)> test) {

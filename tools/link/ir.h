@@ -45,6 +45,9 @@ void replace(llvm::Instruction *old, llvm::Value *value);
 /// Whether `test` holds for the type of the result or of an operand.
 bool involves(const llvm::Instruction &instruction, llvm::function_ref<bool(llvm::Type *)> test);
 
+/// Whether every call of its function comes to the instruction, and only once.
+bool runs_exactly_once(llvm::Instruction *instruction);
+
 /// A function of another type that takes over the name, attributes and body of `old`. The caller
 /// replaces the uses of `old` and of its arguments, and erases it.
 llvm::Function *move_body(llvm::Function &old, llvm::FunctionType *type);

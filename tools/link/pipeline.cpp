@@ -147,6 +147,7 @@ private:
     DAVIT_TRY(checkpoint(module, target_, name + ".lowered"));
     if (target_.is_spirv()) {
       DAVIT_TRY(legalise_for_spirv(module, target_));
+      guard_against_added_barriers(module, target_);
       DAVIT_TRY(checkpoint(module, target_, name + ".legal"));
     }
     return parameters;

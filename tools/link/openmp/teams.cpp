@@ -6,9 +6,7 @@
 #include "tools/link/openmp/passes.h"
 
 #include <llvm/ADT/DepthFirstIterator.h>
-#include <llvm/Analysis/CFG.h>
 #include <llvm/Analysis/LoopInfo.h>
-#include <llvm/Analysis/PostDominators.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/IntrinsicInst.h>
@@ -341,13 +339,7 @@ void form_team(Function &kernel) {
 
 void merge_conditional_barriers(Function &kernel) {
   const std::vector<CallInst *> barriers = calls_to(kernel, kBarrier);
-  const PostDominatorTree ends(kernel);
-  if (any_of(barriers, [&](CallInst *barrier) {
-        BasicBlock *block = barrier->getParent();
-        SmallVector<BasicBlock *> next(successors(block));
-        return !ends.dominates(block, &kernel.front()) ||
-               (!next.empty() && isPotentiallyReachableFromMany(next, block, nullptr));
-      }))
+  if (!all_of(barriers, runs_exactly_once))
     meet_in_rounds(kernel, barriers, Rounds::Who::All);
 }
 

@@ -12,8 +12,11 @@ namespace davit {
 /// SPIR-V has no call stack.
 Status refuse_recursion(llvm::Module &module);
 
-/// Runs all the steps below.
+/// Runs the steps at the end of this file.
 Status legalise_for_spirv(llvm::Module &module, const Target &target);
+
+/// guard.cpp: works around PoCL, in a legalised module.
+void guard_against_added_barriers(llvm::Module &module, const Target &target);
 
 /// The davit_device_flags that a legalised kernel needs.
 uint32_t spirv_needs(llvm::Function &kernel);
