@@ -48,6 +48,8 @@ using enum Setting::Type;
           "gpu runs the GPU variant of every kernel, even on a CPU", "auto|gpu")                   \
   SETTING(kStrict, "DAVIT_STRICT", Switch, "off",                                                  \
           "poison new device memory and unmapped pointers, so that a missing map shows")           \
+  SETTING(kLendMemory, "DAVIT_LEND_MEMORY", Switch, "off",                                         \
+          "meet unified_shared_memory by page-locking the process for each kernel, if need be")    \
   SETTING(kReport, "DAVIT_REPORT", Choice, "none",                                                 \
           "what to report at exit; davit-run sets it", "none|profile|check|profile,check")         \
   SETTING(kTimeout, "DAVIT_TIMEOUT", Number, "20",                                                 \

@@ -2,6 +2,7 @@
 
 #include "common/settings.h"
 #include "common/text.h"
+#include "libomptarget/device/unified_memory.h"
 #include "libomptarget/lifecycle/loaded_object.h"
 #include "libomptarget/lifecycle/watchdog.h"
 
@@ -35,11 +36,8 @@ Status check_usable(const davit_plugin &plugin, const DeviceCandidate &candidate
                     const ProgramList &programs, uint64_t requirements) {
   if (candidate.info.unusable)
     return failure("%s", candidate.info.unusable);
-  if ((requirements & kRequiresUnifiedSharedMemory) &&
-      !(candidate.info.flags & DAVIT_DEVICE_READS_HOST_MEMORY))
-    return failure("the program requires unified_shared_memory, and this device cannot use the "
-                   "host's memory; %smap the data and drop the requirement, or use another device",
-                   candidate.info.formats & DAVIT_CODE_AMDGPU_ELF ? "set HSA_XNACK=1, " : "");
+  if (requirements & kRequiresUnifiedSharedMemory)
+    DAVIT_TRY(check_unified_memory(candidate.info));
   Status refusal;
   for (const std::shared_ptr<Program> &program : programs)
     for (const ProgramImage &image : program->images) {

@@ -47,8 +47,8 @@ template <class Work> Status on_device(Runtime &runtime, Construct &construct, W
   return status;
 }
 
-inline MappingPolicy mapping_policy(const Runtime &runtime) {
-  return {(runtime.registry.requirements() & kRequiresUnifiedSharedMemory) != 0, runtime.strict};
+inline MappingPolicy mapping_policy(const Runtime &runtime, const OpenDevice &device) {
+  return {device.unified_memory, runtime.strict};
 }
 
 /// Null where the construct is to run on the host. It ends the program where that is not allowed.

@@ -14,8 +14,8 @@ namespace {
 void settle(UnfinishedRegions *unfinished) {
   const std::unique_ptr<UnfinishedRegions> regions(unfinished);
   Construct construct{Construct::Kind::Target, regions->location};
-  offload(construct, regions->device->number, [&](Runtime &runtime, OpenDevice &) {
-    return finish_regions(construct, *regions, mapping_policy(runtime));
+  offload(construct, regions->device->number, [&](Runtime &runtime, OpenDevice &open) {
+    return finish_regions(construct, *regions, mapping_policy(runtime, open));
   });
 }
 
@@ -23,7 +23,7 @@ void run_data_construct(Construct construct, int64_t device, const MapArrays &ar
   if (TaskLinks *task = TaskLinks::running())
     task->settle_inheritance();
   offload(construct, device, [&](Runtime &runtime, OpenDevice &open) {
-    DataEnvironment environment(open, construct, arrays, mapping_policy(runtime));
+    DataEnvironment environment(open, construct, arrays, mapping_policy(runtime, open));
     if (construct.kind == Construct::Kind::EnterData)
       return environment.enter_data();
     return construct.kind == Construct::Kind::ExitData ? environment.exit_data()
@@ -55,8 +55,8 @@ DAVIT_API int __tgt_target_kernel(const Ident *location, int64_t device, int32_t
                  arguments->version, kKernelArgumentsVersion));
   construct.deferred = arguments->flags & KernelArguments::kNoWait;
   construct.region_id = region_id;
-  const auto run = [&](Runtime &runtime, OpenDevice &) {
-    return run_region(construct, *arguments, mapping_policy(runtime), runtime.gpu_shape_only,
+  const auto run = [&](Runtime &runtime, OpenDevice &open) {
+    return run_region(construct, *arguments, mapping_policy(runtime, open), runtime.gpu_shape_only,
                       settle);
   };
   return offload(construct, device, run) ? 0 : 1;

@@ -16,6 +16,9 @@ void *allocate(const Routine &routine, davit_memory_kind kind, size_t size, int 
     return std::malloc(size);
   char *memory = nullptr;
   routine.on(*place->device, [&](OpenDevice &open, Construct &construct) {
+    // With unified memory, every device address is a valid host pointer too.
+    if (kind == DAVIT_MEMORY_DEVICE && open.unified_memory)
+      kind = DAVIT_MEMORY_SHARED;
     const Operation request{
         .kind = Operation::Kind::Allocate, .bytes = size, .construct = &construct};
     return events::around(request, [&](Operation &operation) -> Status {
@@ -135,7 +138,7 @@ DAVIT_API int omp_target_is_accessible(const void *memory, size_t size, int devi
     return place.has_value();
   bool accessible = false;
   routine.on(*place->device, [&](OpenDevice &open, Construct &) {
-    accessible = open.memory.is_allocated(memory, size);
+    accessible = open.unified_memory || open.memory.is_allocated(memory, size);
     return Status();
   });
   return accessible;

@@ -56,6 +56,8 @@ public:
   MappingTable table;
   /// The Registry::epoch up to which images are loaded.
   std::atomic<uint64_t> loaded_epoch = 0;
+  /// An image that requires unified_shared_memory has been loaded.
+  std::atomic<bool> unified_memory = false;
 
 private:
   struct alignas(64) OwnQueue {

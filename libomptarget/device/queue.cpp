@@ -2,6 +2,7 @@
 
 #include "common/device_output.h"
 #include "libomptarget/device/device.h"
+#include "libomptarget/device/unified_memory.h"
 
 #include <cinttypes>
 #include <cstdio>
@@ -116,6 +117,17 @@ Status Queue::fill(void *to, uint8_t value, size_t size) {
 }
 
 Status Queue::launch(davit_kernel *kernel, const davit_launch &launch, const LaunchLabel &label) {
+  if (!device_.unified_memory || (device_flags_ & DAVIT_DEVICE_READS_HOST_MEMORY)) [[likely]]
+    return submit_kernel(kernel, launch, label);
+  MemoryLoan loan(device_.driver);
+  DAVIT_TRY(loan.lend());
+  Status status = submit_kernel(kernel, launch, label);
+  status.also(drain());
+  return loan.explain(std::move(status));
+}
+
+Status Queue::submit_kernel(davit_kernel *kernel, const davit_launch &launch,
+                            const LaunchLabel &label) {
   busy_ = driver_has_work_ = true;
   if (!events::active()) [[likely]] {
     DAVIT_TRY(plugin_.launch(handle_, kernel, &launch, nullptr));

@@ -73,6 +73,7 @@ private:
 
   template <class Submit> Status observed(Operation operation, bool reported, Submit submit);
   Status copy(davit_copy_kind kind, void *to, const void *from, size_t size, davit_event **done);
+  Status submit_kernel(davit_kernel *kernel, const davit_launch &launch, const LaunchLabel &label);
   Result<char *> stage(size_t size);
   Status drain();
   Status report_times();

@@ -1,6 +1,7 @@
 #include "libomptarget/images/program.h"
 
 #include "common/text.h"
+#include "libomptarget/device/unified_memory.h"
 #include "libomptarget/lifecycle/loaded_object.h"
 #include "libomptarget/source_text.h"
 
@@ -78,6 +79,12 @@ Result<const ProgramImage *> Program::image_for(const Device &device) const {
 
 Status Program::load_into(OnDevice &loaded, Device &device, int device_count) const {
   loaded.source = DAVIT_UNWRAP(image_for(device));
+  const bool unified_memory = entries.requirements & kRequiresUnifiedSharedMemory;
+  // A library that is opened after the devices were chosen has had no say in that.
+  if (unified_memory) {
+    DAVIT_TRY(check_unified_memory(device.info).within(path));
+    device.opened()->unified_memory = true;
+  }
   DAVIT_DEBUG("init: loading the %s image of %s on %s", loaded.source->target().c_str(),
               path.c_str(), device.name.c_str());
   const ImageToLoad source{device, *loaded.source, entries, device_count};
@@ -90,8 +97,7 @@ Status Program::load_into(OnDevice &loaded, Device &device, int device_count) co
     if (!address.ok())
       return std::move(address).status();
     // With unified memory, the device reaches each variable through a pointer to the host's.
-    if ((entries.requirements & kRequiresUnifiedSharedMemory) &&
-        std::string_view(entry.name).ends_with("_decl_tgt_ref_ptr"))
+    if (unified_memory && std::string_view(entry.name).ends_with("_decl_tgt_ref_ptr"))
       DAVIT_TRY(write_device(*device.opened(), *address, entry.address, entry.size));
     loaded.variables.push_back({reinterpret_cast<uintptr_t>(entry.address), entry.size, *address,
                                 interned(formatted(";%s;", entry.name))});

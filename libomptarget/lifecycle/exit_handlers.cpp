@@ -49,13 +49,6 @@ template <class Node> void push(std::atomic<Node *> &head, Node *node) {
   }
 }
 
-bool is_in_driver(const void *address) {
-  for (const Library *library = libraries; library; library = library->next)
-    if (library->object.contains(address))
-      return true;
-  return false;
-}
-
 /// What libc calls in place of a handler. A driver's library is pinned, so for one of those this
 /// can only be exit; any other library may be being closed, and its handler cannot wait.
 void handler_is_due(void *pointer) {
@@ -143,6 +136,13 @@ DriverLoadScope::~DriverLoadScope() {
 void DriverLoadScope::saw_handler_of(const void *address) {
   if (std::ranges::count(registrants_, address) == 0)
     registrants_.push_back(address);
+}
+
+bool is_in_driver(const void *address) {
+  for (const Library *library = libraries; library; library = library->next)
+    if (library->object.contains(address))
+      return true;
+  return false;
 }
 
 void run_held_exit_handlers() {

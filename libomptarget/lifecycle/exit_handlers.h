@@ -34,6 +34,9 @@ private:
   std::vector<const void *> registrants_;
 };
 
+/// Whether the address is in a library that a driver has loaded.
+bool is_in_driver(const void *address);
+
 /// The last step of teardown. Handlers that exit reaches later run as usual.
 void run_held_exit_handlers();
 

@@ -63,6 +63,8 @@ Status describe(int ordinal, Description &device) {
   std::memcpy(device.info.uuid, uuid.bytes, sizeof device.info.uuid);
   if (attribute(CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS))
     device.info.flags |= DAVIT_DEVICE_READS_HOST_MEMORY;
+  if (attribute(CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM))
+    device.info.flags |= DAVIT_DEVICE_READS_PINNED_MEMORY;
   if (!attribute(CU_DEVICE_ATTRIBUTE_INTEGRATED))
     device.info.flags |= DAVIT_DEVICE_STAGE_COPIES;
   if (attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_MODE) == CU_COMPUTEMODE_PROHIBITED)

@@ -48,7 +48,13 @@ Status memory_free(davit_device *device, davit_memory_kind kind, void *memory) {
 Status memory_pin(davit_device *device, void *memory, size_t size) {
   const CurrentContext current(*device);
   DAVIT_TRY(current.status());
-  return CU_CALL(WAITS, cuMemHostRegister, memory, size, CU_MEMHOSTREGISTER_PORTABLE);
+  constexpr unsigned kFlags = CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP;
+  Status status = CU_CALL(WAITS, cuMemHostRegister, memory, size, kFlags);
+  // Pages that the host cannot write need a flag of their own.
+  if (!status.ok() && CU_CODE(WAITS, cuMemHostRegister, memory, size,
+                              kFlags | CU_MEMHOSTREGISTER_READ_ONLY) == CUDA_SUCCESS)
+    return {};
+  return status;
 }
 
 Status memory_unpin(davit_device *device, void *memory) {

@@ -192,5 +192,17 @@ TEST_F(Memory, KernelsReadHostMemoryIfTheDeviceSaysSo) {
   EXPECT_EQ(plain, Words(10, 9));
 }
 
+TEST_F(Memory, KernelsReadPinnedMemoryIfTheDeviceSaysSo) {
+  if (!(info.flags & DAVIT_DEVICE_READS_PINNED_MEMORY))
+    GTEST_SKIP() << "the device does not read pinned memory";
+  ASSERT_TRUE(plugin.memory_pin && plugin.memory_unpin);
+  Words pinned(10, 4);
+  ASSERT_OK(plugin.memory_pin(device, pinned.data(), pinned.size() * sizeof(Word)));
+  multiply_add(queue, pinned.data(), pinned.size(), 2, 1);
+  EXPECT_OK(plugin.queue_finish(queue));
+  EXPECT_OK(plugin.memory_unpin(device, pinned.data()));
+  EXPECT_EQ(pinned, Words(10, 9));
+}
+
 } // namespace
 } // namespace davit::conformance

@@ -1,5 +1,5 @@
 # Not built as run-time code: like a vendor's driver, it has statics with destructors.
-add_library(davit-plugin-hostile MODULE driver_calls.cpp plugin.cpp referee.cpp)
+add_library(davit-plugin-hostile MODULE driver_calls.cpp pins.cpp plugin.cpp referee.cpp)
 davit_code(davit-plugin-hostile)
 # One forwarder stands in for functions of every type.
 target_compile_options(davit-plugin-hostile PRIVATE -fno-sanitize=function)

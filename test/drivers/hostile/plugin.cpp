@@ -1,6 +1,7 @@
 // The layer's plugin table: each entry checks the runtime's side of the ABI, and then forwards.
 #include "common/status.h"
 #include "common/text.h"
+#include "test/drivers/hostile/pins.h"
 #include "test/drivers/hostile/referee.h"
 
 #include <davit/plugin.h>
@@ -216,6 +217,8 @@ davit_plugin wrapped_plugin() {
   wrap_devices(table);
   wrap_modules(table);
   wrap_queues(table);
+  if (std::getenv("HOSTILE_PINS"))
+    reach_only_pinned_memory(table);
   return table;
 }
 

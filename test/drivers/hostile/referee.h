@@ -6,6 +6,8 @@
 //                                 `fail` once, `lose` the device from there on, or `hang`
 //   HOSTILE_DEVICES=N             shows the plugin's first device N times
 //   HOSTILE_TRACE=1               prints each opening and closing of a device
+//   HOSTILE_PINS=FILE             the device claims to reach only pinned memory of the process,
+//                                 and each launch writes to FILE what that is
 //
 // An empty CALL counts the driver's calls, or those of the table if there is no driver. At exit
 // the layer prints how many there were and what was not released.
