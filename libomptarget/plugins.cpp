@@ -75,6 +75,8 @@ void Plugins::load_for(uint32_t formats) {
       if (table.ok())
         opened->table = *table;
       opened->problem = table.ok() ? Status(table->load(&services)) : std::move(table).status();
+      if (opened->problem.ok() && opened->table.formats != DAVIT_CODE_HOST_ELF)
+        lifecycle::start_lending_loader_lock();
       return opened;
     };
     slot.opened.get(open).status().ignore();

@@ -83,7 +83,10 @@ lifecycle::Hooks Runtime::hooks() {
 
 void Runtime::register_program(const BinaryDescriptor &binary) {
   lifecycle::note_registration(&binary);
-  forget_closed_programs(&binary);
+  // This thread keeps the loader's lock, so the driver calls are left to the next offload call.
+  for (const std::shared_ptr<Program> &closed : registry.close_departed(&binary))
+    if (!closed->is_loaded())
+      registry.remove(closed);
   note_read_only_memory();
   const auto program = std::make_shared<Program>(binary);
   uint32_t formats = 0;
@@ -117,20 +120,22 @@ void Runtime::spread_ranks_over_devices() {
 void Runtime::unregister_program(const BinaryDescriptor &binary) {
   DAVIT_DEBUG("unregistering the images at %p", static_cast<const void *>(&binary));
   for (Device *device : known_devices())
-    if (const std::shared_lock in_use(device->in_use); device->opened())
+    if (const auto in_use = device->use(); device->opened())
       copy_names(device->opened()->table);
   registry.mark_unregistered(&binary);
 }
 
-void Runtime::forget_closed_programs(const BinaryDescriptor *arriving) {
+void Runtime::forget_closed_programs() {
   if (!registry.has_unregistered()) [[likely]]
     return;
-  for (const std::shared_ptr<Program> &program : registry.take_closed(arriving))
+  for (const std::shared_ptr<Program> &program : registry.close_departed()) {
     for (Device *device : known_devices()) {
-      const std::shared_lock in_use(device->in_use);
+      const auto in_use = device->use();
       const watchdog::DeviceScope scope(device->name.c_str());
       program->retire(*device);
     }
+    registry.remove(program);
+  }
 }
 
 std::span<Device *const> Runtime::known_devices() const {
@@ -142,12 +147,7 @@ std::span<Device *const> Runtime::discover() {
   if (policy == OffloadPolicy::Disabled)
     return {};
   forget_closed_programs();
-  std::unique_lock lock(discovering_, std::try_to_lock);
-  if (!lock) {
-    // The thread that is starting the drivers may need the loader's lock, and this one may have it.
-    lifecycle::lend_loader_lock();
-    lock.lock();
-  }
+  const auto lock = lifecycle::lock_without_loader<std::unique_lock<std::mutex>>(discovering_);
   if (const uint64_t epoch = registry.epoch(); !fixed_ && discovery_epoch_ != epoch) {
     discovery_epoch_ = epoch;
     discovery_ = plugins_.discover(registry.programs(), registry.requirements());
@@ -182,12 +182,9 @@ Result<OpenDevice *> Runtime::open_and_load(Device &device) {
   start_observers(static_cast<int>(devices().size()));
   OpenDevice *open = DAVIT_UNWRAP(device.open());
   const uint64_t epoch = registry.epoch();
-  for (const std::shared_ptr<Program> &program : registry.programs()) {
-    program->load(device, static_cast<int>(devices().size()));
-    // Its library was closed and forgotten meanwhile, so nobody else would unload it.
-    if (program->unregistered && std::ranges::count(registry.programs(), program) == 0)
-      program->unload(device);
-  }
+  for (const std::shared_ptr<Program> &program : registry.programs())
+    if (!program->is_closed())
+      program->load(device, static_cast<int>(devices().size()));
   open->loaded_epoch.store(epoch, std::memory_order_release);
   return open;
 }

@@ -41,7 +41,7 @@ public:
     return open_and_load(device);
   }
   /// Forgets libraries that have been closed, before their addresses can be taken for others'.
-  void forget_closed_programs(const BinaryDescriptor *arriving = nullptr);
+  void forget_closed_programs();
 
   /// omp_pause_resource. A soft pause keeps a device open while it holds any of the user's data.
   Status pause(Device &device, bool hard);

@@ -15,11 +15,17 @@ namespace davit {
 class ShardedLock {
 public:
   void lock_shared() {
-    std::atomic<uint32_t> &readers = own_readers();
-    for (++readers; writing_; ++readers) [[unlikely]] {
-      --readers;
+    while (!try_lock_shared()) [[unlikely]] {
       const std::lock_guard wait_for_writer(writer_);
     }
+  }
+  bool try_lock_shared() {
+    std::atomic<uint32_t> &readers = own_readers();
+    ++readers;
+    if (!writing_) [[likely]]
+      return true;
+    --readers;
+    return false;
   }
   void unlock_shared() { own_readers().fetch_sub(1, std::memory_order_release); }
 

@@ -16,7 +16,7 @@ namespace davit {
 /// Keeps a device from being paused, and names it to the watchdog.
 class DeviceUse {
 public:
-  explicit DeviceUse(Device &device) : in_use_(device.in_use), scope_(device.name.c_str()) {}
+  explicit DeviceUse(Device &device) : in_use_(device.use()), scope_(device.name.c_str()) {}
 
 private:
   std::shared_lock<ShardedLock> in_use_;

@@ -6,6 +6,7 @@
 #include "libomptarget/lifecycle/exit_handlers.h"
 #include "libomptarget/sharded_lock.h"
 
+#include <shared_mutex>
 #include <string>
 
 namespace davit {
@@ -15,6 +16,10 @@ public:
   Device(int device_number, const davit_plugin &table, uint32_t plugin_index,
          const davit_device_info &device_info);
 
+  /// Keeps the device from being paused.
+  std::shared_lock<ShardedLock> use() {
+    return lifecycle::lock_without_loader<std::shared_lock<ShardedLock>>(in_use);
+  }
   /// Opens the device if this is its first use.
   Result<OpenDevice *> open() {
     if (OpenDevice *device = opened()) [[likely]]

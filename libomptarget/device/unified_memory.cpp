@@ -3,7 +3,6 @@
 #include "common/settings.h"
 #include "common/text.h"
 #include "libomptarget/lifecycle/exit_handlers.h"
-#include "libomptarget/lifecycle/lifecycle.h"
 
 #include <cerrno>
 #include <cstdio>
@@ -69,14 +68,7 @@ Status check_unified_memory(const davit_device_info &info) {
                  setting.c_str());
 }
 
-MemoryLoan::MemoryLoan(DriverHandle driver)
-    : driver_(driver), turn_(one_loan_at_a_time, std::try_to_lock) {
-  if (turn_)
-    return;
-  // The driver may need the loader's lock for the current loan, and this thread may have it.
-  lifecycle::lend_loader_lock();
-  turn_.lock();
-}
+MemoryLoan::MemoryLoan(DriverHandle driver) : driver_(driver), turn_(one_loan_at_a_time) {}
 
 MemoryLoan::~MemoryLoan() {
   for (void *begin : lent_)

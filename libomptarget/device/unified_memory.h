@@ -27,7 +27,7 @@ public:
 
 private:
   const DriverHandle driver_;
-  std::unique_lock<std::mutex> turn_;
+  const std::lock_guard<std::mutex> turn_;
   std::vector<void *> lent_;
   Status refusal_; ///< Of the largest area that was left out.
 };

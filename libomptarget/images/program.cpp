@@ -52,6 +52,10 @@ bool Program::has_static_data() const {
       images, [](const ProgramImage &image) { return !image.own || image.own->data.size > 0; });
 }
 
+bool Program::is_loaded() const {
+  return std::ranges::any_of(on_device_, [](const Lazy<OnDevice> &slot) { return slot.peek(); });
+}
+
 bool Program::is_resident() const {
   const std::optional<LoadedObject> object = LoadedObject::containing(descriptor);
   return object && object->base() == base_ && path_of(*object) == path;

@@ -40,6 +40,8 @@ public:
   /// next, without a driver call. The second runs its destructors and unloads it.
   void close();
   void retire(Device &device);
+  bool is_closed() const { return closed_; }
+  bool is_loaded() const;
 
   /// Whether device code may keep state between regions that the mapping table does not show.
   bool has_static_data() const;

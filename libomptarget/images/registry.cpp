@@ -25,23 +25,28 @@ void Registry::mark_unregistered(const BinaryDescriptor *binary) {
       ++unregistered_count_;
 }
 
-ProgramList Registry::take_closed(const BinaryDescriptor *arriving) {
-  ProgramList closed = programs();
-  std::erase_if(closed, [&](const std::shared_ptr<Program> &program) {
-    return !program->unregistered || (program->descriptor != arriving && program->is_resident());
+ProgramList Registry::close_departed(const BinaryDescriptor *arriving) {
+  ProgramList departed = programs();
+  std::erase_if(departed, [&](const std::shared_ptr<Program> &program) {
+    return !program->is_closed() &&
+           (!program->unregistered || (program->descriptor != arriving && program->is_resident()));
   });
-  if (closed.empty())
-    return closed;
+  if (departed.empty())
+    return departed;
   const std::lock_guard alone(lock);
-  // Another thread may have taken some since.
-  std::erase_if(closed, [&](const auto &program) { return std::erase(programs_, program) == 0; });
-  for (const std::shared_ptr<Program> &program : closed)
+  for (const std::shared_ptr<Program> &program : departed)
     program->close();
-  unregistered_count_ -= static_cast<uint32_t>(closed.size());
   regions_.clear();
   for (const std::shared_ptr<Program> &program : programs_)
-    index(*program);
-  return closed;
+    if (!program->is_closed())
+      index(*program);
+  return departed;
+}
+
+void Registry::remove(const std::shared_ptr<Program> &closed) {
+  const std::lock_guard alone(lock);
+  // Another thread may have been first.
+  unregistered_count_ -= static_cast<uint32_t>(std::erase(programs_, closed));
 }
 
 ProgramList Registry::programs() const {

@@ -17,12 +17,14 @@ using ProgramList = std::vector<std::shared_ptr<Program>>;
 
 class Registry {
 public:
-  /// No other program has this one's descriptor.
+  /// No other open program has this one's descriptor.
   void add(std::shared_ptr<Program> program);
   void mark_unregistered(const BinaryDescriptor *binary);
   bool has_unregistered() const { return unregistered_count_.load(std::memory_order_acquire) > 0; }
-  /// Removes and returns the programs whose binary is gone, or is replaced by `arriving`.
-  ProgramList take_closed(const BinaryDescriptor *arriving = nullptr);
+  /// Closes the programs whose binary is gone, or is replaced by `arriving`, and returns all that
+  /// are closed. They stay listed, for a pause or teardown to unload, until they are removed.
+  ProgramList close_departed(const BinaryDescriptor *arriving = nullptr);
+  void remove(const std::shared_ptr<Program> &closed);
 
   /// In the order of registration.
   ProgramList programs() const;

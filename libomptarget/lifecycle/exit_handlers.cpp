@@ -1,14 +1,12 @@
 #include "libomptarget/lifecycle/exit_handlers.h"
 
 #include "common/settings.h"
-#include "libomptarget/lifecycle/lifecycle.h"
 #include "libomptarget/lifecycle/loaded_object.h"
 #include "libomptarget/lifecycle/watchdog.h"
 #include "libomptarget/log.h"
 
 #include <algorithm>
 #include <atomic>
-#include <cstring>
 #include <dlfcn.h>
 #include <ranges>
 #include <string>
@@ -92,9 +90,6 @@ void adopt(const LoadedObject &object) {
   if (object.is_device_code() || !dlopen(object.path(), RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE))
     return;
   push(libraries, new Library{object, object.take_finalizers(), nullptr});
-  // PoCL compiles each kernel to a library, which one of its worker threads opens.
-  if (std::strstr(object.path(), "/libpocl."))
-    lifecycle::start_lending_loader_lock();
   if (debug_level() >= 2)
     log_line("", "holding back the exit handlers of %s", object.path());
 }

@@ -179,12 +179,7 @@ void note_registration(const void *address) {
 
 void note_tool() { tool_attached = true; }
 
-void start_lending_loader_lock() {
-  detail::lends_loader_lock = true;
-  // The call that started the driver goes on to use it.
-  if (state == State::Running)
-    lend_loader_lock();
-}
+void start_lending_loader_lock() { detail::lends_loader_lock = true; }
 
 void lend_loader_lock() { this_thread().loader_locks_lent += loader_lock::lend(); }
 

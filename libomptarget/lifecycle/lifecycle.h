@@ -6,6 +6,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <mutex>
 #include <utility>
 
 namespace davit {
@@ -21,7 +22,7 @@ enum class State : uint8_t {
 
 namespace detail {
 extern constinit std::atomic<State> state;
-/// Set once a driver is loaded whose own threads call dlopen.
+/// Set once a driver is loaded.
 extern constinit std::atomic<bool> lends_loader_lock;
 } // namespace detail
 
@@ -45,10 +46,20 @@ void note_registration(const void *address);
 void note_tool();
 /// Called before a plugin's `init`. A child forked from here on cannot offload.
 void mark_first_use();
-/// Called inside a Gate, when a driver has been loaded whose own threads call dlopen.
+/// Called when a driver has been loaded. Drivers take the loader's lock on their own threads and
+/// under their own locks, so from here on no offload call keeps it.
 void start_lending_loader_lock();
 /// If this thread holds the loader's lock, other threads may have it until it leaves the Gate.
 void lend_loader_lock();
+/// For a mutex whose holder may need the loader's lock. `Lock` is a unique_lock or a shared_lock.
+template <class Lock> Lock lock_without_loader(typename Lock::mutex_type &mutex) {
+  Lock lock(mutex, std::try_to_lock);
+  if (!lock) [[unlikely]] {
+    lend_loader_lock();
+    lock.lock();
+  }
+  return lock;
+}
 /// Ends the program as exit(1) does. The caller may be inside a Gate, but holds no lock and no
 /// queue, because the program's exit handlers and the teardown still run.
 [[noreturn]] void exit_with_failure();

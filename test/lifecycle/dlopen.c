@@ -9,8 +9,11 @@
 // RUN: export LIBRARY_MODE="constructor destructor"
 // RUN: scenario "cycle" releases_all succeeds %exe %out/library.so
 // RUN: ASAN_OPTIONS=detect_leaks=0 scenario "ctypes" succeeds python3 %S/Inputs/host.py %out/library.so
-// RUN: export LIBRARY_MODE=
-// RUN: scenario "while others launch" succeeds %exe %out/library.so %out/twin.so
+//
+// The others' first build needs the loader's lock while it holds one of the driver's.
+// RUN: crowded() { rm -rf cold && DAVIT_CACHE_DIR=$PWD/cold succeeds %exe %out/{library,twin}.so; }
+// RUN: scenario "constructors offload while others launch" crowded
+// RUN: LIBRARY_MODE= scenario "while others launch" crowded
 #include "Inputs/offload.h"
 
 #include <dlfcn.h>
