@@ -11,15 +11,19 @@
 // A kernel that outlasts the timeout is no error, until it is all that keeps the process alive.
 // A real GPU can take over a second just to make a context.
 // RUN: export DAVIT_TIMEOUT=%if real-gpu %{5%} %else %{1%}
-// RUN: leaves endless && said "shutdown could not wait for calls in progress within $DAVIT_TIMEOUT s"
-// RUN: ! grep 'has not returned after' err
+// RUN: endless() { leaves endless && ! grep 'has not returned after' err && \
+// RUN:   said "shutdown could not wait for calls in progress within $DAVIT_TIMEOUT s"; }
+// RUN: scenario "an endless kernel" endless
 //
 // A library may, after the shutdown, join a thread that has been parked.
 // BUILD: clang -Wall -O1 -fPIC -shared %S/exit.lib.c -o libjoiner.so
 // BUILD: %cc -O1 %s -o %exe -L. -ljoiner -Wl,-rpath,'$ORIGIN'
-// RUN: %if host %{ leaves joined && said 'may be waiting for a thread' %}
-// RUN: %if host %{ ends 1 %exe failing && printed PASS && said 'may be waiting for a thread' %}
-// RUN: %if host %{ leaves late && said 'an offload call came after shutdown' %}
+// RUN: joined() { leaves joined && said 'may be waiting for a thread'; }
+// RUN: %if host %{ scenario "a parked thread is joined" joined %}
+// RUN: failing() { ends 1 %exe failing && printed PASS && said 'may be waiting for a thread'; }
+// RUN: %if host %{ scenario "a failing thread is joined" failing %}
+// RUN: late() { leaves late && said 'an offload call came after shutdown'; }
+// RUN: %if host %{ scenario "a call after shutdown" late %}
 #include "Inputs/offload.h"
 
 #include <pthread.h>

@@ -2,16 +2,19 @@
 // each case hangs anyway. With Davit there is a message; fork.c checks the one for fork.
 //
 // DEVICES: host && libomp19 || pocl && cpu-shape
+// TIMEOUT: 7200
 // BUILD: clang -Wall -O1 %s -o %exe -lOpenCL
 // BUILD: clang -Wall -O1 -fPIC -shared %S/limits.lib.c -o plain.so
 // BUILD: %cc -O1 -fPIC -shared %S/limits.lib.c -o offloading.so
 // RUN: source %S/Inputs/common.sh
-// RUN: hangs_until() { %exe "${@:2}" >out 2>err & \
+// RUN: hangs_until() { : >err; %exe "${@:2}" >out 2>err & \
 // RUN:   for _ in {1..600}; do grep -q "$1" err && break; sleep 0.1; done; \
 // RUN:   sleep 0.5; kill $! && said "$1"; }
-// RUN: %if host %{ hangs_until opening open %out/plain.so %}
-// RUN: DAVIT_TIMEOUT=1 hangs_until 'waiting for the dynamic loader' open %out/offloading.so
-// RUN: %if pocl %{ ends 0 %exe fork && printed "the child hung" %}
+// RUN: %if host %{ scenario "dlopen without Davit" hangs_until opening open %out/plain.so %}
+// RUN: DAVIT_TIMEOUT=1 scenario "dlopen with Davit" \
+// RUN:   hangs_until 'waiting for the dynamic loader' open %out/offloading.so
+// RUN: child_hangs() { ends 0 %exe fork && printed "the child hung"; }
+// RUN: %if pocl %{ scenario "fork without Davit" child_hangs %}
 #include "Inputs/offload.h"
 
 #define CL_TARGET_OPENCL_VERSION 300

@@ -6,7 +6,7 @@
 // RUN: source %S/Inputs/common.sh
 // RUN: traced() { HOSTILE_TRACE=1 succeeds %exe && FileCheck %s <err; }
 // RUN: scenario "first use and pause" releases_all traced
-// RUN: %if host %{ succeeds %exe threads %}
+// RUN: %if host %{ scenario "many threads end" succeeds %exe threads %}
 //
 // CHECK:      hostile: device_open
 // CHECK-NOT:  hostile: device_close

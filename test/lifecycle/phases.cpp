@@ -11,7 +11,7 @@
 // RUN: every() { ends 0 %exe && cp out all && (($(sort -u all | wc -l) == 21)); }
 // RUN: from() { FIRST_PHASE=$1 ends 0 %exe && diff <(sed -n "/^$1\$/,\$p" all | sort) <(sort out); }
 // RUN: scenario "every phase" every
-// RUN: cold() { DAVIT_CACHE_DIR=$PWD/cold from "$1"; }
+// RUN: cold() { rm -rf cold && DAVIT_CACHE_DIR=$PWD/cold POCL_CACHE_DIR=$PWD/cold/pocl from "$1"; }
 // RUN: scenario "first use and builds during exit" cold "program thread-local destructor"
 // RUN: scenario "first use in an ELF destructor" from "program ELF destructor"
 // RUN: scenario "hostile driver" releases_all from "program body"
@@ -20,7 +20,8 @@
 //
 // Without the holding back, the same driver is dead when the program's handlers run.
 // RUN: export FIRST_PHASE="program body" DAVIT_HOLD_EXIT_HANDLERS=off
-// RUN: %if host %{ hostile ends 134 %exe && said 'was called after the static' %}
+// RUN: unheld() { ends 134 %exe && said 'was called after the static'; }
+// RUN: %if host %{ scenario "handlers not held back" hostile unheld %}
 #define MODULE program
 #define ENTRY run_program
 #include "Inputs/phases.h"

@@ -20,7 +20,7 @@
 // RUN: scenario "c: list devices and exit" releases_all succeeds %exe list
 // RUN: c() { HOSTILE_DEVICES=3 HOSTILE_TRACE=1 succeeds %exe last && said 'device_open 2' && \
 // RUN:   ! grep 'device_open [01]' err; }
-// RUN: releases_all c
+// RUN: scenario "c: several devices" releases_all c
 //
 // A copy deadlocked on a queue's mutex while it collected other queues' events.
 // RUN: d() { HOSTILE_DEVICES=2 succeeds %exe copies; }
@@ -32,7 +32,7 @@
 // RUN:   said "driver call $(creates_queue).* on device [01] .* has not returned after 1 s" && \
 // RUN:   printed started; }
 // cuStreamCreate can wait for a long kernel, so there it gets only a late warning.
-// RUN: %if !cuda %{ hostile e %}
+// RUN: %if !cuda %{ scenario "e: creating a queue blocks" hostile e %}
 //
 // CHECK:      first use
 // CHECK:      shutdown: close the gate
