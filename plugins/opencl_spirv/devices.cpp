@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <cstring>
 #include <vector>
 
@@ -215,9 +216,11 @@ Result<const Description *> description_at(uint32_t index) {
 
 Status load(const davit_host *host) {
   attach_to_host(host);
-  return api.bind(DAVIT_UNWRAP(
+  const DriverLibrary loader = DAVIT_UNWRAP(
       DriverLibrary::open({"libOpenCL.so.1", "libOpenCL.so"},
-                          "install an OpenCL loader (package ocl-icd-libopencl1) and a driver")));
+                          "install an OpenCL loader (package ocl-icd-libopencl1) and a driver"));
+  setenv(kIntelVectoriser, "False", /*replace=*/0);
+  return api.bind(loader);
 }
 
 Status init(uint32_t *device_count) {

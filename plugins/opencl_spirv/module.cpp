@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstdio>
+#include <cstdlib>
 
 namespace davit::opencl {
 namespace {
@@ -71,12 +72,13 @@ std::string binary_of(cl_program program) {
 
 Status build_spirv(const davit_device &device, std::string_view spirv, cl_program &program) {
   const Description &description = device.description;
+  const char *vectoriser = std::getenv(kIntelVectoriser);
   // A CPU's name can be as vague as "AMD EPYC", and nodes that share a home folder may differ.
   const CacheKey key(spirv, {"opencl_spirv", description.name, description.driver_version,
                              CL_TEXT(clGetDeviceInfo, description.id, CL_DEVICE_VERSION),
                              CL_TEXT(clGetPlatformInfo, description.platform, CL_PLATFORM_VERSION),
                              description.info.flags & DAVIT_DEVICE_CPU ? processor_features() : "",
-                             build_options(description)});
+                             build_options(description), vectoriser ? vectoriser : ""});
   const KernelCache cache;
   return cache.load_or_build(
       key, [&](std::string_view binary) { return build_binary(device, binary, program); },
