@@ -101,6 +101,8 @@ def machine_features() -> set[str]:
         features.add("has-spirv-val")
     if not PACKED.is_dir():
         features.add("has-compiler")
+    if Path("/opt/rocm").exists():
+        features.add("has-rocm")
     if os.geteuid() == 0:
         features.add("root")
     return features

@@ -28,8 +28,10 @@
 //
 // Creating a queue blocked for ever in a threaded program, with no hint why.
 // RUN: export TSAN_OPTIONS="${TSAN_OPTIONS-} report_thread_leaks=0" # It ends before it joins.
-// RUN: e() { DAVIT_TIMEOUT=1 HOSTILE_FAULT=hang:$(creates_queue):1 ends 1 %exe copies && \
-// RUN:   said "driver call $(creates_queue).* on device [01] .* has not returned after 1 s" && \
+// A real GPU can take over a second just to make a context.
+// RUN: export DAVIT_TIMEOUT=%if real-gpu %{2%} %else %{1%}
+// RUN: e() { HOSTILE_FAULT=hang:$(creates_queue):1 ends 1 %exe copies && \
+// RUN:   said "driver call $(creates_queue).* on device [01] .* has not returned after $DAVIT_TIMEOUT s" && \
 // RUN:   printed started; }
 // cuStreamCreate can wait for a long kernel, so there it gets only a late warning.
 // RUN: %if !cuda %{ scenario "e: creating a queue blocks" hostile e %}
