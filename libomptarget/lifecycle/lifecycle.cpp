@@ -7,6 +7,7 @@
 #include "libomptarget/log.h"
 
 #include <cstdlib>
+#include <sys/single_threaded.h>
 #include <unistd.h>
 
 namespace davit {
@@ -25,7 +26,8 @@ constinit std::atomic<bool> started = false;
 constinit std::atomic<ThreadRecord *> exiting_thread = nullptr;
 constinit std::atomic<int> exit_status = EXIT_FAILURE;
 constinit std::atomic<bool> libomp_can_finalize = true;
-constinit std::atomic<bool> tool_attached = false;
+enum class Tool : uint8_t { Unknown, Absent, Attached };
+constinit std::atomic<Tool> tool = Tool::Unknown;
 constinit thread_local bool locked_for_fork = false;
 
 void note_exit(int status, void * /*unused*/) {
@@ -81,7 +83,10 @@ bool no_call_in_progress() {
   return true;
 }
 
-bool other_threads_have_offloaded() {
+/// libomp crashes if a thread enters it after its finalizer. A tool needs that to run regardless.
+bool others_may_enter_libomp() {
+  if (tool != Tool::Unknown)
+    return tool == Tool::Absent && !__libc_single_threaded;
   for (const ThreadRecord *thread = all_threads(); thread; thread = thread->next)
     if (thread->taken && thread != &this_thread())
       return true;
@@ -141,7 +146,7 @@ bool tear_down() {
   } else {
     state = State::Closing;
     libomp::stop_using_helpers();
-    if (libomp::helpers_have_work() || (other_threads_have_offloaded() && !tool_attached))
+    if (libomp::helpers_have_work() || others_may_enter_libomp())
       libomp_can_finalize = false;
     const bool complete = tear_down();
     watchdog::stop();
@@ -149,6 +154,9 @@ bool tear_down() {
     DAVIT_DEBUG("shutdown: %s", complete ? "complete" : "abandoned; the system reclaims the rest");
     if (!complete)
       libomp_can_finalize = false;
+    // Threads that are still launching get the time to come to the gate, and be parked.
+    if (libomp_can_finalize && tool == Tool::Attached)
+      wait_for_other_threads_to_sleep();
   }
   if (!libomp_can_finalize)
     libomp::skip_finalizer();
@@ -177,7 +185,7 @@ void note_registration(const void *address) {
     object->drop_initializers();
 }
 
-void note_tool() { tool_attached = true; }
+void note_tool(bool attached) { tool = attached ? Tool::Attached : Tool::Absent; }
 
 void start_lending_loader_lock() { detail::lends_loader_lock = true; }
 

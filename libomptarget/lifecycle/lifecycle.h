@@ -42,8 +42,8 @@ struct Hooks {
 void start(const Hooks &hooks);
 /// Called at each image registration, with any address in the registering program or library.
 void note_registration(const void *address);
-/// Called when an OMPT tool is attached, since only libomp's finalizer finalizes it.
-void note_tool();
+/// Called once it is known whether there is an OMPT tool, which only libomp's finalizer finalizes.
+void note_tool(bool attached);
 /// Called before a plugin's `init`. A child forked from here on cannot offload.
 void mark_first_use();
 /// Called when a driver has been loaded. Drivers take the loader's lock on their own threads and

@@ -1,7 +1,12 @@
 #include "libomptarget/lifecycle/threads.h"
 
+#include "common/text.h"
+
+#include <array>
 #include <csignal>
+#include <cstdio>
 #include <ctime>
+#include <dirent.h>
 
 namespace davit::lifecycle {
 namespace {
@@ -30,6 +35,30 @@ ThreadRecord &free_record() {
   while (!newest.compare_exchange_weak(record.next, &record)) {
   }
   return record;
+}
+
+bool is_running(const char *thread) {
+  FILE *file = std::fopen(formatted("/proc/self/task/%s/stat", thread).c_str(), "re");
+  if (!file)
+    return false;
+  std::array<char, 64> text{};
+  const size_t size = std::fread(text.data(), 1, text.size(), file);
+  std::fclose(file);
+  // The state follows the thread's name, which is in brackets.
+  const std::string_view start(text.data(), size);
+  const std::string_view state = start.substr(start.rfind(')') + 1);
+  return state.starts_with(" R") || state.starts_with(" D");
+}
+
+bool other_threads_sleep() {
+  DIR *threads = opendir("/proc/self/task");
+  if (!threads)
+    return true;
+  unsigned running = 0;
+  while (const dirent *entry = readdir(threads))
+    running += entry->d_name[0] != '.' && is_running(entry->d_name);
+  closedir(threads);
+  return running <= 1;
 }
 
 } // namespace
@@ -67,6 +96,13 @@ bool start_service_thread(pthread_t &thread, const char *name, void *(*body)(voi
   if (started)
     pthread_setname_np(thread, name);
   return started;
+}
+
+void wait_for_other_threads_to_sleep() {
+  // Twice, since one thread can wake another behind the reader's back.
+  const uint64_t end = monotonic_ns() + kSecond;
+  for (int in_a_row = 0; in_a_row < 2 && monotonic_ns() < end; sleep_ns(kSecond / 1000))
+    in_a_row = other_threads_sleep() ? in_a_row + 1 : 0;
 }
 
 uint64_t monotonic_ns() {

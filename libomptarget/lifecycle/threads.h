@@ -44,6 +44,9 @@ ThreadRecord *all_threads();
 bool start_service_thread(pthread_t &thread, const char *name, void *(*body)(void *),
                           void *argument);
 
+/// For at most a second.
+void wait_for_other_threads_to_sleep();
+
 uint64_t monotonic_ns();
 void sleep_ns(uint64_t duration);
 

@@ -255,7 +255,6 @@ constinit ompt_start_tool_result_t connector{[](ompt_function_lookup_t lookup, i
                                                DAVIT_DEBUG("init: an OMPT tool is attached");
                                                observer =
                                                    new OmptObserver(lookup, host_device_number);
-                                               lifecycle::note_tool();
                                                events::subscribe(*observer);
                                                return 1;
                                              },
@@ -270,6 +269,7 @@ constinit ompt_start_tool_result_t connector{[](ompt_function_lookup_t lookup, i
 void connect_ompt_tool(int device_count) {
   host_device_number = device_count;
   ompt_libomp_connect(&connector);
+  lifecycle::note_tool(observer != nullptr);
 }
 
 } // namespace davit

@@ -24,6 +24,10 @@
 // RUN: %if host %{ scenario "a failing thread is joined" failing %}
 // RUN: late() { leaves late && said 'an offload call came after shutdown'; }
 // RUN: %if host %{ scenario "a call after shutdown" late %}
+//
+// A thread that has not offloaded yet may use libomp at any time, so that must not be finalized.
+// RUN: newcomer() { OMP_TOOL=disabled LIBOMPTARGET_DEBUG=1 leaves newcomer && said 'skipping libomp'; }
+// RUN: %if host %{ scenario "a thread is new to OpenMP" newcomer %}
 #include "Inputs/offload.h"
 
 #include <pthread.h>
@@ -76,6 +80,16 @@ static void join_failing_thread(void) {
 
 static void allocate(void) { REQUIRE(!omp_target_alloc(8, 0)); }
 
+static atomic_int exit_has_come;
+static void let_newcomer_in(void) { exit_has_come = 1; }
+
+static void *use_libomp_last(void *unused) {
+  while (!exit_has_come)
+    usleep(100);
+  REQUIRE(omp_get_max_threads() > 0);
+  return unused;
+}
+
 int main(int argc, char **argv) {
   pthread_t thread;
   offload(0); // Or the build would compete with threads that spin in taskwait.
@@ -100,6 +114,9 @@ int main(int argc, char **argv) {
     fail(NULL);
   } else if (SCENARIO("late")) {
     called_at_exit = allocate;
+  } else if (SCENARIO("newcomer")) {
+    called_at_exit = let_newcomer_in;
+    pthread_create(&joined_at_exit, NULL, use_libomp_last, NULL);
   } else if (SCENARIO("joined")) {
     pthread_create(&joined_at_exit, NULL, launch, NULL);
     while (launches < LAUNCHES)

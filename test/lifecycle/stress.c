@@ -53,9 +53,15 @@ static void fork_and_wait(void) {
     alarm(60);
     exit(0);
   }
-  pthread_mutex_unlock(&loader);
+  // A tool makes libomp finalize, which a thread that wakes up during exit does not survive.
+  const char *tool = getenv("OMP_TOOL_LIBRARIES");
+  const int exit_must_wait = tool && *tool;
+  if (!exit_must_wait)
+    pthread_mutex_unlock(&loader);
   int status = -1;
   REQUIRE(waitpid(child, &status, 0) == child && status == 0);
+  if (exit_must_wait)
+    pthread_mutex_unlock(&loader);
 }
 
 static void *work(void *seed) {
