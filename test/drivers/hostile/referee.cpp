@@ -37,7 +37,8 @@ struct Object {
 };
 
 struct Books {
-  const pid_t process = getpid();
+  /// The one that made the first call. A child forked before that has a driver of its own.
+  std::atomic<pid_t> process = 0;
   const Plan plan = read_plan();
   std::mutex mutex;
   Level counted = Level::Table;
@@ -65,6 +66,8 @@ const Mortal kMadeAtLoad{"the static made at load"};
 
 [[gnu::destructor]] void report() {
   killed_by = "the ELF destructor";
+  if (books().process == 0)
+    return;
   if (books().process != getpid())
     violation("the driver's ELF destructor ran in a forked child");
   const std::scoped_lock lock(books().mutex);
@@ -92,7 +95,7 @@ Fault arrive(Level level, std::string_view name) {
   if (const char *killer = killed_by)
     violation("%s was called after %s", std::string(name).c_str(), killer);
   Books &state = books();
-  if (state.process != getpid())
+  if (pid_t first = 0; !state.process.compare_exchange_strong(first, getpid()) && first != getpid())
     violation("%s was called in a forked child", std::string(name).c_str());
   const std::scoped_lock lock(state.mutex);
   state.calls += level == state.counted;
