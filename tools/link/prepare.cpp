@@ -4,6 +4,7 @@
 #include "tools/link/named_pass.h"
 
 #include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/ReplaceConstant.h>
 #include <llvm/Transforms/IPO/ExpandVariadics.h>
 #include <llvm/Transforms/Utils/Local.h>
 #include <llvm/Transforms/Utils/ModuleUtils.h>
@@ -25,6 +26,28 @@ void keep_one_copy(GlobalVariable &variable) {
 bool is_ordinary_definition(const GlobalVariable &variable) {
   return !variable.isDeclaration() && !variable.hasAppendingLinkage() &&
          variable.getAddressSpace() != kGroupSpace;
+}
+
+/// For some allocators Clang turns a local variable into one for the whole device, which all
+/// threads would share. Nothing else in the flat space starts as poison.
+void restore_allocated_locals(Module &module) {
+  for (GlobalVariable &variable : make_early_inc_range(module.globals())) {
+    if (!variable.hasLocalLinkage() || variable.getAddressSpace() != kFlatSpace ||
+        !isa<PoisonValue>(variable.getInitializer()))
+      continue;
+    convertUsersOfConstantsToInstructions({&variable});
+    SmallPtrSet<Function *, 2> owners;
+    for (User *user : variable.users())
+      owners.insert(isa<Instruction>(user) ? cast<Instruction>(user)->getFunction() : nullptr);
+    if (owners.size() != 1 || owners.contains(nullptr))
+      continue;
+    BasicBlock &entry = (*owners.begin())->getEntryBlock();
+    IRBuilder<> builder(&entry, entry.begin());
+    AllocaInst *local = builder.CreateAlloca(variable.getValueType());
+    local->setAlignment(std::max(local->getAlign(), variable.getAlign().valueOrOne()));
+    variable.replaceAllUsesWith(builder.CreateAddrSpaceCast(local, variable.getType()));
+    variable.eraseFromParent();
+  }
 }
 
 /// Clang lists each `declare target` variable as {1, name, flags, order}. It gives the host an
@@ -121,6 +144,7 @@ const NamedPass kPrepare("prepare", [](Module &module, const Target &target) {
 void prepare_program(Module &module, const Target &target) {
   erase_used_lists(module);
   resolve_aliases_and_weak_references(module);
+  restore_allocated_locals(module);
   mark_host_visible_variables(module);
   make_kernel_of_list(module, "llvm.global_ctors", kConstructorKernel, false);
   make_kernel_of_list(module, "llvm.global_dtors", kDestructorKernel, true);

@@ -90,6 +90,18 @@ static void allocators() {
       sums[omp_get_team_num()] += shared[i];
   }
   CHECK(sizes[0] > 0 && sums[0] == sizes[0] && sums[1] == 2 * sizes[1]);
+
+  // Unlike the race above, this shows every time if the threads have one variable between them.
+  int wrong = 0;
+#pragma omp target parallel num_threads(4) uses_allocators(omp_large_cap_mem_alloc)                \
+    reduction(+ : wrong)
+  {
+    volatile int own = omp_get_thread_num();
+#pragma omp allocate(own) allocator(omp_large_cap_mem_alloc)
+#pragma omp barrier
+    wrong += own != omp_get_thread_num();
+  }
+  CHECK_EQ(wrong, 0);
 }
 
 int main(int argc, char **) {
