@@ -31,7 +31,7 @@ endfunction()
 # davit_add_plugin(NAME sources…) makes the target davit-plugin-NAME.
 function(davit_add_plugin name)
   add_library(davit-plugin-${name} MODULE ${ARGN})
-  davit_runtime_library(davit-plugin-${name} ${PROJECT_SOURCE_DIR}/common/plugin.map)
+  davit_runtime_library(davit-plugin-${name} ${PROJECT_SOURCE_DIR}/common/plugin_sdk/plugin.map)
   set_target_properties(davit-plugin-${name} PROPERTIES
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/davit)
 endfunction()

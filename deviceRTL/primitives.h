@@ -3,7 +3,7 @@
 // Pointers are flat everywhere. Atomics are Clang's __atomic and __scoped_atomic builtins.
 #pragma once
 
-#include "common/launch_abi.h"
+#include "common/abi/launch_abi.h"
 
 #include <stddef.h>
 #include <stdint.h>

@@ -4,7 +4,7 @@
 // need it, so after inlining it turns into registers, constants, or nothing.
 #pragma once
 
-#include "common/openmp_abi.h"
+#include "common/abi/openmp_abi.h"
 #include "deviceRTL/primitives.h"
 
 /// A function that user code or davit-link calls.

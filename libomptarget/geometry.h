@@ -1,7 +1,7 @@
 // Chooses which variant of a kernel to launch, and on how many teams and threads.
 #pragma once
 
-#include "common/image.h"
+#include "common/formats/image.h"
 
 #include <davit/plugin.h>
 

@@ -1,8 +1,8 @@
 #include "libomptarget/log.h"
 
-#include "common/rank.h"
-#include "common/settings.h"
-#include "common/text.h"
+#include "common/discovery/rank.h"
+#include "common/support/settings.h"
+#include "common/support/text.h"
 
 #include <algorithm>
 #include <cerrno>

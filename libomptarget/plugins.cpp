@@ -1,7 +1,7 @@
 #include "libomptarget/plugins.h"
 
-#include "common/settings.h"
-#include "common/text.h"
+#include "common/support/settings.h"
+#include "common/support/text.h"
 #include "libomptarget/device/unified_memory.h"
 #include "libomptarget/lifecycle/loaded_object.h"
 #include "libomptarget/lifecycle/watchdog.h"

@@ -1,8 +1,8 @@
 // The plugins of this process, and the devices that they find for the registered images.
 #pragma once
 
-#include "common/device_selection.h"
-#include "common/plugin_loader.h"
+#include "common/discovery/device_selection.h"
+#include "common/discovery/plugin_loader.h"
 #include "libomptarget/device/device.h"
 #include "libomptarget/images/registry.h"
 #include "libomptarget/lazy.h"

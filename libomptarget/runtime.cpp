@@ -1,8 +1,8 @@
 #include "libomptarget/runtime.h"
 
-#include "common/rank.h"
-#include "common/settings.h"
-#include "common/text.h"
+#include "common/discovery/rank.h"
+#include "common/support/settings.h"
+#include "common/support/text.h"
 #include "libomptarget/host_openmp.h"
 #include "libomptarget/lifecycle/watchdog.h"
 #include "libomptarget/mapping/read_only.h"

@@ -1,6 +1,6 @@
 #include "libomptarget/source_text.h"
 
-#include "common/text.h"
+#include "common/support/text.h"
 
 #include <cstdlib>
 #include <cxxabi.h>

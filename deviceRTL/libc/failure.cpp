@@ -1,6 +1,6 @@
 // assert, abort and traps. The first failure is left in the Output buffer and the kernel ends as
 // if all were well: after a real trap, a driver lets nobody read that buffer.
-#include "common/output_abi.h"
+#include "common/abi/output_abi.h"
 #include "deviceRTL/primitives.h"
 
 /// Replaced by davit-link: see tools/link/failed_threads.cpp.

@@ -1,5 +1,5 @@
 // printf and its relatives. They copy their arguments to the Output buffer; the host formats them.
-#include "common/output_abi.h"
+#include "common/abi/output_abi.h"
 #include "deviceRTL/primitives.h"
 
 using davit::OutputStream;
@@ -53,7 +53,7 @@ struct RecordWriter {
     }
   }
 
-  /// Takes arguments in the order that common/device_output.cpp gives them out.
+  /// Takes arguments in the order that common/formats/device_output.cpp gives them out.
   void add_all(const char *format, Arguments arguments) {
     add_text(format, UINT32_MAX);
     bool in_conversion = false, has_precision = false, wide = false;

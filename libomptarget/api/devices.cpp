@@ -1,5 +1,5 @@
 // Routines that count, name, describe and pause devices.
-#include "common/text.h"
+#include "common/support/text.h"
 #include "libomptarget/api/call.h"
 #include "libomptarget/observers/observers.h"
 

@@ -1,6 +1,6 @@
 #include "libomptarget/device/device.h"
 
-#include "common/text.h"
+#include "common/support/text.h"
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/status.h"
+#include "common/support/status.h"
 #include "libomptarget/log.h"
 
 #include <davit/plugin.h>

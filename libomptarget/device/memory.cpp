@@ -1,6 +1,6 @@
 #include "libomptarget/device/memory.h"
 
-#include "common/text.h"
+#include "common/support/text.h"
 
 #include <algorithm>
 #include <bit>

@@ -1,6 +1,6 @@
 #include "libomptarget/device/open_device.h"
 
-#include "common/settings.h"
+#include "common/support/settings.h"
 
 #include <algorithm>
 

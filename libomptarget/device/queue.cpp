@@ -1,6 +1,6 @@
 #include "libomptarget/device/queue.h"
 
-#include "common/device_output.h"
+#include "common/formats/device_output.h"
 #include "libomptarget/device/device.h"
 #include "libomptarget/device/unified_memory.h"
 

@@ -1,7 +1,7 @@
 #include "libomptarget/device/unified_memory.h"
 
-#include "common/settings.h"
-#include "common/text.h"
+#include "common/support/settings.h"
+#include "common/support/text.h"
 #include "libomptarget/lifecycle/exit_handlers.h"
 
 #include <cerrno>

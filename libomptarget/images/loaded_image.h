@@ -1,7 +1,7 @@
 // One program's image on one device. Destroying it unloads it.
 #pragma once
 
-#include "common/program_image.h"
+#include "common/formats/program_image.h"
 #include "libomptarget/device/device.h"
 #include "libomptarget/images/offload_entries.h"
 

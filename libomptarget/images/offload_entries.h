@@ -1,7 +1,7 @@
 // The table in which the compiler lists a binary's kernels, variables and requirements.
 #pragma once
 
-#include "common/status.h"
+#include "common/support/status.h"
 #include "libomptarget/abi.h"
 
 #include <vector>

@@ -1,7 +1,7 @@
-// Runs the images that davit-link writes; see common/image.h.
+// Runs the images that davit-link writes; see common/formats/image.h.
 #include "libomptarget/images/loaded_image.h"
 
-#include "common/text.h"
+#include "common/support/text.h"
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "libomptarget/images/program.h"
 
-#include "common/text.h"
+#include "common/support/text.h"
 #include "libomptarget/device/unified_memory.h"
 #include "libomptarget/lifecycle/loaded_object.h"
 #include "libomptarget/source_text.h"

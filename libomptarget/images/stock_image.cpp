@@ -2,7 +2,7 @@
 // with which the host talks through the variables below.
 #include "libomptarget/images/loaded_image.h"
 
-#include "common/settings.h"
+#include "common/support/settings.h"
 #include "libomptarget/lifecycle/loaded_object.h"
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "libomptarget/lifecycle/exit_handlers.h"
 
-#include "common/settings.h"
+#include "common/support/settings.h"
 #include "libomptarget/lifecycle/loaded_object.h"
 #include "libomptarget/lifecycle/watchdog.h"
 #include "libomptarget/log.h"

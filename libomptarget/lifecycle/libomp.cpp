@@ -1,6 +1,6 @@
 #include "libomptarget/lifecycle/libomp.h"
 
-#include "common/text.h"
+#include "common/support/text.h"
 #include "libomptarget/lifecycle/loaded_object.h"
 #include "libomptarget/lifecycle/loader_lock.h"
 #include "libomptarget/log.h"

@@ -1,6 +1,6 @@
 #include "libomptarget/lifecycle/threads.h"
 
-#include "common/text.h"
+#include "common/support/text.h"
 
 #include <array>
 #include <csignal>

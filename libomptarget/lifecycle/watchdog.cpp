@@ -1,6 +1,6 @@
 #include "libomptarget/lifecycle/watchdog.h"
 
-#include "common/settings.h"
+#include "common/support/settings.h"
 #include "libomptarget/lifecycle/libomp.h"
 #include "libomptarget/lifecycle/loader_lock.h"
 #include "libomptarget/log.h"

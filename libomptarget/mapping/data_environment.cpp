@@ -1,7 +1,7 @@
 // Finding and counting the mappings of a construct, and `target update`, which needs no more.
 #include "libomptarget/mapping/data_environment.h"
 
-#include "common/text.h"
+#include "common/support/text.h"
 #include "libomptarget/mapping/rules.h"
 #include "libomptarget/mapping/strided.h"
 #include "libomptarget/source_text.h"

@@ -1,7 +1,7 @@
 // The descriptor that Clang passes for a section with gaps, as in `target update to(a[1:4:2])`.
 #pragma once
 
-#include "common/status.h"
+#include "common/support/status.h"
 #include "libomptarget/mapping/map_list.h"
 
 #include <span>

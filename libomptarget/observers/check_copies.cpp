@@ -1,5 +1,5 @@
 // Finds copies whose destination had those bytes already, or had them when it was last unmapped.
-#include "common/text.h"
+#include "common/support/text.h"
 #include "libomptarget/device/device.h"
 #include "libomptarget/observers/checker.h"
 #include "libomptarget/source_text.h"

@@ -1,5 +1,5 @@
 // Follows each mapping from its creation to its removal, and looks at it around each kernel.
-#include "common/text.h"
+#include "common/support/text.h"
 #include "libomptarget/device/device.h"
 #include "libomptarget/lifecycle/loaded_object.h"
 #include "libomptarget/mapping/data_environment.h"

@@ -1,6 +1,6 @@
 #include "libomptarget/observers/observers.h"
 
-#include "common/settings.h"
+#include "common/support/settings.h"
 
 #include <mutex>
 

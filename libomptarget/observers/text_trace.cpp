@@ -1,6 +1,6 @@
 // Tells on stderr what the runtime does, for LIBOMPTARGET_INFO and LIBOMPTARGET_DEBUG.
-#include "common/settings.h"
-#include "common/text.h"
+#include "common/support/settings.h"
+#include "common/support/text.h"
 #include "libomptarget/images/program.h"
 #include "libomptarget/mapping/map_list.h"
 #include "libomptarget/observers/observers.h"

@@ -1,8 +1,8 @@
 // LIBOMPTARGET_PROFILE: a timeline in the Trace Event format, written as the program runs.
-#include "common/json.h"
-#include "common/rank.h"
-#include "common/settings.h"
-#include "common/text.h"
+#include "common/discovery/rank.h"
+#include "common/support/json.h"
+#include "common/support/settings.h"
+#include "common/support/text.h"
 #include "libomptarget/images/program.h"
 #include "libomptarget/observers/observers.h"
 #include "libomptarget/observers/per_thread.h"

@@ -1,6 +1,6 @@
 #include "plugins/amdgpu/api.h"
 
-#include "common/text.h"
+#include "common/support/text.h"
 
 namespace davit::amdgpu {
 

@@ -1,8 +1,8 @@
 // ROCr's functions, and calls to them that yield a Status. All of them exist since ROCr 5.2.
 #pragma once
 
-#include "common/driver.h"
-#include "common/status.h"
+#include "common/plugin_sdk/driver.h"
+#include "common/support/status.h"
 
 #include <hsa/hsa.h>
 #include <hsa/hsa_ext_amd.h>

@@ -1,7 +1,7 @@
 // What an AMDGPU code object (versions 4 to 6) says about itself, read from its metadata note.
 #pragma once
 
-#include "common/status.h"
+#include "common/support/status.h"
 #include "plugins/amdgpu/target.h"
 
 #include <string>

@@ -1,6 +1,6 @@
 #include "plugins/amdgpu/device_nodes.h"
 
-#include "common/text.h"
+#include "common/support/text.h"
 
 #include <cerrno>
 #include <cstdio>

@@ -2,7 +2,7 @@
 // device nodes tell which case it is.
 #pragma once
 
-#include "common/status.h"
+#include "common/support/status.h"
 
 #include <string>
 

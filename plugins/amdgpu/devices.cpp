@@ -1,6 +1,6 @@
 #include "plugins/amdgpu/devices.h"
 
-#include "common/sized.h"
+#include "common/plugin_sdk/sized.h"
 #include "plugins/amdgpu/device_nodes.h"
 
 namespace davit::amdgpu {

@@ -1,6 +1,6 @@
 #include "plugins/amdgpu/memory.h"
 
-#include "common/text.h"
+#include "common/support/text.h"
 #include "plugins/amdgpu/devices.h"
 
 #include <algorithm>

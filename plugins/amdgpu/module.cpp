@@ -1,7 +1,7 @@
 #include "plugins/amdgpu/module.h"
 
-#include "common/settings.h"
-#include "common/sized.h"
+#include "common/plugin_sdk/sized.h"
+#include "common/support/settings.h"
 #include "plugins/amdgpu/devices.h"
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "plugins/amdgpu/queue.h"
 
-#include "common/sized.h"
+#include "common/plugin_sdk/sized.h"
 
 using namespace davit;
 using namespace davit::amdgpu;

@@ -1,6 +1,6 @@
 #include "plugins/amdgpu/target.h"
 
-#include "common/text.h"
+#include "common/support/text.h"
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 // AMDGPU target IDs, such as "gfx90a:sramecc+:xnack-", and what follows from the processor's name.
 #pragma once
 
-#include "common/status.h"
+#include "common/support/status.h"
 
 #include <optional>
 #include <string>

@@ -1,8 +1,8 @@
 // The functions of CUDA's driver API that this plugin calls, and their errors as Status.
 #pragma once
 
-#include "common/driver.h"
-#include "common/sized.h"
+#include "common/plugin_sdk/driver.h"
+#include "common/plugin_sdk/sized.h"
 
 #include <cuda.h>
 

@@ -1,7 +1,7 @@
 #include "plugins/cuda/devices.h"
 
-#include "common/nvidia_code.h"
-#include "common/text.h"
+#include "common/formats/nvidia_code.h"
+#include "common/support/text.h"
 
 #include <array>
 #include <cstdio>

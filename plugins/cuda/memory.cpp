@@ -1,7 +1,7 @@
 // The driver may wait for running kernels in any of these calls.
 #include "plugins/cuda/memory.h"
 
-#include "common/text.h"
+#include "common/support/text.h"
 
 #include <algorithm>
 

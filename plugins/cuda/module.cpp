@@ -1,7 +1,7 @@
 #include "plugins/cuda/module.h"
 
-#include "common/nvidia_code.h"
-#include "common/text.h"
+#include "common/formats/nvidia_code.h"
+#include "common/support/text.h"
 
 #include <algorithm>
 #include <array>

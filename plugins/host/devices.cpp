@@ -1,9 +1,9 @@
 #include "plugins/host/devices.h"
 
-#include "common/driver.h"
-#include "common/settings.h"
-#include "common/sized.h"
-#include "common/text.h"
+#include "common/plugin_sdk/driver.h"
+#include "common/plugin_sdk/sized.h"
+#include "common/support/settings.h"
+#include "common/support/text.h"
 
 #include <cinttypes>
 #include <cpuid.h>

@@ -1,7 +1,7 @@
 // The host's own processors, offered as one or more devices.
 #pragma once
 
-#include "common/status.h"
+#include "common/support/status.h"
 
 struct davit_device {};
 

@@ -1,6 +1,6 @@
 #include "plugins/host/memory.h"
 
-#include "common/text.h"
+#include "common/support/text.h"
 #include "plugins/host/devices.h"
 
 #include <cstdlib>

@@ -1,7 +1,7 @@
 // Device memory of every kind comes from the heap, so it is never the program's own variable.
 #pragma once
 
-#include "common/status.h"
+#include "common/support/status.h"
 
 namespace davit::host_plugin {
 

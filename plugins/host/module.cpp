@@ -1,7 +1,7 @@
 #include "plugins/host/module.h"
 
-#include "common/driver.h"
-#include "common/text.h"
+#include "common/plugin_sdk/driver.h"
+#include "common/support/text.h"
 
 #include <algorithm>
 #include <array>

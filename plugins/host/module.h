@@ -1,7 +1,7 @@
 // A host image is a shared library. Each load gets its own copy of the library's variables.
 #pragma once
 
-#include "common/status.h"
+#include "common/support/status.h"
 
 struct davit_kernel {
   void *function;

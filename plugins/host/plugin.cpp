@@ -1,4 +1,4 @@
-#include "common/driver.h"
+#include "common/plugin_sdk/driver.h"
 #include "plugins/host/call.h"
 #include "plugins/host/devices.h"
 #include "plugins/host/memory.h"

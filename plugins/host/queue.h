@@ -1,7 +1,7 @@
 // Work runs at once on the calling thread, so a queue is always empty and an event always done.
 #pragma once
 
-#include "common/status.h"
+#include "common/support/status.h"
 
 namespace davit::host_plugin {
 

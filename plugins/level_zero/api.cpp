@@ -1,6 +1,6 @@
 #include "plugins/level_zero/api.h"
 
-#include "common/text.h"
+#include "common/support/text.h"
 
 namespace davit::level_zero {
 namespace {

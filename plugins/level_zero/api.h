@@ -1,8 +1,8 @@
 // The Level Zero loader's functions, and calls to them that yield a Status.
 #pragma once
 
-#include "common/driver.h"
-#include "common/status.h"
+#include "common/plugin_sdk/driver.h"
+#include "common/support/status.h"
 #include "plugins/level_zero/newer_api.h"
 
 #include <level_zero/ze_api.h>

@@ -1,8 +1,8 @@
 #include "plugins/level_zero/devices.h"
 
-#include "common/sized.h"
-#include "common/spirv.h"
-#include "common/text.h"
+#include "common/formats/spirv.h"
+#include "common/plugin_sdk/sized.h"
+#include "common/support/text.h"
 
 #include <algorithm>
 #include <cstdlib>

@@ -1,6 +1,6 @@
 #include "plugins/level_zero/memory.h"
 
-#include "common/text.h"
+#include "common/support/text.h"
 #include "plugins/level_zero/devices.h"
 
 #include <algorithm>

@@ -1,7 +1,7 @@
 // Device, host and shared allocations.
 #pragma once
 
-#include "common/status.h"
+#include "common/support/status.h"
 
 #include <davit/plugin.h>
 

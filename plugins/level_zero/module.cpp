@@ -1,8 +1,8 @@
 #include "plugins/level_zero/module.h"
 
-#include "common/kernel_cache.h"
-#include "common/sized.h"
-#include "common/text.h"
+#include "common/plugin_sdk/kernel_cache.h"
+#include "common/plugin_sdk/sized.h"
+#include "common/support/text.h"
 #include "plugins/level_zero/devices.h"
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "plugins/level_zero/queue.h"
 
-#include "common/sized.h"
+#include "common/plugin_sdk/sized.h"
 #include "plugins/level_zero/devices.h"
 #include "plugins/level_zero/module.h"
 

@@ -1,8 +1,8 @@
 // The OpenCL functions that this plugin calls, and their errors as Status.
 #pragma once
 
-#include "common/driver.h"
-#include "common/sized.h"
+#include "common/plugin_sdk/driver.h"
+#include "common/plugin_sdk/sized.h"
 
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl.h>

@@ -1,8 +1,8 @@
 #include "plugins/opencl_spirv/devices.h"
 
-#include "common/nvidia_code.h"
-#include "common/spirv.h"
-#include "common/text.h"
+#include "common/formats/nvidia_code.h"
+#include "common/formats/spirv.h"
+#include "common/support/text.h"
 #include "plugins/opencl_spirv/vendors.h"
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "plugins/opencl_spirv/memory.h"
 
-#include "common/text.h"
+#include "common/support/text.h"
 #include "plugins/opencl_spirv/devices.h"
 
 #include <array>

@@ -1,7 +1,7 @@
 #include "plugins/opencl_spirv/module.h"
 
-#include "common/kernel_cache.h"
-#include "common/text.h"
+#include "common/plugin_sdk/kernel_cache.h"
+#include "common/support/text.h"
 
 #include <array>
 #include <cstdio>

@@ -1,6 +1,6 @@
 #include "test/conformance/fixture.h"
 
-#include "common/text.h"
+#include "common/support/text.h"
 
 #include <chrono>
 #include <stdexcept>

@@ -1,7 +1,7 @@
 // The plugin under test, and the steps that the tests share.
 #pragma once
 
-#include "common/status.h"
+#include "common/support/status.h"
 #include "test/conformance/codes.h"
 
 #include <gtest/gtest.h>

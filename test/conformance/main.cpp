@@ -1,7 +1,7 @@
 // davit-conformance: drives any plugin through its table and checks it against davit/plugin.h.
-#include "common/plugin_loader.h"
-#include "common/settings.h"
-#include "common/text.h"
+#include "common/discovery/plugin_loader.h"
+#include "common/support/settings.h"
+#include "common/support/text.h"
 #include "test/conformance/fixture.h"
 
 #include <cinttypes>

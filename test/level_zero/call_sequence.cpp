@@ -1,7 +1,7 @@
 // Makes every call of the Level Zero plugin, on every device, from init to deinit, twice over. It
 // checks that the driver accepts them, and looks at no result, so the driver need execute nothing.
 // Arguments: the plugin and kernels.spv. It prints the devices, and any driver call that it missed.
-#include "common/plugin_loader.h"
+#include "common/discovery/plugin_loader.h"
 #include "plugins/level_zero/module.h"
 #include "test/level_zero/read_file.h"
 

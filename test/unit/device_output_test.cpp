@@ -1,5 +1,5 @@
 // The host's reading of the Output buffer, which a faulty kernel may have filled with anything.
-#include "common/device_output.h"
+#include "common/formats/device_output.h"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "common/device_selection.h"
+#include "common/discovery/device_selection.h"
 
 #include <gtest/gtest.h>
 

@@ -1,5 +1,5 @@
-#include "common/image.h"
-#include "common/program_image.h"
+#include "common/formats/image.h"
+#include "common/formats/program_image.h"
 
 #define XXH_INLINE_ALL
 #include <gtest/gtest.h>

@@ -1,6 +1,6 @@
-#include "common/kernel_cache.h"
+#include "common/plugin_sdk/kernel_cache.h"
 
-#include "common/driver.h"
+#include "common/plugin_sdk/driver.h"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "common/nvidia_code.h"
+#include "common/formats/nvidia_code.h"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "common/settings.h"
+#include "common/support/settings.h"
 
 #include <gtest/gtest.h>
 

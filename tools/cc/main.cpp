@@ -1,6 +1,6 @@
 // davit-cc and davit-c++: turn --offload-arch= into Davit's config files, and run stock Clang.
-#include "common/status.h"
-#include "common/text.h"
+#include "common/support/status.h"
+#include "common/support/text.h"
 
 #include <spawn.h>
 #include <sys/wait.h>

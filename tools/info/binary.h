@@ -1,7 +1,7 @@
 // The device images that Clang embedded in a program or a shared library.
 #pragma once
 
-#include "common/status.h"
+#include "common/support/status.h"
 
 #include <string>
 #include <string_view>

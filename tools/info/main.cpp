@@ -1,6 +1,6 @@
 // davit-info: which devices Davit can use here, and which of them can run a given program.
-#include "common/settings.h"
-#include "common/text.h"
+#include "common/support/settings.h"
+#include "common/support/text.h"
 #include "tools/info/report.h"
 
 #include <algorithm>

@@ -1,8 +1,8 @@
 #include "tools/info/report.h"
 
-#include "common/json.h"
-#include "common/settings.h"
-#include "common/text.h"
+#include "common/support/json.h"
+#include "common/support/settings.h"
+#include "common/support/text.h"
 
 #include <cstdio>
 #include <cstdlib>

@@ -1,8 +1,8 @@
 #include "tools/info/survey.h"
 
-#include "common/program_image.h"
-#include "common/settings.h"
-#include "common/text.h"
+#include "common/formats/program_image.h"
+#include "common/support/settings.h"
+#include "common/support/text.h"
 
 #include <algorithm>
 #include <csignal>

@@ -1,8 +1,8 @@
 // What the plugins say about this machine, and about the images of a program.
 #pragma once
 
-#include "common/device_selection.h"
-#include "common/plugin_loader.h"
+#include "common/discovery/device_selection.h"
+#include "common/discovery/plugin_loader.h"
 #include "tools/info/binary.h"
 
 #include <optional>

@@ -4,7 +4,7 @@
 // buffer's failure wherever they wait, and stop too. SPIR-V has no way to stop a thread and needs
 // all threads of a group at the same barrier, so there a kernel gets one barrier, which is also its
 // only way out. Kernels that cannot fail keep their code.
-#include "common/output_abi.h"
+#include "common/abi/output_abi.h"
 #include "tools/link/libraries.h"
 #include "tools/link/openmp/passes.h"
 #include "tools/link/pipeline.h"

@@ -1,6 +1,6 @@
 // SPIR-V has no function pointers, and on GPUs an address would be valid in one module only. So a
 // function's address is a number, and a call through it chooses among the functions that fit.
-#include "common/text.h"
+#include "common/support/text.h"
 #include "tools/link/ir.h"
 #include "tools/link/lowering.h"
 #include "tools/link/named_pass.h"

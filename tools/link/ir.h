@@ -1,8 +1,8 @@
 // Small tools for rewriting IR, which several steps share.
 #pragma once
 
-#include "common/launch_abi.h"
-#include "common/status.h"
+#include "common/abi/launch_abi.h"
+#include "common/support/status.h"
 
 #include <llvm/ADT/SetVector.h>
 #include <llvm/ADT/SmallVectorExtras.h>

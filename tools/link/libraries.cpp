@@ -2,7 +2,7 @@
 // whatever a back end cannot compile, or would compile imprecisely.
 #include "tools/link/libraries.h"
 
-#include "common/settings.h"
+#include "common/support/settings.h"
 #include "tools/link/ir.h"
 #include "tools/link/pipeline.h"
 

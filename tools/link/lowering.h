@@ -2,7 +2,7 @@
 // variables, function pointers and kernel parameters. They are the same for every architecture.
 #pragma once
 
-#include "common/image.h"
+#include "common/formats/image.h"
 #include "tools/link/pipeline.h"
 
 #include <llvm/ADT/StringMap.h>

@@ -1,5 +1,5 @@
 // davit-link, the link-time device compiler. Clang runs it in place of each target's own linker.
-#include "common/text.h"
+#include "common/support/text.h"
 #include "tools/link/lowering.h"
 #include "tools/link/named_pass.h"
 

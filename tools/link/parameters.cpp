@@ -1,4 +1,4 @@
-// Gives kernels the parameters that the runtime passes: see common/launch_abi.h.
+// Gives kernels the parameters that the runtime passes: see common/abi/launch_abi.h.
 #include "tools/link/ir.h"
 #include "tools/link/lowering.h"
 #include "tools/link/named_pass.h"

@@ -1,8 +1,8 @@
 // The steps from Clang's bitcode to a device image, in the order in which build_image runs them.
 #pragma once
 
-#include "common/kernel_traits.h"
-#include "common/status.h"
+#include "common/abi/kernel_traits.h"
+#include "common/support/status.h"
 #include "tools/link/target.h"
 
 #include <llvm/IR/Module.h>

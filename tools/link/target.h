@@ -1,7 +1,7 @@
 // The device that one run of davit-link builds for.
 #pragma once
 
-#include "common/status.h"
+#include "common/support/status.h"
 
 #include <llvm/Target/TargetMachine.h>
 

@@ -1,6 +1,6 @@
 // davit-run: starts a program so that it finds Davit's libomptarget before any other.
-#include "common/settings.h"
-#include "common/text.h"
+#include "common/support/settings.h"
+#include "common/support/text.h"
 
 #include <cerrno>
 #include <cstdio>

@@ -1,6 +1,6 @@
 // The layer's plugin table: each entry checks the runtime's side of the ABI, and then forwards.
-#include "common/status.h"
-#include "common/text.h"
+#include "common/support/status.h"
+#include "common/support/text.h"
 #include "test/drivers/hostile/pins.h"
 #include "test/drivers/hostile/referee.h"
 

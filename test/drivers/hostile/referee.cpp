@@ -1,6 +1,6 @@
 #include "test/drivers/hostile/referee.h"
 
-#include "common/text.h"
+#include "common/support/text.h"
 
 #include <atomic>
 #include <cstdio>

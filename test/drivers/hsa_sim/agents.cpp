@@ -1,5 +1,5 @@
 // What the system and its agents say about themselves: one CPU and two very small gfx90a GPUs.
-#include "common/text.h"
+#include "common/support/text.h"
 #include "test/drivers/hsa_sim/clock.h"
 #include "test/drivers/hsa_sim/runtime.h"
 

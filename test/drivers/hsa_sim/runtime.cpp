@@ -1,7 +1,7 @@
 // Start-up, shutdown, and the checks on every call.
 #include "test/drivers/hsa_sim/runtime.h"
 
-#include "common/text.h"
+#include "common/support/text.h"
 
 #include <cstdio>
 #include <cstdlib>

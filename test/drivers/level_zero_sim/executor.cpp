@@ -1,6 +1,6 @@
 #include "test/drivers/level_zero_sim/executor.h"
 
-#include "common/text.h"
+#include "common/support/text.h"
 #include "test/drivers/level_zero_sim/memory.h"
 
 #include <atomic>

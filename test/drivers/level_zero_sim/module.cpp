@@ -1,6 +1,6 @@
 #include "test/drivers/level_zero_sim/module.h"
 
-#include "common/spirv.h"
+#include "common/formats/spirv.h"
 #include "test/drivers/level_zero_sim/executor.h"
 #include "test/drivers/level_zero_sim/timeline.h"
 

@@ -1,6 +1,6 @@
 #include "test/drivers/level_zero_sim/objects.h"
 
-#include "common/text.h"
+#include "common/support/text.h"
 
 #include <cstdio>
 #include <cstdlib>

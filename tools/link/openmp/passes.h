@@ -1,8 +1,8 @@
 // The steps of lower_openmp. docs/device-code.md describes the execution model that they build.
 #pragma once
 
-#include "common/kernel_traits.h"
-#include "common/openmp_abi.h"
+#include "common/abi/kernel_traits.h"
+#include "common/abi/openmp_abi.h"
 #include "tools/link/ir.h"
 #include "tools/link/pipeline.h"
 

@@ -1,6 +1,6 @@
 #include "test/drivers/hsa_sim/gfx90a/dispatch.h"
 
-#include "common/text.h"
+#include "common/support/text.h"
 #include "test/drivers/hsa_sim/clock.h"
 #include "test/drivers/hsa_sim/gfx90a/bits.h"
 #include "test/drivers/hsa_sim/runtime.h"

@@ -1,6 +1,6 @@
 // Loads, stores and atomics. Each family (flat, global, scratch, buffer, ds) has its own way to
 // form addresses; all of them yield flat addresses, and from there on they share one path.
-#include "common/text.h"
+#include "common/support/text.h"
 #include "test/drivers/hsa_sim/gfx90a/bits.h"
 #include "test/drivers/hsa_sim/gfx90a/wave.h"
 

@@ -1,5 +1,5 @@
 // The scalar unit: arithmetic, comparisons, the EXEC mask, and control flow.
-#include "common/text.h"
+#include "common/support/text.h"
 #include "test/drivers/hsa_sim/clock.h"
 #include "test/drivers/hsa_sim/gfx90a/bits.h"
 #include "test/drivers/hsa_sim/gfx90a/wave.h"

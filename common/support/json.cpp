@@ -1,6 +1,6 @@
-#include "common/json.h"
+#include "common/support/json.h"
 
-#include "common/text.h"
+#include "common/support/text.h"
 
 #include <bit>
 

@@ -1,4 +1,4 @@
-#include "common/spirv.h"
+#include "common/formats/spirv.h"
 
 #include <cstring>
 

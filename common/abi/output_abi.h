@@ -2,7 +2,7 @@
 // Device code writes it and the host reads it, so this needs no library and never changes.
 #pragma once
 
-#include "common/launch_abi.h"
+#include "common/abi/launch_abi.h"
 
 namespace davit {
 

@@ -1,7 +1,7 @@
 // How a plugin reaches its driver: dlopen, a table of symbols, and calls that the runtime can see.
 #pragma once
 
-#include "common/status.h"
+#include "common/support/status.h"
 
 #include <davit/plugin.h>
 

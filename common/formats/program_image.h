@@ -1,8 +1,8 @@
 // A device image as found in a program: Davit's own, or one that stock Clang and LLVM linked.
 #pragma once
 
-#include "common/image.h"
-#include "common/status.h"
+#include "common/formats/image.h"
+#include "common/support/status.h"
 
 #include <optional>
 #include <string>

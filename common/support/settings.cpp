@@ -1,6 +1,6 @@
-#include "common/settings.h"
+#include "common/support/settings.h"
 
-#include "common/text.h"
+#include "common/support/text.h"
 
 #include <algorithm>
 #include <cstdlib>

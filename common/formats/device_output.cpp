@@ -1,6 +1,6 @@
-#include "common/device_output.h"
+#include "common/formats/device_output.h"
 
-#include "common/text.h"
+#include "common/support/text.h"
 
 #include <algorithm>
 #include <bit>

@@ -1,7 +1,7 @@
 // Finding plugins on disk, and opening one as far as its checked table.
 #pragma once
 
-#include "common/status.h"
+#include "common/support/status.h"
 
 #include <davit/plugin.h>
 

@@ -1,7 +1,7 @@
 // The stored form of an Image: a header, then its members in declaration order, little-endian,
 // with a 64-bit count before each string and list. Images live in users' binaries, so a change to
 // that order needs a new kImageVersion and a reader for every older one.
-#include "common/image.h"
+#include "common/formats/image.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>

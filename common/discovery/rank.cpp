@@ -1,6 +1,6 @@
-#include "common/rank.h"
+#include "common/discovery/rank.h"
 
-#include "common/text.h"
+#include "common/support/text.h"
 
 #include <cstdlib>
 #include <initializer_list>

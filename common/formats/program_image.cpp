@@ -1,4 +1,4 @@
-#include "common/program_image.h"
+#include "common/formats/program_image.h"
 
 #include <algorithm>
 #include <cstring>

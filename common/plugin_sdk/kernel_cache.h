@@ -1,7 +1,7 @@
 // Keeps what a driver built from portable code on disk, so that the next run need not build it.
 #pragma once
 
-#include "common/status.h"
+#include "common/support/status.h"
 
 #include <cstdint>
 #include <functional>

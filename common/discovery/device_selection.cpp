@@ -1,7 +1,7 @@
-#include "common/device_selection.h"
+#include "common/discovery/device_selection.h"
 
-#include "common/settings.h"
-#include "common/text.h"
+#include "common/support/settings.h"
+#include "common/support/text.h"
 
 #include <algorithm>
 #include <cstring>

@@ -1,7 +1,7 @@
 // Which NVIDIA GPUs a piece of PTX or a cubin runs on.
 #pragma once
 
-#include "common/status.h"
+#include "common/support/status.h"
 
 #include <cstdint>
 

@@ -1,7 +1,7 @@
 // What a SPIR-V module asks of a device, read from its header and its list of capabilities.
 #pragma once
 
-#include "common/status.h"
+#include "common/support/status.h"
 
 #include <davit/plugin.h>
 

@@ -1,7 +1,7 @@
-#include "common/plugin_loader.h"
+#include "common/discovery/plugin_loader.h"
 
-#include "common/settings.h"
-#include "common/text.h"
+#include "common/support/settings.h"
+#include "common/support/text.h"
 
 #include <algorithm>
 #include <array>

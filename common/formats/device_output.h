@@ -1,7 +1,7 @@
 // Turns what a kernel left in its Output buffer into text.
 #pragma once
 
-#include "common/output_abi.h"
+#include "common/abi/output_abi.h"
 
 #include <cstddef>
 #include <string>

@@ -1,6 +1,6 @@
-#include "common/nvidia_code.h"
+#include "common/formats/nvidia_code.h"
 
-#include "common/text.h"
+#include "common/support/text.h"
 
 #include <charconv>
 #include <cstring>

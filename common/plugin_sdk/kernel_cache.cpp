@@ -1,11 +1,11 @@
 // An entry is a file named by its key: the binary, then a checksum of the key and the binary.
 // It appears by rename, so a reader sees all of it or none. A crash of the machine can still leave
 // it short, which the checksum catches more cheaply than an fsync would prevent.
-#include "common/kernel_cache.h"
+#include "common/plugin_sdk/kernel_cache.h"
 
-#include "common/driver.h"
-#include "common/settings.h"
-#include "common/text.h"
+#include "common/plugin_sdk/driver.h"
+#include "common/support/settings.h"
+#include "common/support/text.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>

@@ -1,4 +1,4 @@
-#include "common/text.h"
+#include "common/support/text.h"
 
 #include <algorithm>
 #include <array>

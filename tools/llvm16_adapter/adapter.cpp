@@ -2,10 +2,10 @@
 //
 // Every call finishes its work before it returns; `nowait` regions overlap on libomp's helper
 // threads. LLVM 16 has no dependable last call, so what is open at exit is left to the system.
-#include "common/device_selection.h"
-#include "common/plugin_loader.h"
-#include "common/settings.h"
-#include "plugins/llvm16_adapter/abi.h"
+#include "common/discovery/device_selection.h"
+#include "common/discovery/plugin_loader.h"
+#include "common/support/settings.h"
+#include "tools/llvm16_adapter/abi.h"
 
 #include <algorithm>
 #include <cstdio>

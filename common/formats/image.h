@@ -4,9 +4,9 @@
 // in device memory, so that modules can be built one by one, on first use, and still share them.
 #pragma once
 
-#include "common/kernel_traits.h"
-#include "common/launch_abi.h"
-#include "common/status.h"
+#include "common/abi/kernel_traits.h"
+#include "common/abi/launch_abi.h"
+#include "common/support/status.h"
 
 #include <davit/plugin.h>
 

@@ -1,6 +1,6 @@
-#include "common/driver.h"
+#include "common/plugin_sdk/driver.h"
 
-#include "common/text.h"
+#include "common/support/text.h"
 
 #include <dlfcn.h>
 

@@ -1,6 +1,6 @@
-#include "common/status.h"
+#include "common/support/status.h"
 
-#include "common/text.h"
+#include "common/support/text.h"
 
 #include <cinttypes>
 #include <cstdarg>
