@@ -1,7 +1,7 @@
 find_path(DAVIT_ABSEIL absl/container/btree_map.h REQUIRED)
 find_library(DAVIT_LIBOMP NAMES omp libomp.so.5 PATHS /usr/lib/llvm-22/lib REQUIRED)
 
-# All but the exported functions, so that unit tests can link it.
+# All but the exported functions and their state, so that unit tests can link it.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 file(GLOB entry_points CONFIGURE_DEPENDS api/*.cpp)
 list(REMOVE_ITEM sources ${entry_points})

@@ -1,7 +1,7 @@
 #include "libomptarget/api/call.h"
 
-#include "libomptarget/host_openmp.h"
-#include "libomptarget/source_text.h"
+#include "libomptarget/support/host_openmp.h"
+#include "libomptarget/support/source_text.h"
 
 #include <cinttypes>
 

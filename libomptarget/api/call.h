@@ -2,10 +2,10 @@
 // observers, and decide what a failure means.
 #pragma once
 
+#include "libomptarget/api/runtime.h"
 #include "libomptarget/lifecycle/lifecycle.h"
 #include "libomptarget/lifecycle/watchdog.h"
 #include "libomptarget/mapping/data_environment.h"
-#include "libomptarget/runtime.h"
 
 #include <shared_mutex>
 

@@ -4,15 +4,15 @@
 // dependences are met. So these functions finish their work before they return, unless the next
 // task will: see task_links.h.
 #include "libomptarget/api/call.h"
-#include "libomptarget/region.h"
-#include "libomptarget/task_links.h"
+#include "libomptarget/launch/region.h"
+#include "libomptarget/process/task_links.h"
 
 using namespace davit;
 
 namespace {
 
-void settle(UnfinishedRegions *unfinished) {
-  const std::unique_ptr<UnfinishedRegions> regions(unfinished);
+void settle(Inheritance *unfinished) {
+  const std::unique_ptr<UnfinishedRegions> regions(static_cast<UnfinishedRegions *>(unfinished));
   Construct construct{Construct::Kind::Target, regions->location};
   offload(construct, regions->device->number, [&](Runtime &runtime, OpenDevice &open) {
     return finish_regions(construct, *regions, mapping_policy(runtime, open));

@@ -1,7 +1,7 @@
 // OpenMP's routines that copy and fill memory, at once or as tasks.
 #include "libomptarget/api/call.h"
-#include "libomptarget/host_openmp.h"
-#include "libomptarget/lifecycle/libomp.h"
+#include "libomptarget/process/libomp.h"
+#include "libomptarget/support/host_openmp.h"
 
 #include <cstring>
 #include <functional>

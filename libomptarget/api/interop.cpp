@@ -1,6 +1,6 @@
 // The `interop` construct, and the routines that read a driver's native handles from its object.
 #include "libomptarget/api/call.h"
-#include "libomptarget/host_openmp.h"
+#include "libomptarget/support/host_openmp.h"
 
 #include <array>
 

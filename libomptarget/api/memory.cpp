@@ -1,6 +1,6 @@
 // OpenMP's routines for allocating device memory and for asking about it.
 #include "libomptarget/api/call.h"
-#include "libomptarget/source_text.h"
+#include "libomptarget/support/source_text.h"
 
 #include <cstdlib>
 

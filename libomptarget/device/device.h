@@ -2,9 +2,9 @@
 #pragma once
 
 #include "libomptarget/device/open_device.h"
-#include "libomptarget/lazy.h"
-#include "libomptarget/lifecycle/exit_handlers.h"
-#include "libomptarget/sharded_lock.h"
+#include "libomptarget/lifecycle/driver_load_scope.h"
+#include "libomptarget/lifecycle/lazy.h"
+#include "libomptarget/lifecycle/sharded_lock.h"
 
 #include <shared_mutex>
 #include <string>
@@ -13,6 +13,9 @@ namespace davit {
 
 class Device {
 public:
+  /// No machine has this many; it bounds the tables that are indexed by device number.
+  static constexpr size_t kMostDevices = 256;
+
   Device(int device_number, const davit_plugin &table, uint32_t plugin_index,
          const davit_device_info &device_info);
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "common/support/status.h"
-#include "libomptarget/log.h"
+#include "libomptarget/support/log.h"
 
 #include <davit/plugin.h>
 

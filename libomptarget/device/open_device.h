@@ -1,11 +1,11 @@
 // Everything that exists only while a device is open. Destroying it releases all of that.
 #pragma once
 
+#include "libomptarget/device/mapping_table.h"
 #include "libomptarget/device/memory.h"
 #include "libomptarget/device/queue.h"
-#include "libomptarget/lazy.h"
-#include "libomptarget/mapping/table.h"
-#include "libomptarget/transfer.h"
+#include "libomptarget/device/transfer.h"
+#include "libomptarget/lifecycle/lazy.h"
 
 #include <array>
 #include <atomic>

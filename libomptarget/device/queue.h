@@ -3,7 +3,7 @@
 #pragma once
 
 #include "libomptarget/device/driver_handle.h"
-#include "libomptarget/observers/events.h"
+#include "libomptarget/device/events.h"
 
 #include <memory>
 #include <vector>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/support/status.h"
-#include "libomptarget/abi.h"
+#include "libomptarget/support/clang_abi.h"
 
 #include <vector>
 

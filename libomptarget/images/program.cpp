@@ -2,8 +2,8 @@
 
 #include "common/support/text.h"
 #include "libomptarget/device/unified_memory.h"
-#include "libomptarget/lifecycle/loaded_object.h"
-#include "libomptarget/source_text.h"
+#include "libomptarget/process/loaded_object.h"
+#include "libomptarget/support/source_text.h"
 
 #include <cerrno>
 
@@ -35,7 +35,7 @@ Program::Program(const BinaryDescriptor &binary) : descriptor(&binary) {
       entry.name = closable ? interned(entry.name) : entry.name;
   for (const OffloadEntry &kernel : entries.kernels)
     regions.push_back(
-        {this, regions.size(), kernel.address, interned(readable_kernel_name(kernel.name))});
+        {{kernel.address, interned(readable_kernel_name(kernel.name))}, this, regions.size()});
   for (const DeviceImageBounds &bounds : std::span(binary.images, binary.image_count)) {
     std::string_view bytes(bounds.begin, bounds.end);
     if (closable)

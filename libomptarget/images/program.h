@@ -11,19 +11,14 @@ namespace davit {
 
 class Program;
 
-/// A target region, as the host names it.
-struct Region {
+/// A target region, and where its kernel is.
+struct Region : RegionName {
   Program *program;
-  size_t kernel;     ///< Its position in OffloadEntries::kernels.
-  const void *id;    ///< The address that the compiler passes to launch it.
-  const char *label; ///< Readable, and never freed.
+  size_t kernel; ///< Its position in OffloadEntries::kernels.
 };
 
 class Program {
 public:
-  /// No machine has this many; it bounds what each program keeps for each device.
-  static constexpr size_t kMostDevices = 256;
-
   explicit Program(const BinaryDescriptor &binary);
   Program(const Program &) = delete;
 
@@ -83,7 +78,7 @@ private:
   std::atomic<bool> closed_ = false;
   std::mutex placing_; ///< Taken before a table's lock.
   std::vector<std::pair<MappingTable *, Mapping *>> present_;
-  std::array<Lazy<OnDevice>, kMostDevices> on_device_;
+  std::array<Lazy<OnDevice>, Device::kMostDevices> on_device_;
 };
 
 } // namespace davit

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "libomptarget/images/program.h"
-#include "libomptarget/sharded_lock.h"
+#include "libomptarget/lifecycle/sharded_lock.h"
 
 #include <memory>
 #include <unordered_map>

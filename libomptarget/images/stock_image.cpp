@@ -3,7 +3,7 @@
 #include "libomptarget/images/loaded_image.h"
 
 #include "common/support/settings.h"
-#include "libomptarget/lifecycle/loaded_object.h"
+#include "libomptarget/process/loaded_object.h"
 
 #include <algorithm>
 #include <cstring>

@@ -1,10 +1,10 @@
 #include "libomptarget/lifecycle/lifecycle.h"
 
-#include "libomptarget/lifecycle/exit_handlers.h"
-#include "libomptarget/lifecycle/libomp.h"
-#include "libomptarget/lifecycle/loaded_object.h"
 #include "libomptarget/lifecycle/watchdog.h"
-#include "libomptarget/log.h"
+#include "libomptarget/process/exit_handlers.h"
+#include "libomptarget/process/libomp.h"
+#include "libomptarget/process/loaded_object.h"
+#include "libomptarget/support/log.h"
 
 #include <cstdlib>
 #include <sys/single_threaded.h>

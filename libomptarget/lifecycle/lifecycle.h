@@ -1,8 +1,8 @@
 // The one state machine that orders start-up, fork and shutdown. See docs/lifecycle.md.
 #pragma once
 
-#include "libomptarget/lifecycle/loader_lock.h"
 #include "libomptarget/lifecycle/threads.h"
+#include "libomptarget/process/loader_lock.h"
 
 #include <atomic>
 #include <cstdint>

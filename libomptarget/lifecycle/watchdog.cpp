@@ -1,9 +1,9 @@
 #include "libomptarget/lifecycle/watchdog.h"
 
 #include "common/support/settings.h"
-#include "libomptarget/lifecycle/libomp.h"
-#include "libomptarget/lifecycle/loader_lock.h"
-#include "libomptarget/log.h"
+#include "libomptarget/process/libomp.h"
+#include "libomptarget/process/loader_lock.h"
+#include "libomptarget/support/log.h"
 
 #include <algorithm>
 #include <cerrno>

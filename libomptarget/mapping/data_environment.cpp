@@ -4,7 +4,7 @@
 #include "common/support/text.h"
 #include "libomptarget/mapping/rules.h"
 #include "libomptarget/mapping/strided.h"
-#include "libomptarget/source_text.h"
+#include "libomptarget/support/source_text.h"
 
 #include <algorithm>
 #include <cinttypes>

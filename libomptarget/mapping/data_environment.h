@@ -5,10 +5,11 @@
 // docs/architecture.md describes how threads take turns.
 #pragma once
 
+#include "libomptarget/device/events.h"
 #include "libomptarget/device/open_device.h"
 #include "libomptarget/mapping/copies.h"
 #include "libomptarget/mapping/map_list.h"
-#include "libomptarget/observers/events.h"
+#include "libomptarget/process/task_links.h"
 
 #include <span>
 
@@ -29,7 +30,7 @@ struct MapReference {
 };
 
 /// Regions whose kernels may still be running, with the holds that they have yet to drop.
-struct UnfinishedRegions {
+struct UnfinishedRegions : Inheritance {
   Device *device = nullptr;
   const Ident *location = nullptr; ///< Of the last.
   size_t count = 0;

@@ -1,6 +1,6 @@
 // Making data present: device memory, attached pointers, and the copies to the device.
 #include "libomptarget/mapping/rules.h"
-#include "libomptarget/source_text.h"
+#include "libomptarget/support/source_text.h"
 
 namespace davit {
 namespace {

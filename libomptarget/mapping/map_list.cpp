@@ -1,6 +1,6 @@
 #include "libomptarget/mapping/map_list.h"
 
-#include "libomptarget/source_text.h"
+#include "libomptarget/support/source_text.h"
 
 #include <cstring>
 

@@ -1,6 +1,6 @@
 #include "libomptarget/mapping/read_only.h"
 
-#include "libomptarget/sharded_lock.h"
+#include "libomptarget/lifecycle/sharded_lock.h"
 
 #include <algorithm>
 #include <link.h>

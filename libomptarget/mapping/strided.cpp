@@ -2,8 +2,8 @@
 // plugin supplies that element's address. For other binaries it is rebuilt as far as it can be.
 #include "libomptarget/mapping/strided.h"
 
-#include "libomptarget/log.h"
-#include "libomptarget/source_text.h"
+#include "libomptarget/support/log.h"
+#include "libomptarget/support/source_text.h"
 
 #include <algorithm>
 #include <atomic>

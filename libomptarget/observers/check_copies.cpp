@@ -2,7 +2,7 @@
 #include "common/support/text.h"
 #include "libomptarget/device/device.h"
 #include "libomptarget/observers/checker.h"
-#include "libomptarget/source_text.h"
+#include "libomptarget/support/source_text.h"
 
 #include <algorithm>
 #include <cinttypes>

@@ -1,10 +1,10 @@
 // Follows each mapping from its creation to its removal, and looks at it around each kernel.
 #include "common/support/text.h"
 #include "libomptarget/device/device.h"
-#include "libomptarget/lifecycle/loaded_object.h"
 #include "libomptarget/mapping/data_environment.h"
 #include "libomptarget/observers/checker.h"
-#include "libomptarget/source_text.h"
+#include "libomptarget/process/loaded_object.h"
+#include "libomptarget/support/source_text.h"
 
 #include <algorithm>
 #include <cinttypes>

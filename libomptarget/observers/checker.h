@@ -1,7 +1,7 @@
 // The parts of `davit-run --check`. They look at device memory directly, between operations.
 #pragma once
 
-#include "libomptarget/observers/events.h"
+#include "libomptarget/device/events.h"
 #include "libomptarget/observers/findings.h"
 
 #include <optional>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "libomptarget/lifecycle/lifecycle.h"
-#include "libomptarget/log.h"
+#include "libomptarget/support/log.h"
 
 #include <array>
 #include <mutex>

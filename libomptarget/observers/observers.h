@@ -1,11 +1,11 @@
 // The observers that Davit has, and what turns each of them on.
 #pragma once
 
+#include "libomptarget/device/device.h"
+
 #include <cstdint>
 
 namespace davit {
-
-class Device;
 
 /// Subscribes those that the settings or an OMPT tool ask for. Called before any device opens.
 void start_observers(int device_count);

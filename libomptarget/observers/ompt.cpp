@@ -1,6 +1,5 @@
 // OMPT's target callbacks. The tool registers them with libomp, which hands them on.
 #include "libomptarget/device/device.h"
-#include "libomptarget/images/program.h"
 #include "libomptarget/mapping/map_list.h"
 #include "libomptarget/observers/observers.h"
 #include "libomptarget/observers/ompt_trace.h"
@@ -244,7 +243,7 @@ private:
   const int host_number_;
   std::atomic<bool> attached_ = true;
   std::atomic<ompt_id_t> last_id_ = 0;
-  std::array<std::atomic<DeviceTrace *>, Program::kMostDevices> traces_{};
+  std::array<std::atomic<DeviceTrace *>, Device::kMostDevices> traces_{};
 };
 
 constinit OmptObserver *observer = nullptr;

@@ -1,9 +1,9 @@
 // What the two profilers share: state that threads do not contend for, and quick readable names.
 #pragma once
 
+#include "libomptarget/device/events.h"
 #include "libomptarget/lifecycle/lifecycle.h"
-#include "libomptarget/observers/events.h"
-#include "libomptarget/source_text.h"
+#include "libomptarget/support/source_text.h"
 
 #include <array>
 #include <mutex>

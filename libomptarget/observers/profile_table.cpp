@@ -1,6 +1,5 @@
 // `davit-run --profile`: where the time went, as two short tables at exit.
 #include "common/support/text.h"
-#include "libomptarget/images/program.h"
 #include "libomptarget/observers/observers.h"
 #include "libomptarget/observers/per_thread.h"
 

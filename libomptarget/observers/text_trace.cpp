@@ -1,10 +1,10 @@
 // Tells on stderr what the runtime does, for LIBOMPTARGET_INFO and LIBOMPTARGET_DEBUG.
 #include "common/support/settings.h"
 #include "common/support/text.h"
-#include "libomptarget/images/program.h"
+#include "libomptarget/device/device.h"
 #include "libomptarget/mapping/map_list.h"
 #include "libomptarget/observers/observers.h"
-#include "libomptarget/source_text.h"
+#include "libomptarget/support/source_text.h"
 
 #include <cinttypes>
 #include <shared_mutex>

@@ -3,7 +3,7 @@
 #include "common/support/json.h"
 #include "common/support/settings.h"
 #include "common/support/text.h"
-#include "libomptarget/images/program.h"
+#include "libomptarget/device/device.h"
 #include "libomptarget/observers/observers.h"
 #include "libomptarget/observers/per_thread.h"
 

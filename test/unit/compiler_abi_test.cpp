@@ -1,5 +1,5 @@
 #include "libomptarget/images/offload_entries.h"
-#include "libomptarget/source_text.h"
+#include "libomptarget/support/source_text.h"
 
 #include <gtest/gtest.h>
 

@@ -1,7 +1,7 @@
 // The names and places that Clang records for constructs, list items and kernels.
 #pragma once
 
-#include "libomptarget/abi.h"
+#include "libomptarget/support/clang_abi.h"
 
 #include <string>
 #include <string_view>

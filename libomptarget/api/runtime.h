@@ -1,8 +1,8 @@
 // The state of the process: its programs, plugins and devices, and how they come and go.
 #pragma once
 
+#include "libomptarget/device/plugins.h"
 #include "libomptarget/images/registry.h"
-#include "libomptarget/plugins.h"
 
 #include <span>
 #include <string>

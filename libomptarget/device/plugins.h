@@ -3,9 +3,9 @@
 
 #include "common/discovery/device_selection.h"
 #include "common/discovery/plugin_loader.h"
+#include "common/formats/program_image.h"
 #include "libomptarget/device/device.h"
-#include "libomptarget/images/registry.h"
-#include "libomptarget/lazy.h"
+#include "libomptarget/lifecycle/lazy.h"
 
 #include <deque>
 #include <string>
@@ -25,9 +25,9 @@ public:
 
   /// Opens the plugins, and their drivers, that take any of these code formats.
   void load_for(uint32_t formats);
-  /// Starts the loaded plugins, and lists the devices that can run some program. Called by one
+  /// Starts the loaded plugins, and lists the devices that can run one of the images. Called by one
   /// thread at a time.
-  Discovery discover(const ProgramList &programs, uint64_t requirements);
+  Discovery discover(std::span<const ProgramImage *const> images, uint64_t requirements);
   /// In reverse order. A plugin is left alone if a device of its is lost, and so still open.
   void deinit_all(std::span<Device *const> devices);
 

@@ -2,8 +2,8 @@
 // hidden helper threads, which run `nowait` regions; docs/lifecycle.md has the cases.
 #pragma once
 
-#include "libomptarget/host_openmp.h"
-#include "libomptarget/task_links.h"
+#include "libomptarget/process/task_links.h"
+#include "libomptarget/support/host_openmp.h"
 
 namespace davit::libomp {
 

@@ -1,4 +1,4 @@
-#include "libomptarget/geometry.h"
+#include "libomptarget/device/geometry.h"
 
 #include <algorithm>
 #include <initializer_list>

@@ -1,9 +1,8 @@
-#include "libomptarget/lifecycle/exit_handlers.h"
+#include "libomptarget/process/exit_handlers.h"
 
 #include "common/support/settings.h"
-#include "libomptarget/lifecycle/loaded_object.h"
-#include "libomptarget/lifecycle/watchdog.h"
-#include "libomptarget/log.h"
+#include "libomptarget/process/loaded_object.h"
+#include "libomptarget/support/log.h"
 
 #include <algorithm>
 #include <atomic>
@@ -39,7 +38,7 @@ constinit std::atomic<Library *> libraries = nullptr;
 constinit std::atomic<Handler *> handlers = nullptr;
 constinit std::atomic<Register> real_register = nullptr;
 constinit std::atomic<bool> released = false;
-constinit thread_local DriverLoadScope *current_scope = nullptr;
+constinit thread_local ExitHandlerHold *current_scope = nullptr;
 
 template <class Node> void push(std::atomic<Node *> &head, Node *node) {
   node->next = head;
@@ -96,10 +95,9 @@ void adopt(const LoadedObject &object) {
 
 } // namespace
 
-DriverLoadScope::DriverLoadScope(Kind kind)
+ExitHandlerHold::ExitHandlerHold(Kind kind)
     : kind_(kind != Kind::None && intercept_registrations() ? kind : Kind::None),
       outer_(current_scope) {
-  watchdog::expect_loading(kind != Kind::None);
   if (kind_ == Kind::None)
     return;
   for (const LoadedObject &object : LoadedObject::all())
@@ -107,7 +105,7 @@ DriverLoadScope::DriverLoadScope(Kind kind)
   current_scope = this;
 }
 
-DriverLoadScope::~DriverLoadScope() {
+ExitHandlerHold::~ExitHandlerHold() {
   if (kind_ == Kind::None)
     return;
   current_scope = outer_;
@@ -128,7 +126,7 @@ DriverLoadScope::~DriverLoadScope() {
       adopt(*object);
 }
 
-void DriverLoadScope::saw_handler_of(const void *address) {
+void ExitHandlerHold::saw_handler_of(const void *address) {
   if (std::ranges::count(registrants_, address) == 0)
     registrants_.push_back(address);
 }

@@ -1,4 +1,4 @@
-#include "libomptarget/lifecycle/loaded_object.h"
+#include "libomptarget/process/loaded_object.h"
 
 #include <atomic>
 #include <cstring>

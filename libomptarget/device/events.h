@@ -2,8 +2,9 @@
 // With no observer, each place that could raise an event costs one test of a flag.
 #pragma once
 
-#include "libomptarget/abi.h"
-#include "libomptarget/geometry.h"
+#include "libomptarget/device/geometry.h"
+#include "libomptarget/device/map_item.h"
+#include "libomptarget/support/clang_abi.h"
 
 #include <atomic>
 #include <cstdint>
@@ -13,8 +14,12 @@
 namespace davit {
 
 class Device;
-struct MapItem;
-struct Region;
+
+/// A target region, as the host names it.
+struct RegionName {
+  const void *id;    ///< The address that the compiler passes to launch it.
+  const char *label; ///< Readable, and never freed.
+};
 
 /// The number of teams or threads in a Geometry.
 inline uint64_t volume(const uint32_t (&sizes)[3]) {
@@ -31,7 +36,7 @@ struct Construct {
   const char *routine = nullptr;   ///< For Routine: its name.
   bool deferred = false;           ///< It has a nowait clause.
   const void *region_id = nullptr; ///< For Target.
-  const Region *region = nullptr;
+  const RegionName *region = nullptr;
   Device *device = nullptr;
   bool unified_memory = false; ///< The program requires unified_shared_memory.
   uint64_t begin_ns = 0;

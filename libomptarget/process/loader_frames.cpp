@@ -1,6 +1,6 @@
-#include "libomptarget/lazy.h"
+#include "libomptarget/process/loader_frames.h"
 
-#include "libomptarget/lifecycle/loaded_object.h"
+#include "libomptarget/process/loaded_object.h"
 
 #include <unwind.h>
 

@@ -1,4 +1,4 @@
-#include "libomptarget/transfer.h"
+#include "libomptarget/device/transfer.h"
 
 #include "libomptarget/lifecycle/watchdog.h"
 

@@ -1,8 +1,8 @@
-#include "libomptarget/region.h"
+#include "libomptarget/launch/region.h"
 
-#include "libomptarget/host_openmp.h"
 #include "libomptarget/images/program.h"
-#include "libomptarget/task_links.h"
+#include "libomptarget/process/task_links.h"
+#include "libomptarget/support/host_openmp.h"
 
 #include <cstring>
 
@@ -80,9 +80,10 @@ LaunchRequest request_of(const KernelArguments &arguments, const Device &device,
 } // namespace
 
 Status run_region(Construct &construct, const KernelArguments &arguments, MappingPolicy policy,
-                  bool gpu_shape_only, void (*settle)(UnfinishedRegions *)) {
+                  bool gpu_shape_only, void (*settle)(Inheritance *)) {
   Device &device = *construct.device;
-  const Region &region = *construct.region;
+  // A construct takes its region from the registry, whose entries are all whole Regions.
+  const auto &region = static_cast<const Region &>(*construct.region);
   LoadedImage &image = *DAVIT_UNWRAP(region.program->image_on(device));
   const MapArrays arrays{static_cast<int32_t>(arguments.count),
                          arguments.bases,
@@ -94,8 +95,8 @@ Status run_region(Construct &construct, const KernelArguments &arguments, Mappin
   absl::InlinedVector<uint64_t, 32> values;
   DataEnvironment environment(*device.opened(), construct, arrays, policy);
   TaskLinks *task = construct.deferred ? TaskLinks::running() : nullptr;
-  std::unique_ptr<UnfinishedRegions> earlier(task ? std::exchange(task->inheritance, nullptr)
-                                                  : nullptr);
+  std::unique_ptr<UnfinishedRegions> earlier(
+      task ? static_cast<UnfinishedRegions *>(std::exchange(task->inheritance, nullptr)) : nullptr);
   if (earlier && earlier->device != &device)
     settle(earlier.release());
   if (earlier)
@@ -121,7 +122,7 @@ Status run_region(Construct &construct, const KernelArguments &arguments, Mappin
   if (!heir)
     return environment.leave_region();
   if (!earlier)
-    earlier = std::make_unique<UnfinishedRegions>(UnfinishedRegions{&device});
+    earlier = std::make_unique<UnfinishedRegions>(UnfinishedRegions{.device = &device});
   earlier->location = construct.location;
   earlier->count = length;
   environment.hand_over(*earlier);

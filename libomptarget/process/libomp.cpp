@@ -1,9 +1,9 @@
-#include "libomptarget/lifecycle/libomp.h"
+#include "libomptarget/process/libomp.h"
 
 #include "common/support/text.h"
-#include "libomptarget/lifecycle/loaded_object.h"
-#include "libomptarget/lifecycle/loader_lock.h"
-#include "libomptarget/log.h"
+#include "libomptarget/process/loaded_object.h"
+#include "libomptarget/process/loader_lock.h"
+#include "libomptarget/support/log.h"
 
 #include <atomic>
 #include <climits>

@@ -6,7 +6,7 @@
 // waits for the first, now or later, waits for the second too.
 #pragma once
 
-#include "libomptarget/host_openmp.h"
+#include "libomptarget/support/host_openmp.h"
 
 #include <array>
 #include <atomic>
@@ -14,7 +14,8 @@
 
 namespace davit {
 
-struct UnfinishedRegions;
+/// The base of the work that a task leaves to its heir, which only `TaskLinks::settle` understands.
+struct Inheritance {};
 
 /// What Davit keeps behind each target task that it supervises.
 class TaskLinks {
@@ -30,8 +31,8 @@ public:
 
   void settle_inheritance();
 
-  UnfinishedRegions *inheritance = nullptr;
-  void (*settle)(UnfinishedRegions *) = nullptr;
+  Inheritance *inheritance = nullptr;
+  void (*settle)(Inheritance *) = nullptr;
 
 private:
   bool supersedes(const TaskLinks &earlier) const;

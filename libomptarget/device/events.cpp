@@ -1,4 +1,4 @@
-#include "libomptarget/observers/events.h"
+#include "libomptarget/device/events.h"
 
 #include <algorithm>
 #include <array>

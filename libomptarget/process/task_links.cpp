@@ -1,6 +1,6 @@
-#include "libomptarget/task_links.h"
+#include "libomptarget/process/task_links.h"
 
-#include "libomptarget/lifecycle/libomp.h"
+#include "libomptarget/process/libomp.h"
 
 #include <algorithm>
 #include <utility>

@@ -1,13 +1,13 @@
-#include "libomptarget/runtime.h"
+#include "libomptarget/api/runtime.h"
 
 #include "common/discovery/rank.h"
 #include "common/support/settings.h"
 #include "common/support/text.h"
-#include "libomptarget/host_openmp.h"
 #include "libomptarget/lifecycle/watchdog.h"
 #include "libomptarget/mapping/read_only.h"
 #include "libomptarget/observers/observers.h"
-#include "libomptarget/source_text.h"
+#include "libomptarget/support/host_openmp.h"
+#include "libomptarget/support/source_text.h"
 
 #include <cstdlib>
 #include <shared_mutex>
@@ -150,7 +150,12 @@ std::span<Device *const> Runtime::discover() {
   const auto lock = lifecycle::lock_without_loader<std::unique_lock<std::mutex>>(discovering_);
   if (const uint64_t epoch = registry.epoch(); !fixed_ && discovery_epoch_ != epoch) {
     discovery_epoch_ = epoch;
-    discovery_ = plugins_.discover(registry.programs(), registry.requirements());
+    const ProgramList programs = registry.programs();
+    std::vector<const ProgramImage *> images;
+    for (const std::shared_ptr<Program> &program : programs)
+      for (const ProgramImage &image : program->images)
+        images.push_back(&image);
+    discovery_ = plugins_.discover(images, registry.requirements());
     if (!discovery_.devices.empty())
       fixed_ = &discovery_;
   }

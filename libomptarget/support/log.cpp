@@ -1,4 +1,4 @@
-#include "libomptarget/log.h"
+#include "libomptarget/support/log.h"
 
 #include "common/discovery/rank.h"
 #include "common/support/settings.h"

@@ -1,7 +1,7 @@
 // Which host memory is present on one device, and where.
 #pragma once
 
-#include "libomptarget/sharded_lock.h"
+#include "libomptarget/lifecycle/sharded_lock.h"
 
 #include <absl/container/btree_map.h>
 

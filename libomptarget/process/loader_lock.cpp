@@ -1,4 +1,4 @@
-#include "libomptarget/lifecycle/loader_lock.h"
+#include "libomptarget/process/loader_lock.h"
 
 #include <atomic>
 #include <dlfcn.h>

@@ -1,15 +1,13 @@
 #pragma once
 
 #include "common/support/status.h"
+#include "libomptarget/process/loader_frames.h"
 
 #include <atomic>
 #include <memory>
 #include <mutex>
 
 namespace davit {
-
-/// True in a constructor or destructor that dlopen, dlclose, start-up or exit is running.
-bool called_from_dynamic_loader();
 
 /// A value that its first user makes, while later users wait for it.
 ///

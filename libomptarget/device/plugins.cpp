@@ -1,10 +1,10 @@
-#include "libomptarget/plugins.h"
+#include "libomptarget/device/plugins.h"
 
 #include "common/support/settings.h"
 #include "common/support/text.h"
 #include "libomptarget/device/unified_memory.h"
-#include "libomptarget/lifecycle/loaded_object.h"
 #include "libomptarget/lifecycle/watchdog.h"
+#include "libomptarget/process/loaded_object.h"
 
 #include <algorithm>
 #include <climits>
@@ -33,19 +33,18 @@ DriverLoadScope::Kind scope_for(const PluginFile &file, DriverLoadScope::Kind wi
 }
 
 Status check_usable(const davit_plugin &plugin, const DeviceCandidate &candidate,
-                    const ProgramList &programs, uint64_t requirements) {
+                    std::span<const ProgramImage *const> images, uint64_t requirements) {
   if (candidate.info.unusable)
     return failure("%s", candidate.info.unusable);
   if (requirements & kRequiresUnifiedSharedMemory)
     DAVIT_TRY(check_unified_memory(candidate.info));
   Status refusal;
-  for (const std::shared_ptr<Program> &program : programs)
-    for (const ProgramImage &image : program->images) {
-      Status status = check_code(plugin, candidate.index, candidate.info, image.code);
-      if (status.ok())
-        return {};
-      refusal.also(std::move(status).within("cannot run the image for " + image.target()));
-    }
+  for (const ProgramImage *image : images) {
+    Status status = check_code(plugin, candidate.index, candidate.info, image->code);
+    if (status.ok())
+      return {};
+    refusal.also(std::move(status).within("cannot run the image for " + image->target()));
+  }
   return refusal.ok() ? failure("the program has no image") : std::move(refusal);
 }
 
@@ -106,7 +105,7 @@ void Plugins::stop(Slot &slot) {
   warn_if_failed(slot.opened.peek()->table.deinit());
 }
 
-Discovery Plugins::discover(const ProgramList &programs, uint64_t requirements) {
+Discovery Plugins::discover(std::span<const ProgramImage *const> images, uint64_t requirements) {
   Discovery discovery;
   std::vector<std::string> faults;
   const auto note = [&](const std::string &who, const Status &status, bool is_fault) {
@@ -127,7 +126,7 @@ Discovery Plugins::discover(const ProgramList &programs, uint64_t requirements) 
       DeviceCandidate candidate{slot.file.name, index, {.size = sizeof(davit_device_info)}};
       if (const Status status = table.device_info(index, &candidate.info); !status.ok()) {
         note(formatted("%s device %u", table.name, index), status, true);
-      } else if (const Status why = check_usable(table, candidate, programs, requirements);
+      } else if (const Status why = check_usable(table, candidate, images, requirements);
                  !why.ok()) {
         note(formatted("%s (%s)", candidate.info.name, table.name), why, false);
       } else {
@@ -138,7 +137,7 @@ Discovery Plugins::discover(const ProgramList &programs, uint64_t requirements) 
   }
 
   std::vector<size_t> numbered = selection_.choose(candidates);
-  numbered.resize(std::min(numbered.size(), Program::kMostDevices));
+  numbered.resize(std::min(numbered.size(), Device::kMostDevices));
   for (const size_t chosen : numbered) {
     const DeviceCandidate &candidate = candidates[chosen];
     discovery.devices.push_back(new Device(static_cast<int>(discovery.devices.size()),

@@ -1,7 +1,7 @@
 // What Davit calls in libomp, the host's OpenMP runtime. Versions 19 and 22 agree on all of it.
 #pragma once
 
-#include "libomptarget/abi.h"
+#include "libomptarget/support/clang_abi.h"
 
 #include <cstddef>
 #include <cstdint>

@@ -1,4 +1,4 @@
-#include "libomptarget/source_text.h"
+#include "libomptarget/support/source_text.h"
 
 #include "common/support/text.h"
 

@@ -1,4 +1,4 @@
-#include "libomptarget/mapping/table.h"
+#include "libomptarget/device/mapping_table.h"
 
 #include <shared_mutex>
 

@@ -8,7 +8,7 @@
 namespace davit {
 
 /// Libraries that this thread loads within the scope are part of a driver.
-class DriverLoadScope {
+class ExitHandlerHold {
 public:
   enum class Kind : uint8_t {
     /// Around a plugin's `load` during registration, when no other thread can be loading.
@@ -19,17 +19,17 @@ public:
     None
   };
 
-  explicit DriverLoadScope(Kind kind = Kind::Shared);
-  ~DriverLoadScope();
-  DriverLoadScope(const DriverLoadScope &) = delete;
-  DriverLoadScope &operator=(const DriverLoadScope &) = delete;
+  explicit ExitHandlerHold(Kind kind);
+  ~ExitHandlerHold();
+  ExitHandlerHold(const ExitHandlerHold &) = delete;
+  ExitHandlerHold &operator=(const ExitHandlerHold &) = delete;
 
   /// Notes that the library which holds `address` registered a handler on this thread.
   void saw_handler_of(const void *address);
 
 private:
   Kind kind_;
-  DriverLoadScope *outer_;
+  ExitHandlerHold *outer_;
   std::vector<uintptr_t> loaded_before_;
   std::vector<const void *> registrants_;
 };
