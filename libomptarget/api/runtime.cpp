@@ -69,8 +69,6 @@ lifecycle::Hooks Runtime::hooks() {
       .run_device_destructors =
           [] { each_open_device([](Device &device) { get().run_destructors(device); }); },
       .flush_tools = [] { events::raise(&Observer::finish); },
-      // The copy pipeline's threads end with each copy.
-      .stop_service_threads = [] {},
       .release =
           [] {
             each_open_device([](Device &device) { get().release(device); });

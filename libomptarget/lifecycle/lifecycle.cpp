@@ -103,7 +103,6 @@ void run_steps() {
   const Step steps[] = {{"drain queues", core.drain_queues},
                         {"run device destructors", core.run_device_destructors},
                         {"flush printf and tools", core.flush_tools},
-                        {"stop service threads", core.stop_service_threads},
                         {"release", core.release}};
   this_thread().tears_down = true;
   for (const Step &step : steps) {

@@ -31,7 +31,6 @@ struct Hooks {
   void (*drain_queues)();
   void (*run_device_destructors)();
   void (*flush_tools)();
-  void (*stop_service_threads)();
   void (*release)();
   /// Called only before first use: a child forked later never enters the core.
   void (*lock_for_fork)();

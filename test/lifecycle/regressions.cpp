@@ -42,7 +42,6 @@
 // CHECK-NEXT: shutdown: drain queues
 // CHECK:      shutdown: run device destructors
 // CHECK:      shutdown: flush printf and tools
-// CHECK:      shutdown: stop service threads
 // CHECK:      shutdown: release
 // CHECK:      shutdown: run the drivers' exit handlers
 // CHECK:      shutdown: complete
