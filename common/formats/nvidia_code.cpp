@@ -1,10 +1,9 @@
 #include "common/formats/nvidia_code.h"
 
+#include "common/formats/elf_file.h"
 #include "common/support/text.h"
 
 #include <charconv>
-#include <cstring>
-#include <elf.h>
 
 namespace davit {
 namespace {
@@ -37,16 +36,11 @@ Result<Target> ptx_target(std::string_view text) {
 }
 
 Result<Target> cubin_target(std::string_view bytes) {
-  Elf64_Ehdr header{};
-  std::memcpy(&header, bytes.data(), std::min(sizeof header, bytes.size()));
-  // The driver takes a cubin without its size, so the tables at its end must be there.
-  const auto holds = [&](uint64_t offset, uint64_t count, uint64_t size) {
-    return offset <= bytes.size() && count * size <= bytes.size() - offset;
-  };
-  if (bytes.size() < sizeof header || !bytes.starts_with(ELFMAG) || header.e_machine != EM_CUDA ||
-      !holds(header.e_shoff, header.e_shnum, header.e_shentsize) ||
-      !holds(header.e_phoff, header.e_phnum, header.e_phentsize))
+  // The driver takes a cubin without its size, so all of it must be there.
+  const std::optional<ElfFile> file = ElfFile::read(bytes);
+  if (!file || file->header().e_machine != EM_CUDA)
     return failure("the device code is not a whole cubin; rebuild the program");
+  const Elf64_Ehdr &header = file->header();
   // Version 8 of the format moved the architecture up by a byte.
   const unsigned shift = header.e_ident[EI_ABIVERSION] >= 8 ? 8 : 0;
   return Target{header.e_flags >> shift & 0xff, Target::Reach::SameMajor};

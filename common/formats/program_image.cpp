@@ -1,8 +1,8 @@
 #include "common/formats/program_image.h"
 
+#include "common/formats/elf_file.h"
+
 #include <algorithm>
-#include <cstring>
-#include <elf.h>
 
 namespace davit {
 namespace {
@@ -10,13 +10,10 @@ namespace {
 constexpr const char *kRebuild = "rebuild the program with davit-cc";
 
 Result<davit_code_format> elf_format(std::string_view bytes) {
-  Elf64_Ehdr header{};
-  bytes.copy(reinterpret_cast<char *>(&header), sizeof header);
-  const uint64_t table_bytes = uint64_t{header.e_shnum} * header.e_shentsize;
-  if (bytes.size() < sizeof header || header.e_shoff > bytes.size() ||
-      table_bytes > bytes.size() - header.e_shoff)
+  const std::optional<ElfFile> file = ElfFile::read(bytes);
+  if (!file)
     return failure("the device image is a truncated ELF file; %s", kRebuild);
-  switch (header.e_machine) {
+  switch (file->header().e_machine) {
   case EM_X86_64:
     return DAVIT_CODE_HOST_ELF;
   case EM_CUDA:
@@ -26,7 +23,7 @@ Result<davit_code_format> elf_format(std::string_view bytes) {
   default:
     return failure(DAVIT_ERROR_UNSUPPORTED,
                    "the device image is for ELF machine %u, which no plugin runs; %s",
-                   header.e_machine, kRebuild);
+                   file->header().e_machine, kRebuild);
   }
 }
 
@@ -49,7 +46,7 @@ Result<ProgramImage> read_program_image(std::string_view bytes) {
         code_of(*std::ranges::min_element(own.modules, {}, [](const Image::Module &module) {
           return std::pair(module.needs & DAVIT_DEVICE_FP64, module.needs);
         }));
-  } else if (bytes.starts_with(ELFMAG)) {
+  } else if (ElfFile::has_magic(bytes)) {
     image.code = {DAVIT_UNWRAP(elf_format(bytes)), bytes.data(), bytes.size()};
   } else if (bytes.starts_with("BC\xC0\xDE")) {
     return failure(DAVIT_ERROR_UNSUPPORTED,

@@ -1,8 +1,8 @@
 #include "plugins/amdgpu/code_object.h"
 
+#include "common/formats/elf_file.h"
+
 #include <algorithm>
-#include <cstring>
-#include <elf.h>
 
 namespace davit::amdgpu {
 namespace {
@@ -103,6 +103,8 @@ private:
   bool failed_ = false;
 };
 
+constexpr uint32_t kMetadataNote = 32;
+
 struct HiddenKind {
   std::string_view name;
   Hidden value;
@@ -182,66 +184,21 @@ Status damaged(const char *what) {
   return failure("the AMD GPU code object is damaged (%s); rebuild the program", what);
 }
 
-bool holds(std::string_view bytes, uint64_t offset, uint64_t size) {
-  return offset <= bytes.size() && size <= bytes.size() - offset;
-}
-
-template <class T> Result<T> read_at(std::string_view bytes, uint64_t offset) {
-  if (!holds(bytes, offset, sizeof(T)))
-    return damaged("it is cut short");
-  T value;
-  std::memcpy(&value, bytes.data() + offset, sizeof value);
-  return value;
-}
-
-/// The MessagePack among a segment's notes, or nothing.
-Result<std::string_view> metadata_in(std::string_view notes) {
-  constexpr uint32_t kMetadataNote = 32;
-  const auto padded = [](uint64_t size) { return (size + 3) / 4 * 4; };
-  for (uint64_t at = 0; at < notes.size();) {
-    const auto note = DAVIT_UNWRAP(read_at<Elf64_Nhdr>(notes, at));
-    const uint64_t name = at + sizeof note;
-    const uint64_t contents = name + padded(note.n_namesz);
-    if (!holds(notes, contents, note.n_descsz))
-      return damaged("a note is cut short");
-    if (note.n_type == kMetadataNote && notes.substr(name).starts_with("AMDGPU"))
-      return notes.substr(contents, note.n_descsz);
-    at = contents + padded(note.n_descsz);
-  }
-  return std::string_view();
-}
-
-Result<std::string_view> find_metadata(std::string_view bytes, const Elf64_Ehdr &header) {
-  for (unsigned i = 0; i < header.e_shnum; ++i) {
-    const auto section =
-        DAVIT_UNWRAP(read_at<Elf64_Shdr>(bytes, header.e_shoff + i * sizeof(Elf64_Shdr)));
-    if (section.sh_type != SHT_NOBITS && !holds(bytes, section.sh_offset, section.sh_size))
-      return damaged("a section is cut short");
-  }
-  std::string_view metadata;
-  for (unsigned i = 0; i < header.e_phnum; ++i) {
-    const auto segment =
-        DAVIT_UNWRAP(read_at<Elf64_Phdr>(bytes, header.e_phoff + i * sizeof(Elf64_Phdr)));
-    if (!holds(bytes, segment.p_offset, segment.p_filesz))
-      return damaged("a segment is cut short");
-    if (segment.p_type == PT_NOTE && metadata.empty())
-      metadata = DAVIT_UNWRAP(metadata_in(bytes.substr(segment.p_offset, segment.p_filesz)));
-  }
-  return metadata;
-}
-
 } // namespace
 
 Result<CodeObject> read_code_object(std::string_view bytes) {
-  const auto header = DAVIT_UNWRAP(read_at<Elf64_Ehdr>(bytes, 0));
-  if (!bytes.starts_with(ELFMAG) || header.e_machine != EM_AMDGPU || header.e_type != ET_DYN)
+  const std::optional<ElfFile> file = ElfFile::read(bytes);
+  if (!file)
+    return damaged("it is not a whole ELF file");
+  const Elf64_Ehdr &header = file->header();
+  if (header.e_machine != EM_AMDGPU || header.e_type != ET_DYN)
     return damaged("it is not a linked AMDGPU ELF file");
   CodeObject object{.version = header.e_ident[EI_ABIVERSION] + 2U};
   if (object.version < 4 || object.version > 6)
     return failure(DAVIT_ERROR_UNSUPPORTED,
                    "code object version %u is not supported; build with -mcode-object-version=5",
                    object.version);
-  Unpacker in(DAVIT_UNWRAP(find_metadata(bytes, header)));
+  Unpacker in(file->note("AMDGPU", kMetadataNote));
   in.for_each_entry([&](std::string_view key) {
     if (key == "amdhsa.target")
       object.target = TargetId::parse(in.text());

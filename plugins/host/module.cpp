@@ -1,5 +1,6 @@
 #include "plugins/host/module.h"
 
+#include "common/formats/elf_file.h"
 #include "common/plugin_sdk/driver.h"
 #include "common/support/text.h"
 
@@ -34,17 +35,6 @@ struct davit_module {
 
 namespace davit::host_plugin {
 namespace {
-
-bool is_within(const davit_code &code, uint64_t offset, uint64_t size) {
-  return offset <= code.size && size <= code.size - offset;
-}
-
-template <class T> bool read_at(const davit_code &code, uint64_t offset, T &value) {
-  if (!is_within(code, offset, sizeof value))
-    return false;
-  std::memcpy(&value, static_cast<const char *>(code.bytes) + offset, sizeof value);
-  return true;
-}
 
 /// dlopen takes an already loaded library of the same name for the one asked for, and descriptor
 /// numbers repeat. So the path spells a serial number in components that change nothing.
@@ -89,20 +79,17 @@ Result<void *> find_own_symbol(const davit_module &module, const char *name) {
 } // namespace
 
 Status device_accepts(uint32_t /*index*/, const davit_code *code) {
-  Elf64_Ehdr header;
-  if (code->format != DAVIT_CODE_HOST_ELF || !read_at(*code, 0, header) ||
-      std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_machine != EM_X86_64 ||
-      header.e_type != ET_DYN)
-    return failure(DAVIT_ERROR_UNSUPPORTED, "the host device runs only x86-64 shared libraries; "
-                                            "build with --offload-arch=host");
-  // The dynamic loader would die of SIGBUS on a segment that the file does not hold.
-  for (uint64_t i = 0; i < header.e_phnum; ++i) {
-    Elf64_Phdr segment;
-    if (!read_at(*code, header.e_phoff + i * sizeof segment, segment) ||
-        !is_within(*code, segment.p_offset, segment.p_filesz))
+  const std::string_view bytes(static_cast<const char *>(code->bytes), code->size);
+  if (code->format == DAVIT_CODE_HOST_ELF && ElfFile::has_magic(bytes)) {
+    // The dynamic loader would die of SIGBUS on a segment that the file does not hold.
+    const std::optional<ElfFile> file = ElfFile::read(bytes);
+    if (!file)
       return failure("the host image is truncated; rebuild the program");
+    if (file->header().e_machine == EM_X86_64 && file->header().e_type == ET_DYN)
+      return {};
   }
-  return {};
+  return failure(DAVIT_ERROR_UNSUPPORTED, "the host device runs only x86-64 shared libraries; "
+                                          "build with --offload-arch=host");
 }
 
 Status module_load(davit_device * /*device*/, const davit_code *code, davit_module **module) {

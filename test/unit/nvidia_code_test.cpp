@@ -14,6 +14,7 @@ Status ptx_on(const std::string &target, uint32_t sm) {
 
 Status cubin_on(uint8_t abi, uint32_t flags, uint32_t sm, uint16_t sections = 0) {
   Elf64_Ehdr header{.e_ident = ELFMAG, .e_machine = EM_CUDA, .e_flags = flags};
+  header.e_ident[EI_CLASS] = ELFCLASS64;
   header.e_ident[EI_ABIVERSION] = abi;
   header.e_shentsize = sizeof(Elf64_Shdr);
   header.e_shnum = sections;

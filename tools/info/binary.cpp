@@ -1,8 +1,10 @@
 #include "tools/info/binary.h"
 
+#include "common/formats/bytes.h"
+#include "common/formats/elf_file.h"
+
 #include <cerrno>
 #include <cstring>
-#include <elf.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -26,21 +28,10 @@ struct OffloadString {
   uint64_t key_offset, value_offset;
 };
 
-Result<std::string_view> slice(std::string_view bytes, uint64_t offset, uint64_t size) {
-  if (offset > bytes.size() || size > bytes.size() - offset)
+template <class T> Result<T> required(std::optional<T> part) {
+  if (!part)
     return failure("the file is truncated or damaged; build or copy it again");
-  return bytes.substr(offset, size);
-}
-
-template <class T> Result<T> read(std::string_view bytes, uint64_t offset) {
-  T value;
-  std::memcpy(&value, DAVIT_UNWRAP(slice(bytes, offset, sizeof value)).data(), sizeof value);
-  return value;
-}
-
-std::string_view string_at(std::string_view bytes, uint64_t offset) {
-  bytes.remove_prefix(std::min<uint64_t>(offset, bytes.size()));
-  return bytes.substr(0, bytes.find('\0'));
+  return std::move(*part);
 }
 
 Result<std::string_view> map_file(const std::string &path) {
@@ -56,29 +47,22 @@ Result<std::string_view> map_file(const std::string &path) {
   return std::string_view(static_cast<const char *>(bytes), facts.st_size);
 }
 
-Result<std::string_view> offloading_section(std::string_view file) {
-  if (!file.starts_with(ELFMAG "\2"))
+Result<std::string_view> offloading_section(std::string_view bytes) {
+  if (!ElfFile::has_magic(bytes))
     return failure("this is not a 64-bit ELF file; name a program or a shared library");
-  const auto header = DAVIT_UNWRAP(read<Elf64_Ehdr>(file, 0));
-  if (header.e_type == ET_REL)
+  const ElfFile file = DAVIT_UNWRAP(required(ElfFile::read(bytes)));
+  if (file.header().e_type == ET_REL)
     return failure("this is an object file, whose device code is not linked yet; name the program");
-  const std::string_view table =
-      DAVIT_UNWRAP(slice(file, header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr)));
-  const auto names = DAVIT_UNWRAP(read<Elf64_Shdr>(table, header.e_shstrndx * sizeof(Elf64_Shdr)));
-  for (size_t offset = 0; offset < table.size(); offset += sizeof(Elf64_Shdr)) {
-    const auto section = DAVIT_UNWRAP(read<Elf64_Shdr>(table, offset));
-    if (string_at(file, names.sh_offset + section.sh_name) == ".llvm.offloading")
-      return slice(file, section.sh_offset, section.sh_size);
-  }
-  return std::string_view();
+  return file.section(".llvm.offloading");
 }
 
 Result<EmbeddedImage> read_entry(std::string_view binary, uint64_t offset) {
-  const auto entry = DAVIT_UNWRAP(read<OffloadEntry>(binary, offset));
-  EmbeddedImage image{.bytes = DAVIT_UNWRAP(slice(binary, entry.image_offset, entry.image_size))};
+  const auto entry = DAVIT_UNWRAP(required(read_at<OffloadEntry>(binary, offset)));
+  EmbeddedImage image{
+      .bytes = DAVIT_UNWRAP(required(slice(binary, entry.image_offset, entry.image_size)))};
   for (uint64_t i = 0; i < entry.string_count; ++i) {
-    const auto string =
-        DAVIT_UNWRAP(read<OffloadString>(binary, entry.strings_offset + i * sizeof(OffloadString)));
+    const auto string = DAVIT_UNWRAP(
+        required(read_at<OffloadString>(binary, entry.strings_offset + i * sizeof(OffloadString))));
     const std::string_view key = string_at(binary, string.key_offset);
     if (key == "triple" || key == "arch")
       (key == "arch" ? image.arch : image.triple) = string_at(binary, string.value_offset);
@@ -93,12 +77,12 @@ Result<std::vector<EmbeddedImage>> read_embedded_images(const std::string &path)
   const std::string_view section = DAVIT_UNWRAP(offloading_section(file));
   std::vector<EmbeddedImage> images;
   for (size_t start = 0; (start = section.find(kOffloadMagic, start)) != std::string_view::npos;) {
-    const auto header = DAVIT_UNWRAP(read<OffloadHeader>(section, start));
+    const auto header = DAVIT_UNWRAP(required(read_at<OffloadHeader>(section, start)));
     if (header.version != 1)
       return failure("its images are in version %u of LLVM's container, and Davit reads version 1; "
                      "rebuild it with davit-cc",
                      header.version);
-    const std::string_view binary = DAVIT_UNWRAP(slice(section, start, header.size));
+    const std::string_view binary = DAVIT_UNWRAP(required(slice(section, start, header.size)));
     images.push_back(DAVIT_UNWRAP(read_entry(binary, header.entry_offset)));
     start += binary.size();
   }
