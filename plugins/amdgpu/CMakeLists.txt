@@ -3,6 +3,12 @@ add_library(davit_amdgpu_offline OBJECT code_object.cpp device_nodes.cpp target.
 davit_runtime_code(davit_amdgpu_offline)
 target_link_libraries(davit_amdgpu_offline PRIVATE davit_common)
 
+# Header-only. Its own CMake package would also demand Boost.
+find_path(DAVIT_MSGPACK msgpack.hpp REQUIRED)
+target_include_directories(davit_amdgpu_offline SYSTEM PRIVATE ${DAVIT_MSGPACK})
+set_source_files_properties(code_object.cpp PROPERTIES
+  COMPILE_DEFINITIONS MSGPACK_NO_BOOST COMPILE_OPTIONS -fexceptions)
+
 find_path(DAVIT_HSA_INCLUDE hsa/hsa_ext_amd.h HINTS /opt/rocm/include)
 if(NOT DAVIT_HSA_INCLUDE)
   message(STATUS "Plugin amdgpu: skipped, no hsa/hsa_ext_amd.h (Debian: libhsa-runtime-dev)")

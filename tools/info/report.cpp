@@ -6,6 +6,7 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <nlohmann/json.hpp>
 
 namespace davit {
 namespace {
@@ -76,64 +77,48 @@ void print_device(const DeviceFacts &device) {
   row("UUID", uuid_of(info));
 }
 
-std::string text_or_null(std::string_view text) {
-  return text.empty() ? "null" : json_string(text);
+Json text_or_null(std::string_view text) { return text.empty() ? Json() : Json(text); }
+
+Json plugin_json(const PluginFacts &plugin) {
+  return {{"name", plugin.file.name},
+          {"path", plugin.file.path},
+          {"device_count", plugin.device_count},
+          {"problem", text_or_null(plugin.problem)}};
 }
 
-template <class Range, class Encode> std::string array(const Range &items, Encode encode) {
-  Strings encoded;
-  for (const auto &item : items)
-    encoded.push_back(encode(item));
-  return '[' + joined(encoded, ", ") + ']';
-}
-
-/// The values are JSON already.
-std::string object(std::initializer_list<std::pair<const char *, std::string>> members) {
-  Strings encoded;
-  for (const auto &[key, value] : members)
-    encoded.push_back(json_string(key) + ": " + value);
-  return '{' + joined(encoded, ", ") + '}';
-}
-
-std::string plugin_json(const PluginFacts &plugin) {
-  return object({{"name", json_string(plugin.file.name)},
-                 {"path", json_string(plugin.file.path)},
-                 {"device_count", std::to_string(plugin.device_count)},
-                 {"problem", text_or_null(plugin.problem)}});
-}
-
-std::string device_json(const DeviceFacts &device) {
+Json device_json(const DeviceFacts &device) {
   const davit_device_info &info = device.candidate.info;
-  return object({{"number", device.number ? std::to_string(*device.number) : "null"},
-                 {"id", json_string(device.id())},
-                 {"plugin", json_string(device.candidate.plugin)},
-                 {"name", json_string(info.name)},
-                 {"type", json_string(type_of(info))},
-                 {"vendor", json_string(info.vendor)},
-                 {"driver_version", json_string(info.driver_version)},
-                 {"arch", json_string(info.arch)},
-                 {"uuid", text_or_null(uuid_of(info))},
-                 {"formats", array(names_of(info.formats, kFormats), json_string)},
-                 {"features", array(names_of(info.flags, kFeatures), json_string)},
-                 {"memory_bytes", std::to_string(info.memory_bytes)},
-                 {"compute_units", std::to_string(info.compute_units)},
-                 {"warp_size", std::to_string(info.warp_size)},
-                 {"max_team_threads", std::to_string(info.max_group_size)},
-                 {"team_memory_bytes", std::to_string(info.group_memory_bytes)},
-                 {"problem", text_or_null(device.problem)}});
+  return {{"number", device.number ? Json(*device.number) : Json()},
+          {"id", device.id()},
+          {"plugin", device.candidate.plugin},
+          {"name", info.name},
+          {"type", type_of(info)},
+          {"vendor", info.vendor},
+          {"driver_version", info.driver_version},
+          {"arch", info.arch},
+          {"uuid", text_or_null(uuid_of(info))},
+          {"formats", names_of(info.formats, kFormats)},
+          {"features", names_of(info.flags, kFeatures)},
+          {"memory_bytes", info.memory_bytes},
+          {"compute_units", info.compute_units},
+          {"warp_size", info.warp_size},
+          {"max_team_threads", info.max_group_size},
+          {"team_memory_bytes", info.group_memory_bytes},
+          {"problem", text_or_null(device.problem)}};
 }
 
-std::string image_json(const Survey &survey, const ImageFacts &image) {
-  const auto verdict = [&, device = survey.devices.begin()](const std::string &refusal) mutable {
-    return object({{"id", json_string(device++->id())}, {"problem", text_or_null(refusal)}});
-  };
-  return object({{"triple", json_string(image.embedded.triple)},
-                 {"arch", text_or_null(image.arch)},
-                 {"bytes", std::to_string(image.embedded.bytes.size())},
-                 {"llvm_device_runtime", image.is_stock ? "true" : "false"},
-                 {"kernels", array(image.kernels, json_string)},
-                 {"problem", text_or_null(image.problem)},
-                 {"devices", array(image.refusals, verdict)}});
+Json image_json(const Survey &survey, const ImageFacts &image) {
+  Json verdicts = Json::array();
+  for (size_t d = 0; d < image.refusals.size(); ++d)
+    verdicts.push_back(
+        {{"id", survey.devices[d].id()}, {"problem", text_or_null(image.refusals[d])}});
+  return {{"triple", image.embedded.triple},
+          {"arch", text_or_null(image.arch)},
+          {"bytes", image.embedded.bytes.size()},
+          {"llvm_device_runtime", image.is_stock},
+          {"kernels", image.kernels},
+          {"problem", text_or_null(image.problem)},
+          {"devices", verdicts}};
 }
 
 } // namespace
@@ -178,13 +163,18 @@ void print_images(const Survey &survey, std::span<const ImageFacts> images) {
 }
 
 void print_json(const Survey &survey, std::span<const ImageFacts> images) {
-  const auto encode_image = [&](const ImageFacts &image) { return image_json(survey, image); };
-  std::puts(object({{"version", json_string(DAVIT_VERSION)},
-                    {"plugins", array(survey.plugins, plugin_json)},
-                    {"devices", array(survey.devices, device_json)},
-                    {"images", array(images, encode_image)},
-                    {"mistakes", array(survey.mistakes, json_string)}})
-                .c_str());
+  Json report{{"version", DAVIT_VERSION},
+              {"plugins", Json::array()},
+              {"devices", Json::array()},
+              {"images", Json::array()},
+              {"mistakes", survey.mistakes}};
+  for (const PluginFacts &plugin : survey.plugins)
+    report["plugins"].push_back(plugin_json(plugin));
+  for (const DeviceFacts &device : survey.devices)
+    report["devices"].push_back(device_json(device));
+  for (const ImageFacts &image : images)
+    report["images"].push_back(image_json(survey, image));
+  std::puts(json_text(report).c_str());
 }
 
 } // namespace davit
