@@ -2,6 +2,7 @@
 // plugin supplies that element's address. For other binaries it is rebuilt as far as it can be.
 #include "libomptarget/mapping/strided.h"
 
+#include "common/abi/strided_marks.h"
 #include "libomptarget/support/log.h"
 #include "libomptarget/support/source_text.h"
 
@@ -19,9 +20,6 @@ struct ClangDimension {
   uint64_t stride;
 };
 
-/// In the first and last offsets of a descriptor whose base is the first element.
-constexpr uint64_t kExactMark = UINT64_MAX;
-constexpr uint64_t kExactEnd = UINT64_MAX - 1;
 constexpr size_t kMostDimensions = 32;
 constexpr const char *kRemedy = "rebuild the program with davit-cc";
 
@@ -29,8 +27,8 @@ constexpr const char *kRemedy = "rebuild the program with davit-cc";
 // length in bytes.
 bool is_last(const ClangDimension *dimensions, size_t position, uint64_t size) {
   const ClangDimension &last = dimensions[position];
-  if (dimensions->offset == kExactMark)
-    return last.offset == kExactEnd;
+  if (dimensions->offset == kFirstDimensionMark)
+    return last.offset == kLastDimensionMark;
   return last.offset == 0 && last.count == 1 &&
          (size == position + 1 || size == dimensions[position - 1].count * last.stride);
 }
@@ -110,7 +108,7 @@ Result<StridedSection> read_strided_section(const MapItem &item, std::span<const
                      describe_variable(item.name).c_str(), kRemedy);
 
   StridedSection section{item.base, descriptor[last].stride};
-  if (descriptor->offset != kExactMark)
+  if (descriptor->offset != kFirstDimensionMark)
     section.first = DAVIT_UNWRAP(rebuild_first_address(item, items, {descriptor, last + 1}));
   for (const ClangDimension &dimension : std::span(descriptor, last)) {
     if (static_cast<int64_t>(dimension.count) <= 0)

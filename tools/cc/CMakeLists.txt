@@ -22,6 +22,7 @@ endforeach()
 # Clang loads this, so it cannot have a sanitizer's runtime.
 add_library(davit-strided-updates MODULE strided_updates.cpp)
 davit_code(davit-strided-updates)
+target_include_directories(davit-strided-updates PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(davit-strided-updates PRIVATE davit_llvm)
 target_compile_options(davit-strided-updates PRIVATE -fno-sanitize=all)
 target_link_options(davit-strided-updates PRIVATE -fno-sanitize=all)

@@ -4,6 +4,8 @@
 // and member offsets, and sometimes its own length. Just before, it has stored the true address of
 // the first element in the slot that the array's address then overwrites. This pass keeps that
 // address as the base pointer, and marks the array's two ends in the offsets, now needless.
+#include "common/abi/strided_marks.h"
+
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/Passes/PassBuilder.h>
@@ -12,9 +14,6 @@
 using namespace llvm;
 
 namespace {
-
-constexpr uint64_t kFirstDimension = UINT64_MAX;
-constexpr uint64_t kLastDimension = UINT64_MAX - 1;
 
 ArrayType *descriptor_type(const Value *value) {
   const auto *variable = dyn_cast<AllocaInst>(value);
@@ -52,8 +51,8 @@ bool repair(StoreInst *store, ArrayRef<StoreInst *> earlier) {
   IRBuilder<> builder(store);
   builder.CreateStore(earlier.back()->getValueOperand(), base->getPointerOperand());
   Value *dimensions = store->getValueOperand();
-  builder.CreateStore(builder.getInt64(kFirstDimension), dimensions);
-  builder.CreateStore(builder.getInt64(kLastDimension),
+  builder.CreateStore(builder.getInt64(davit::kFirstDimensionMark), dimensions);
+  builder.CreateStore(builder.getInt64(davit::kLastDimensionMark),
                       builder.CreateConstGEP2_64(type, dimensions, 0, type->getNumElements() - 1));
   return true;
 }
