@@ -1,10 +1,9 @@
 #include "libomptarget/lifecycle/threads.h"
 
+#include "common/support/files.h"
 #include "common/support/text.h"
 
-#include <array>
 #include <csignal>
-#include <cstdio>
 #include <ctime>
 #include <dirent.h>
 
@@ -38,15 +37,9 @@ ThreadRecord &free_record() {
 }
 
 bool is_running(const char *thread) {
-  FILE *file = std::fopen(formatted("/proc/self/task/%s/stat", thread).c_str(), "re");
-  if (!file)
-    return false;
-  std::array<char, 64> text{};
-  const size_t size = std::fread(text.data(), 1, text.size(), file);
-  std::fclose(file);
+  const std::string facts = read_small_file(formatted("/proc/self/task/%s/stat", thread));
   // The state follows the thread's name, which is in brackets.
-  const std::string_view start(text.data(), size);
-  const std::string_view state = start.substr(start.rfind(')') + 1);
+  const std::string state = facts.substr(facts.rfind(')') + 1);
   return state.starts_with(" R") || state.starts_with(" D");
 }
 

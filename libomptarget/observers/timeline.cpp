@@ -1,5 +1,6 @@
 // LIBOMPTARGET_PROFILE: a timeline in the Trace Event format, written as the program runs.
 #include "common/discovery/rank.h"
+#include "common/support/files.h"
 #include "common/support/json.h"
 #include "common/support/settings.h"
 #include "common/support/text.h"

@@ -1,6 +1,7 @@
 #include "libomptarget/support/log.h"
 
 #include "common/discovery/rank.h"
+#include "common/support/files.h"
 #include "common/support/settings.h"
 #include "common/support/text.h"
 
@@ -23,16 +24,6 @@ void write_line(const char *label, const std::string &text) {
 }
 
 } // namespace
-
-bool write_all(int file, std::string_view text) {
-  while (!text.empty()) {
-    const ssize_t written = write(file, text.data(), text.size());
-    if (written < 0 && errno != EINTR)
-      return false;
-    text.remove_prefix(static_cast<size_t>(std::max<ssize_t>(written, 0)));
-  }
-  return true;
-}
 
 void configure_log() {
   rank = world_rank();

@@ -18,9 +18,6 @@ inline uint32_t debug_level() { return detail::debug_level; }
 [[gnu::format(printf, 2, 3), gnu::cold]] void log_line(const char *label, const char *format, ...);
 [[gnu::format(printf, 1, 2), gnu::cold]] void warn(const char *format, ...);
 
-/// False, with errno set, if not everything could be written.
-bool write_all(int file, std::string_view text);
-
 } // namespace davit
 
 /// A line for LIBOMPTARGET_DEBUG. Its arguments are evaluated only when that is on.

@@ -1,9 +1,9 @@
 #include "plugins/amdgpu/device_nodes.h"
 
+#include "common/support/files.h"
 #include "common/support/text.h"
 
 #include <cerrno>
-#include <cstdio>
 #include <fcntl.h>
 #include <grp.h>
 #include <sys/stat.h>
@@ -13,13 +13,7 @@ namespace davit::amdgpu {
 namespace {
 
 bool is_from_amd(const std::string &vendor_file) {
-  char vendor[8] = "";
-  if (FILE *file = std::fopen(vendor_file.c_str(), "re")) {
-    if (!std::fgets(vendor, sizeof vendor, file))
-      vendor[0] = 0;
-    std::fclose(file);
-  }
-  return trimmed(vendor) == "0x1002";
+  return trimmed(read_small_file(vendor_file)) == "0x1002";
 }
 
 std::string group_of(const std::string &node) {

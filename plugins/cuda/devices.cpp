@@ -1,10 +1,10 @@
 #include "plugins/cuda/devices.h"
 
 #include "common/formats/nvidia_code.h"
+#include "common/support/files.h"
 #include "common/support/text.h"
 
 #include <array>
-#include <cstdio>
 #include <cstring>
 #include <vector>
 
@@ -20,14 +20,9 @@ std::vector<Description> &descriptions() {
 Result<std::string> driver_version() {
   int version = 0;
   DAVIT_TRY(CU_CALL(PROMPT, cuDriverGetVersion, &version));
-  std::array<char, 32> release{};
-  if (FILE *file = std::fopen("/sys/module/nvidia/version", "re")) {
-    if (!std::fgets(release.data(), release.size(), file))
-      release[0] = 0;
-    std::fclose(file);
-  }
+  const std::string release(trimmed(read_small_file("/sys/module/nvidia/version")));
   const std::string cuda = formatted("CUDA %d.%d", version / 1000, version % 1000 / 10);
-  return release[0] ? std::string(trimmed(release.data())) + " (" + cuda + ")" : cuda;
+  return release.empty() ? cuda : release + " (" + cuda + ")";
 }
 
 Status describe(int ordinal, Description &device) {

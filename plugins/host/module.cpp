@@ -2,6 +2,7 @@
 
 #include "common/formats/elf_file.h"
 #include "common/plugin_sdk/driver.h"
+#include "common/support/files.h"
 #include "common/support/text.h"
 
 #include <algorithm>
@@ -49,16 +50,6 @@ std::string unique_path(int file) {
   return path + std::to_string(file);
 }
 
-Status write_all(int file, std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t written = TEMP_FAILURE_RETRY(write(file, bytes.data(), bytes.size()));
-    if (written < 0)
-      return driver_failure(DAVIT_ERROR_FAILED, "write", errno, strerror(errno));
-    bytes.remove_prefix(written);
-  }
-  return {};
-}
-
 bool may_call_libomp(std::string_view image) {
   return std::ranges::any_of(std::array{"__kmpc_", "omp_get_", "omp_in_", "omp_set_"},
                              [&](const char *start) { return image.find(start) != image.npos; });
@@ -99,7 +90,8 @@ Status module_load(davit_device * /*device*/, const davit_code *code, davit_modu
   if (loaded->file < 0)
     return driver_failure(DAVIT_ERROR_FAILED, "memfd_create", errno, strerror(errno));
   const std::string_view image(static_cast<const char *>(code->bytes), code->size);
-  DAVIT_TRY(write_all(loaded->file, image));
+  if (!write_all(loaded->file, image))
+    return driver_failure(DAVIT_ERROR_FAILED, "write", errno, strerror(errno));
   loaded->library = dlopen(unique_path(loaded->file).c_str(), RTLD_NOW | RTLD_LOCAL);
   if (!loaded->library)
     return failure("the host image does not load: %s", dlerror());

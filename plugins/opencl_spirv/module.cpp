@@ -1,10 +1,9 @@
 #include "plugins/opencl_spirv/module.h"
 
 #include "common/plugin_sdk/kernel_cache.h"
+#include "common/support/files.h"
 #include "common/support/text.h"
 
-#include <array>
-#include <cstdio>
 #include <cstdlib>
 
 namespace davit::opencl {
@@ -21,16 +20,11 @@ const char *build_options(const Description &device) {
 
 /// The instruction sets of this machine's CPU, as the kernel lists them.
 std::string processor_features() {
-  std::string features;
-  if (FILE *file = std::fopen("/proc/cpuinfo", "re")) {
-    for (std::array<char, 8192> line{};
-         features.empty() && std::fgets(line.data(), line.size(), file);)
-      if (const std::string_view text = line.data();
-          text.starts_with("flags") || text.starts_with("Features"))
-        features = text;
-    std::fclose(file);
-  }
-  return features;
+  const std::string first_processors = read_small_file("/proc/cpuinfo");
+  for (const std::string_view line : split(first_processors, '\n'))
+    if (line.starts_with("flags") || line.starts_with("Features"))
+      return std::string(line);
+  return {};
 }
 
 /// Releases the program if it does not build.

@@ -1,11 +1,9 @@
 #include "plugins/opencl_spirv/vendors.h"
 
 #include "common/plugin_sdk/driver.h"
+#include "common/support/files.h"
 #include "common/support/text.h"
 
-#include <array>
-#include <climits>
-#include <cstdio>
 #include <cstdlib>
 #include <dirent.h>
 #include <dlfcn.h>
@@ -20,13 +18,7 @@ std::string variable(const char *name) {
 }
 
 std::string first_line(const std::string &path) {
-  std::array<char, PATH_MAX> line{};
-  if (FILE *file = std::fopen(path.c_str(), "re")) {
-    if (!std::fgets(line.data(), line.size(), file))
-      line[0] = 0;
-    std::fclose(file);
-  }
-  return std::string(trimmed(line.data()));
+  return std::string(trimmed(split(read_small_file(path), '\n').front()));
 }
 
 /// As the Khronos and ocl-icd loaders find them.
