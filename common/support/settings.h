@@ -1,4 +1,4 @@
-// Every environment variable that Davit reads, declared once.
+// Davit's settings, declared once. Variables of launchers and drivers are read where they matter.
 #pragma once
 
 #include <cstdint>
