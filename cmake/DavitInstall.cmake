@@ -42,7 +42,7 @@ install(FILES cmake/DavitConfig.cmake cmake/DavitOffload.cmake
   ${PROJECT_BINARY_DIR}/package/DavitConfigVersion.cmake DESTINATION lib/cmake/Davit)
 install(DIRECTORY common/include/davit DESTINATION include)
 install(DIRECTORY docs examples DESTINATION share/doc/davit PATTERN __pycache__ EXCLUDE)
-install(FILES LICENSE README.md DESTINATION share/doc/davit OPTIONAL)
+install(FILES LICENSE README.md CHANGELOG.md CONTRIBUTING.md DESTINATION share/doc/davit OPTIONAL)
 
 set(CPACK_GENERATOR DEB TGZ)
 set(CPACK_PACKAGE_NAME davit)
