@@ -15,3 +15,10 @@ if(EXISTS ${llvm}/include/llvm/IR/Module.h)
   target_link_options(davit_llvm INTERFACE LINKER:-rpath,${llvm}/lib)
   target_link_libraries(davit_llvm INTERFACE ${llvm}/lib/libLLVM.so)
 endif()
+
+# Likewise davit_clang, for a plugin of Clang.
+if(TARGET davit_llvm AND EXISTS ${llvm}/include/clang/AST/AST.h
+    AND EXISTS ${llvm}/lib/libclang-cpp.so)
+  add_library(davit_clang INTERFACE)
+  target_link_libraries(davit_clang INTERFACE davit_llvm ${llvm}/lib/libclang-cpp.so)
+endif()

@@ -1,6 +1,6 @@
 include(${PROJECT_SOURCE_DIR}/cmake/DavitLLVM.cmake)
-if(NOT TARGET davit_llvm)
-  message(STATUS "Not building davit-cc: it needs LLVM 22's headers (llvm-22-dev)")
+if(NOT TARGET davit_clang)
+  message(STATUS "Not building davit-cc: it needs llvm-22-dev, libclang-22-dev and libclang-cpp22-dev")
   return()
 endif()
 
@@ -20,12 +20,13 @@ foreach(config IN LISTS configs)
 endforeach()
 
 # Clang loads this, so it cannot have a sanitizer's runtime.
-add_library(davit-strided-updates MODULE strided_updates.cpp)
-davit_code(davit-strided-updates)
-target_include_directories(davit-strided-updates PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(davit-strided-updates PRIVATE davit_llvm)
-target_compile_options(davit-strided-updates PRIVATE -fno-sanitize=all)
-target_link_options(davit-strided-updates PRIVATE -fno-sanitize=all)
-set_target_properties(davit-strided-updates PROPERTIES PREFIX ""
+file(GLOB repairs CONFIGURE_DEPENDS plugin/*.cpp)
+add_library(davit-clang-plugin MODULE ${repairs})
+davit_code(davit-clang-plugin)
+target_include_directories(davit-clang-plugin PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(davit-clang-plugin PRIVATE davit_clang)
+target_compile_options(davit-clang-plugin PRIVATE -fno-sanitize=all)
+target_link_options(davit-clang-plugin PRIVATE -fno-sanitize=all)
+set_target_properties(davit-clang-plugin PROPERTIES PREFIX ""
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/davit)
-add_dependencies(davit-cc davit-strided-updates devicertl-host)
+add_dependencies(davit-cc davit-clang-plugin devicertl-host)

@@ -1,0 +1,25 @@
+// Runs the repairs of the IR. They cannot be passes: GPU code is compiled without any, and so is
+// the step of the host's compilation that has the source. But the bitcode writer counts as one.
+#include "tools/cc/plugin/repairs.h"
+
+#include <llvm/IR/Module.h>
+#include <llvm/Passes/PassBuilder.h>
+
+using namespace llvm;
+
+namespace davit::cc {
+
+void repair_before_first_pass(PassBuilder &builder) {
+  builder.getPassInstrumentationCallbacks()->registerBeforeNonSkippedPassCallback(
+      [done = false](StringRef, Any unit) mutable {
+        const auto *const *given = any_cast<const Module *>(&unit);
+        if (!given || std::exchange(done, true))
+          return;
+        // No analysis has run yet, so none goes stale.
+        Module &module = const_cast<Module &>(**given);
+        repair_strided_updates(module);
+        pass_lengths_to_reductions(module);
+      });
+}
+
+} // namespace davit::cc

@@ -1,0 +1,17 @@
+// The repairs that work on the IR as Clang has just emitted it.
+#pragma once
+
+namespace llvm {
+class Module;
+class PassBuilder;
+} // namespace llvm
+
+namespace davit::cc {
+
+/// Arranges for all those below to run, also under -disable-llvm-passes.
+void repair_before_first_pass(llvm::PassBuilder &builder);
+
+void repair_strided_updates(llvm::Module &module);
+void pass_lengths_to_reductions(llvm::Module &module);
+
+} // namespace davit::cc
