@@ -99,6 +99,8 @@ def machine_features() -> set[str]:
     features |= {f"has-{folder.name}" for folder in DEPS.glob("peers/llvm*")}
     if (DEPS / "gpu/bin/spirv-val").exists():
         features.add("has-spirv-val")
+    if (DEPS / "gpu/lib/libhsa-runtime64.so.1").exists():
+        features.add("has-current-rocr")
     if not PACKED.is_dir():
         features.add("has-compiler")
     if Path("/opt/rocm").exists():
