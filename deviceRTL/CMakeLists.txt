@@ -6,17 +6,28 @@ file(GLOB libc_sources CONFIGURE_DEPENDS libc/*.cpp)
 
 # The bitcode names no processor; davit-link gives it the program's.
 function(davit_device_library name sources triple)
+  set(language --target=${triple} ${ARGN} -ffreestanding -nogpulib -nostdlibinc -fno-exceptions
+    -fno-rtti -I${PROJECT_SOURCE_DIR})
+  # Never built: it puts each source into compile_commands.json once, for clang-tidy and editors.
+  set(linted ${sources})
+  if(NOT triple STREQUAL spirv64)
+    list(FILTER linted INCLUDE REGEX /deviceRTL/targets/)
+  endif()
+  if(linted)
+    add_library(${name}-lint OBJECT EXCLUDE_FROM_ALL ${linted})
+    target_compile_options(${name}-lint PRIVATE ${language})
+  endif()
+
   set(parts)
   foreach(source IN LISTS sources)
     cmake_path(RELATIVE_PATH source OUTPUT_VARIABLE part)
     string(REPLACE / - part ${name}/${part}.bc)
     add_custom_command(OUTPUT ${part} DEPENDS ${source} DEPFILE ${part}.d VERBATIM
-      COMMAND ${DAVIT_CLANG} -x c++ -std=c++20 --target=${triple} ${ARGN} -O2 -emit-llvm -c
-        -ffreestanding -nogpulib -nostdlibinc -fno-exceptions -fno-rtti -fno-threadsafe-statics
+      COMMAND ${DAVIT_CLANG} -x c++ -std=c++20 ${language} -O2 -emit-llvm -c -fno-threadsafe-statics
         -fconvergent-functions -fno-strict-aliasing -fno-vectorize -fno-slp-vectorize
         -fomit-frame-pointer -mllvm -unroll-runtime=false -mllvm -unroll-allow-partial=false
         -Wall -Wextra -Wno-missing-field-initializers $<IF:$<BOOL:${DAVIT_WERROR}>,-Werror,-Wall>
-        -I${PROJECT_SOURCE_DIR} -MD -MF ${part}.d ${source} -o ${part})
+        -MD -MF ${part}.d ${source} -o ${part})
     list(APPEND parts ${part})
   endforeach()
   set(library ${PROJECT_BINARY_DIR}/lib/davit/${name}.bc)
