@@ -14,6 +14,7 @@ import lit.main
 
 from .devices import ABSENT, CONFIGURATIONS, ROOT, probe
 from .format import COSTS, DeviceFormat, configure
+from .mode import Mode
 
 
 def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
@@ -27,6 +28,13 @@ def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
     parser.add_argument("-d", "--devices", help="separated by commas; by default all that are here")
     parser.add_argument("--build-only", action="store_true", help="needs no device to be present")
     parser.add_argument("--arch", help="builds for this --offload-arch, not the device's own")
+    parser.add_argument("--debug", action="store_true", help="%%cc and %%cxx build with -O0 -g")
+    parser.add_argument(
+        "--default-settings",
+        action="store_true",
+        help="runs without DAVIT_STRICT=1 and OMP_TARGET_OFFLOAD=mandatory, as users do",
+    )
+    parser.add_argument("--under", default="", metavar="COMMAND", help="runs each %%exe under it")
     arguments, for_lit = parser.parse_known_intermixed_args()
     arguments.names = arguments.devices.split(",") if arguments.devices else list(CONFIGURATIONS)
     for name in arguments.names:
@@ -61,7 +69,8 @@ def main() -> int:
         return ABSENT
 
     once = not arguments.devices or "once" in arguments.names
-    test_format = DeviceFormat(present, once, arguments.build_only)
+    mode = Mode(arguments.debug, arguments.default_settings, arguments.under)
+    test_format = DeviceFormat(present, once, arguments.build_only, mode)
     results = run_lit(test_format, for_lit + arguments.paths)
     passed = failed = 0
     for result in results:

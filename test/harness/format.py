@@ -20,6 +20,7 @@ from lit.formats.base import FileBasedTest
 
 from .devices import BUILD, DEPS, PACKED, ROOT, Configuration, Environment
 from .devices import base_environment, machine_features, probe
+from .mode import Mode
 
 TIMEOUT_SECONDS = 120
 COSTS = BUILD / "lit/cpu-seconds"
@@ -63,26 +64,29 @@ def run_script(lines: list[str], folder: Path, environment: Environment, seconds
 class DeviceTest(Test.Test):
     """One file on one configuration, or on none for a test that runs once."""
 
-    def __init__(self, suite: Any, path: Any, config: Any, on: Configuration | None) -> None:
-        config = copy_with_features(config, on.features if on else set())
+    def __init__(
+        self, suite: Any, path: Any, config: Any, on: Configuration | None, mode: Mode
+    ) -> None:
+        config = copy_with_features(config, mode.features | (on.features if on else set()))
         super().__init__(suite, path, config)
         self.on = on
+        self.mode = mode
         self.source = Path(self.getSourcePath())
-        self.out = BUILD.joinpath("lit/built", on.arch if on else "once", *path)
+        self.out = BUILD.joinpath(mode.programs, on.arch if on else "once", *path)
         self.scratch = BUILD.joinpath("lit/run", on.name if on else "once", *path)
 
     def getFullName(self) -> str:
         # The device comes first, so that tests which wait for the same build are far apart.
         return f"{self.on.name if self.on else 'once'} :: {'/'.join(self.path_in_suite)}"
 
-    def expand(self, lines: list[Any]) -> list[str]:
+    def expand(self, lines: list[Any], under: str = "") -> list[str]:
         arch = self.on.arch if self.on else "host"
         flags = f"-fopenmp --offload-arch={arch} -Wall -I{ROOT}/test/include"
         names = {
             "%cc": f"davit-cc {flags}",
             "%cxx": f"davit-c++ -std=c++20 {flags}",
             "%arch": arch,
-            "%exe": self.out / "program",
+            "%exe": f"{under} {self.out / 'program'}".lstrip(),
             "%out": self.out,
             "%build": BUILD,
             "%deps": DEPS,
@@ -94,6 +98,7 @@ class DeviceTest(Test.Test):
         )
         conditions = dict.fromkeys(self.config.available_features, True)
         expanded = TestRunner.applySubstitutions(lines, substitutions, conditions)
+        expanded = [self.mode.with_options(line, flags) for line in expanded]
         return [re.sub(r"^%dbg\([^)]*\)\s*", "", line).strip() for line in expanded]
 
     def inputs(self) -> Iterator[Path]:
@@ -128,17 +133,20 @@ def copy_with_features(config: Any, features: set[str]) -> Any:
 
 
 class DeviceFormat(FileBasedTest):
-    def __init__(self, configurations: list[Configuration], once: bool, build_only: bool) -> None:
+    def __init__(
+        self, configurations: list[Configuration], once: bool, build_only: bool, mode: Mode
+    ) -> None:
         self.configurations = configurations
         self.once = once
         self.build_only = build_only
+        self.mode = mode
 
     def getTestsForPath(self, suite: Any, path: Any, lit: Any, config: Any) -> Iterator[DeviceTest]:
         if ".lib." in path[-1] or not list(super().getTestsForPath(suite, path, lit, config)):
             return
         wanted = directives(Path(suite.getSourcePath(path)), "DEVICES")
         if not wanted and not config.each_device:
-            yield from [DeviceTest(suite, path, config, None)] if self.once else []
+            yield from [DeviceTest(suite, path, config, None, self.mode)] if self.once else []
             return
         # Other tests read standard error, or make mistakes on purpose.
         runs = directives(Path(suite.getSourcePath(path)), "RUN")
@@ -147,7 +155,7 @@ class DeviceFormat(FileBasedTest):
             if "checked" in on.features and not is_plain:
                 continue
             if all(BooleanExpression.evaluate(condition, on.features) for condition in wanted):
-                yield DeviceTest(suite, path, config, on)
+                yield DeviceTest(suite, path, config, on, self.mode)
 
     def execute(self, test: DeviceTest, lit: Any) -> Any:
         before = os.times()
@@ -171,7 +179,8 @@ class DeviceFormat(FileBasedTest):
             return run
 
         found = probe(test.on) if test.on else None
-        environment = dict(found) if isinstance(found, dict) else base_environment()
+        environment = found if isinstance(found, dict) else base_environment()
+        environment = self.mode.with_settings(environment)
         build = directives(test.source, "BUILD")
         compiler = {".c": "%cc", ".cpp": "%cxx"}.get(test.source.suffix)
         if test.on and compiler and not build:
@@ -180,7 +189,7 @@ class DeviceFormat(FileBasedTest):
         if not problem and not self.build_only:
             environment["DAVIT_CACHE_DIR"] = str(test.scratch / "cache")
             seconds = int((directives(test.source, "TIMEOUT") or [str(TIMEOUT_SECONDS)])[0])
-            script = test.expand(run or ["passes %exe"])
+            script = test.expand(run or ["passes %exe"], self.mode.under)
             problem = run_script(script, test.scratch, environment, seconds)
         if self.build_only and not problem:
             test.xfails = []

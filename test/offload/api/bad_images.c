@@ -1,6 +1,7 @@
 // A damaged, truncated or newer image, or one for another device, gets a message with a remedy.
 // DEVICES: pocl && cpu-shape
 // REQUIRES: has-compiler
+// RUN: export OMP_TARGET_OFFLOAD=mandatory
 // RUN: patch() { cp %exe patched; at=$(grep -obUa DAVITIMG patched | head -1 | cut -d: -f1); \
 // RUN:   printf "$2" | dd of=patched bs=1 seek=$((at + $1)) conv=notrunc status=none; }; \
 // RUN: patch 8 '\x07' && exits 1 ./patched 2>&1 | FileCheck %s --check-prefix=NEWER && \

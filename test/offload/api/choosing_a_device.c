@@ -1,6 +1,7 @@
 // OMP_TARGET_OFFLOAD, OMP_DEFAULT_DEVICE and DAVIT_DEVICES, as people type them, and what happens
 // when they leave no device. The host stands in only where that is allowed, and says so once.
 // DEVICES: host
+// RUN: export OMP_TARGET_OFFLOAD=mandatory
 // RUN: DAVIT_HOST_DEVICES=3 OMP_DEFAULT_DEVICE=2 %exe | FileCheck %s -DRAN='2 of 3'
 // RUN: DAVIT_HOST_DEVICES=3 DAVIT_DEVICES=' Host : 2 , HOST:0' %exe | FileCheck %s -DRAN='0 of 2'
 // RUN: OMP_DEFAULT_DEVICE=1 %exe 2>&1 | FileCheck %s -DRAN='the host' --implicit-check-not=davit:

@@ -3,6 +3,7 @@
 // DEVICES: host && libomp19
 // RUN: export HOSTILE_PLUGIN=%build/lib/davit/libdavit-plugin-host.so HOSTILE_PINS=pins
 // RUN: export DAVIT_PLUGIN_PATH=%build/test/drivers/hostile DAVIT_DEVICES=hostile
+// RUN: export OMP_TARGET_OFFLOAD=mandatory
 // RUN: exits 1 %exe 2>&1 | grep 'unified_shared_memory.*set DAVIT_LEND_MEMORY=on'
 // RUN: DAVIT_LEND_MEMORY=on passes %exe 2>err && grep 'nothing leaked' err
 #include "davit_test.h"
@@ -47,5 +48,7 @@ int main(void) {
   CHECK(was_pinned(large) && was_pinned(large + (64 << 20) - 1));
   CHECK(was_pinned(shared));
   CHECK(!was_pinned(reserved));
+  free(small);
+  free(large);
   return test_result(on_device);
 }

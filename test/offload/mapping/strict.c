@@ -1,7 +1,7 @@
 // DAVIT_STRICT, under which this suite runs, makes a forgotten map show on devices that share the
 // host's memory. Without it an unmapped pointer keeps its value, as OpenMP 5.1 says.
 // DEVICES: host || pocl || intel-cpu
-// RUN: %exe | FileCheck %s --check-prefix=STRICT
+// RUN: DAVIT_STRICT=1 %exe | FileCheck %s --check-prefix=STRICT
 // RUN: DAVIT_STRICT=' Off' %exe | FileCheck %s --check-prefix=PLAIN
 // STRICT: on device 1, pointer kept 0, never copied 0xfbfbfbfb
 // PLAIN: on device 1, pointer kept 1
