@@ -10,8 +10,12 @@ if(EXISTS ${llvm}/include/llvm/IR/Module.h)
   add_library(davit_llvm INTERFACE)
   target_include_directories(davit_llvm SYSTEM INTERFACE ${llvm}/include)
   target_compile_definitions(davit_llvm INTERFACE DAVIT_LLVM_TOOLS="${llvm}/bin")
+  target_compile_options(davit_llvm INTERFACE -fno-exceptions)
   # Nearly all the time is spent inside libLLVM, so more optimisation would only slow the build.
-  target_compile_options(davit_llvm INTERFACE -O1 -fno-exceptions)
+  # With sanitizers, so would any.
+  if(NOT DAVIT_SANITIZE)
+    target_compile_options(davit_llvm INTERFACE -O1)
+  endif()
   target_link_options(davit_llvm INTERFACE LINKER:-rpath,${llvm}/lib)
   target_link_libraries(davit_llvm INTERFACE ${llvm}/lib/libLLVM.so)
 endif()
