@@ -1,7 +1,9 @@
 // printf and its relatives. They copy their arguments to the Output buffer; the host formats them.
 #include "common/abi/output_abi.h"
+#include "deviceRTL/libc/arguments.h"
 #include "deviceRTL/primitives.h"
 
+using davit::ArgumentLayout;
 using davit::OutputStream;
 
 /// A FILE is only a name for one of the two streams.
@@ -11,22 +13,6 @@ struct File {
 
 namespace davit {
 namespace {
-
-/// Reads variadic arguments as davit-link, and Clang for NVIDIA, pack them: like a struct's
-/// members.
-class Arguments {
-public:
-  explicit Arguments(const void *packed) : packed_(static_cast<const char *>(packed)) {}
-
-  template <class T> T next() {
-    offset_ = __builtin_align_up(offset_, sizeof(T)) + sizeof(T);
-    return *reinterpret_cast<const T *>(packed_ + offset_ - sizeof(T));
-  }
-
-private:
-  const char *packed_;
-  size_t offset_ = 0;
-};
 
 /// Lays out a record's arguments and texts. Without storage it only measures them.
 struct RecordWriter {
@@ -94,11 +80,12 @@ struct RecordWriter {
 };
 
 /// Returns the number of arguments, since only the host learns the length; -1 if there is no room.
-[[gnu::noinline]] int print(OutputStream stream, const char *format, const void *packed) {
+[[gnu::noinline]] int print(OutputStream stream, const char *format, const void *first,
+                            ArgumentLayout layout) {
   RecordWriter writer;
   // Twice through one copy of the code: first to measure, then to write.
   while (true) {
-    writer.add_all(format, Arguments(packed));
+    writer.add_all(format, Arguments(first, layout));
     if (writer.words)
       return static_cast<int>(writer.word_count);
 
@@ -124,6 +111,11 @@ struct RecordWriter {
 constexpr File kStandardOutput{OutputStream::Output};
 constexpr File kStandardError{OutputStream::Error};
 
+/// The file is compared, never read: a program may pass one of the host's streams.
+OutputStream stream_of(const File *file) {
+  return file == &kStandardError ? OutputStream::Error : OutputStream::Output;
+}
+
 } // namespace
 } // namespace davit
 
@@ -132,17 +124,25 @@ extern "C" {
 extern const File *const stdout = &davit::kStandardOutput;
 extern const File *const stderr = &davit::kStandardError;
 
-// davit-link turns printf and fprintf into these two. Clang itself calls vprintf for NVIDIA.
-int vprintf(const char *format, const void *packed) {
-  return davit::print(OutputStream::Output, format, packed);
+// davit-link turns printf and fprintf into these two.
+int __davit_printf(const char *format, const void *packed) {
+  return davit::print(OutputStream::Output, format, packed, ArgumentLayout::Packed);
 }
 
 int __davit_fprintf(const File *file, const char *format, const void *packed) {
-  // Compared, never read: a program may pass one of the host's streams.
-  return davit::print(file == stderr ? OutputStream::Error : OutputStream::Output, format, packed);
+  return davit::print(davit::stream_of(file), format, packed, ArgumentLayout::Packed);
 }
 
-int puts(const char *text) { return vprintf("%s\n", static_cast<const void *>(&text)); }
+/// Clang itself turns printf into this for NVIDIA.
+int vprintf(const char *format, const void *list) {
+  return davit::print(OutputStream::Output, format, list, ArgumentLayout::List);
+}
+
+int vfprintf(const File *file, const char *format, const void *list) {
+  return davit::print(davit::stream_of(file), format, list, ArgumentLayout::List);
+}
+
+int puts(const char *text) { return __davit_printf("%s\n", static_cast<const void *>(&text)); }
 
 int fputs(const char *text, const File *file) {
   return __davit_fprintf(file, "%s", static_cast<const void *>(&text));

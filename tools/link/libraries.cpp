@@ -198,8 +198,10 @@ bool is_trap(const Instruction &instruction) {
 
 void rewrite_into_library_calls(Module &module, const Target &target) {
   static constexpr std::pair<StringRef, StringRef> kVariadic[] = {
-      {"printf", "vprintf"},
+      {"printf", "__davit_printf"},
       {"fprintf", "__davit_fprintf"},
+      {"sprintf", "__davit_sprintf"},
+      {"snprintf", "__davit_snprintf"},
       {"_ZSt24__throw_out_of_range_fmtPKcz", "__davit_throw_out_of_range"}};
   for (const auto &[name, replacement] : kVariadic)
     if (Function *function = module.getFunction(name); function && function->isDeclaration())

@@ -3,6 +3,18 @@
 // RUN: grep -qx 'to stderr 3' err && test "$(grep -c '^item [0-9]* of many$' out)" = 100
 #include "davit_test.h"
 
+#include <stdarg.h>
+
+static void print_twice(const char *format, ...) {
+  va_list list;
+  va_start(list, format);
+  vprintf(format, list);
+  va_end(list);
+  va_start(list, format);
+  vfprintf(stdout, format, list);
+  va_end(list);
+}
+
 int main(int argc, char **argv) {
   int on_device = 0;
   char format[] = "made at run time: %d %s\n", unended[3] = {'a', 'b', 'c'};
@@ -26,6 +38,9 @@ int main(int argc, char **argv) {
     // CHECK-NEXT:<literal|  stack|stack  |ab|abc||(null)|0x10>
     printf(format, 7, local);
     // CHECK-NEXT:made at run time: 7 stack
+    print_twice("listed %d %.1f %s\n", 1, 2.5, local);
+    // CHECK-NEXT:listed 1 2.5 stack
+    // CHECK-NEXT:listed 1 2.5 stack
     printf("no arguments, ");
     putchar('c');
     fputs(" and ", stdout);
