@@ -18,10 +18,11 @@ std::optional<std::vector<Entry>> read_table(std::string_view bytes, uint64_t of
   return entries;
 }
 
-/// Cubins have section types of their own for variables that take no room in the file.
+/// Cubins have section types of their own for variables that take no room in the file. The
+/// first of their own types, that of .nv.info, does have contents.
 bool has_contents(const Elf64_Shdr &section) {
   return section.sh_type != SHT_NULL && section.sh_type != SHT_NOBITS &&
-         section.sh_type < SHT_LOPROC;
+         section.sh_type <= SHT_LOPROC;
 }
 
 } // namespace

@@ -51,10 +51,12 @@ bool is_valid(const Setting &setting, std::string_view value) {
 
 } // namespace
 
-std::string Setting::text() const {
+bool Setting::is_set() const {
   const std::string value = typed_value(*this);
-  return !value.empty() && is_valid(*this, value) ? value : fallback;
+  return !value.empty() && is_valid(*this, value);
 }
+
+std::string Setting::text() const { return is_set() ? typed_value(*this) : fallback; }
 
 uint64_t Setting::number() const { return parse_amount(lower_case(text())).value_or(0); }
 

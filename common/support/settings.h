@@ -29,6 +29,8 @@ struct Setting {
   std::string text() const;
   uint64_t number() const;
   bool enabled() const;
+  /// Whether the environment gives it a valid value.
+  bool is_set() const;
 };
 
 namespace settings {
@@ -67,7 +69,7 @@ using enum Setting::Type;
   SETTING(kHeapSize, "LIBOMPTARGET_HEAP_SIZE", Number, "64M",                                      \
           "bytes that malloc can hand out on each device")                                         \
   SETTING(kStackSize, "LIBOMPTARGET_STACK_SIZE", Number, "16K",                                    \
-          "bytes of stack for each thread of an AMD GPU kernel that recurses")                     \
+          "bytes of stack for each thread of an AMD or NVIDIA kernel that recurses")               \
   SETTING(kTargetOffload, "OMP_TARGET_OFFLOAD", Choice, "default",                                 \
           "whether regions must, may or must not run on a device", "default|mandatory|disabled")
 // clang-format on

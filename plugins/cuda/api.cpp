@@ -48,7 +48,10 @@ const char *remedy_for(CUresult code) {
   case CUDA_ERROR_UNSUPPORTED_PTX_VERSION:
     return "; install a newer NVIDIA driver";
   case CUDA_ERROR_ILLEGAL_ADDRESS:
-    return "; check that everything the region uses is mapped";
+    return "; check that everything the region uses is mapped, and raise LIBOMPTARGET_STACK_SIZE "
+           "if it recurses";
+  case CUDA_ERROR_HARDWARE_STACK_ERROR:
+    return "; raise LIBOMPTARGET_STACK_SIZE if the region recurses";
   case CUDA_ERROR_CONTEXT_IS_DESTROYED:
     return "; call omp_pause_resource before cudaDeviceReset";
   default:

@@ -17,6 +17,7 @@ extern "C" CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUeve
   REQUIRED(cuDeviceGetUuid) REQUIRED(cuDeviceGetAttribute) REQUIRED(cuDeviceTotalMem)              \
   REQUIRED(cuDevicePrimaryCtxRetain) REQUIRED(cuDevicePrimaryCtxRelease)                           \
   REQUIRED(cuCtxPushCurrent) REQUIRED(cuCtxPopCurrent)                                             \
+  REQUIRED(cuCtxGetLimit) REQUIRED(cuCtxSetLimit)                                                  \
   REQUIRED(cuDeviceCanAccessPeer) REQUIRED(cuCtxEnablePeerAccess)                                  \
   REQUIRED(cuMemAlloc) REQUIRED(cuMemAllocManaged) REQUIRED(cuMemFree) REQUIRED(cuMemHostAlloc)    \
   REQUIRED(cuMemFreeHost) REQUIRED(cuMemHostRegister) REQUIRED(cuMemHostUnregister)                \

@@ -2,6 +2,7 @@
 
 #include "common/formats/nvidia_code.h"
 #include "common/support/text.h"
+#include "plugins/cuda/stack.h"
 
 #include <algorithm>
 #include <array>
@@ -33,6 +34,7 @@ Status module_load(davit_device *device, const davit_code *code, davit_module **
   DAVIT_TRY(nvidia_accepts(*code, device->description.sm));
   const CurrentContext current(*device);
   DAVIT_TRY(current.status());
+  DAVIT_TRY(reserve_stack(*code));
   CUmodule handle = nullptr;
   DAVIT_TRY(load_code(*code, handle));
   device->download_kernel.load();

@@ -29,6 +29,7 @@ TEST_F(Settings, TakeValuesAsPeopleTypeThem) {
   EXPECT_EQ(settings::kTargetOffload.text(), "mandatory");
   EXPECT_TRUE(settings::kStrict.enabled());
   EXPECT_EQ(settings::kHeapSize.number(), uint64_t{2} << 30);
+  EXPECT_TRUE(settings::kHeapSize.is_set());
   EXPECT_TRUE(settings::mistakes().empty());
 }
 
@@ -36,6 +37,7 @@ TEST_F(Settings, MistakesNameTheNearestValidOne) {
   set("OMP_TARGET_OFFLOAD", "mandatry");
   set("DAVIT_DEVICE", "host");
   EXPECT_EQ(settings::kTargetOffload.text(), "default");
+  EXPECT_FALSE(settings::kTargetOffload.is_set());
   const std::vector<std::string> mistakes = settings::mistakes();
   ASSERT_EQ(mistakes.size(), 2U);
   EXPECT_TRUE(mistakes[0].ends_with("did you mean mandatory?")) << mistakes[0];
