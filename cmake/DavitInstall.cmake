@@ -20,9 +20,9 @@ foreach(folder IN LISTS product_folders)
   endforeach()
 endforeach()
 
-# Config files, bitcode and symbolic links.
+# Config files, headers, bitcode and symbolic links.
 install(DIRECTORY ${PROJECT_BINARY_DIR}/bin ${PROJECT_BINARY_DIR}/lib DESTINATION ${home}
-  FILES_MATCHING REGEX "\\.(cfg|bc|a|nextgen\\.so)$|/linkers/|/davit-c\\+\\+$"
+  FILES_MATCHING REGEX "\\.(cfg|bc|a|nextgen\\.so)$|/linkers/|/davit/include/|/davit-c\\+\\+$"
   REGEX "/libomptarget\\.so(\\.19\\.1)?$")
 
 set(commands davit-cc davit-c++ davit-info davit-run)
