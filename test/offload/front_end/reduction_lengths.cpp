@@ -68,7 +68,7 @@ static void whole_arrays_and_rows(int n) {
   int rows[4][4] = {}, largest[kRoom] = {};
 #pragma omp target map(rows, largest)
   {
-    int whole[n][n - 5];
+    int whole[n][2];
     for (int b = 0; b < n; ++b)
       whole[b][0] = whole[b][1] = 0;
 #pragma omp parallel for num_threads(4) reduction(+ : rows[1 : 2][0 : 4]) reduction(max : whole)

@@ -5,7 +5,7 @@
 // the first element in the slot that the array's address then overwrites. This repair keeps that
 // address as the base pointer, and marks the array's two ends in the offsets, now needless.
 #include "common/abi/strided_marks.h"
-#include "tools/cc/plugin/repairs.h"
+#include "tools/cc/plugin/ir_repairs.h"
 
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/Module.h>

@@ -7,7 +7,7 @@
 //               reduce(%list, ...)                  %list[1] = inttoptr %length
 //                                                   reduce(%list, ...)
 //   combiner:   loop up to enclosing's %length      loop up to ptrtoint %first_list[1]
-#include "tools/cc/plugin/repairs.h"
+#include "tools/cc/plugin/ir_repairs.h"
 
 #include <llvm/ADT/SetVector.h>
 #include <llvm/IR/IRBuilder.h>

@@ -1,6 +1,6 @@
 // Runs the repairs of the IR. They cannot be passes: GPU code is compiled without any, and so is
 // the step of the host's compilation that has the source. But the bitcode writer counts as one.
-#include "tools/cc/plugin/repairs.h"
+#include "tools/cc/plugin/ir_repairs.h"
 
 #include <llvm/IR/Module.h>
 #include <llvm/Passes/PassBuilder.h>

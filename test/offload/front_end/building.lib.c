@@ -1,0 +1,3 @@
+#include "building.lib.h"
+
+int (*other_twice(void))(int) { return twice; }

@@ -1,0 +1,89 @@
+// Finds the directives of each definition and repairs them. Clang's headers are slow to compile, so
+// the repairs are headers of this one file.
+#include "tools/cc/plugin/ast_repairs.h"
+
+#include "tools/cc/plugin/ast/array_reductions.h"
+#include "tools/cc/plugin/ast/conditional_lastprivate.h"
+#include "tools/cc/plugin/ast/empty_taskloops.h"
+#include "tools/cc/plugin/ast/indirect_functions.h"
+#include "tools/cc/plugin/ast/non_rectangular_loops.h"
+#include "tools/cc/plugin/ast/ordered_simd.h"
+#include "tools/cc/plugin/ast/scan.h"
+#include "tools/cc/plugin/ast/scan_items.h"
+#include "tools/cc/plugin/ast/shared_scalars.h"
+
+#include <clang/AST/ASTConsumer.h>
+#include <llvm/ADT/SetVector.h>
+
+namespace davit::cc {
+namespace {
+
+void repair(ASTContext &context, OMPExecutableDirective &directive) {
+  const Builder build(context, directive);
+  size_array_reductions(build, directive);
+  share_synchronised_scalars(build, directive);
+  if (auto *loop = dyn_cast<OMPLoopDirective>(&directive)) {
+    bound_non_rectangular_loops(build, *loop);
+    skip_empty_taskloop(build, *loop);
+    keep_ordered_simd_in_order(build, *loop);
+    check_scan_items(build, *loop);
+    run_scan_in_order(build, *loop);
+  }
+  record_conditional_lastprivates(build, directive);
+}
+
+class AstRepairs : public ASTConsumer {
+  bool HandleTopLevelDecl(DeclGroupRef group) override {
+    for (Decl *declaration : group)
+      visit(*declaration);
+    return true;
+  }
+
+  void HandleInlineFunctionDefinition(FunctionDecl *function) override { visit(*function); }
+
+  /// A template's instances come by themselves, and so do the functions in a class.
+  void visit(Decl &declaration) {
+    ASTContext &context = declaration.getASTContext();
+    if (context.getDiagnostics().hasErrorOccurred() || declaration.isTemplated())
+      return;
+    if (isa<NamespaceDecl, LinkageSpecDecl, ExportDecl>(declaration)) {
+      for (Decl *member : cast<DeclContext>(declaration).noload_decls())
+        visit(*member);
+    } else if (auto *variable = dyn_cast<VarDecl>(&declaration)) {
+      visit(context, variable->getInit());
+    } else if (auto *function = dyn_cast<FunctionDecl>(&declaration);
+               function && function->doesThisDeclarationHaveABody()) {
+      keep_indirect_function(*function);
+      visit(context, function->getBody());
+      if (auto *constructor = dyn_cast<CXXConstructorDecl>(function))
+        for (const CXXCtorInitializer *initialiser : constructor->inits())
+          visit(context, initialiser->getInit());
+    }
+  }
+
+  /// Outer directives come first, and those that the repairs add do not come at all.
+  void visit(ASTContext &context, Stmt *code) {
+    if (repaired_.contains(code))
+      return;
+    llvm::SetVector<OMPExecutableDirective *> directives;
+    walk(code, [&](Stmt &statement) {
+      if (auto *directive = dyn_cast<OMPExecutableDirective>(&statement))
+        directives.insert(directive);
+      const auto *lambda = dyn_cast<LambdaExpr>(&statement);
+      return !lambda || !lambda->isGenericLambda();
+    });
+    for (OMPExecutableDirective *directive : directives) {
+      repaired_.insert(code);
+      if (directive->hasAssociatedStmt() && isa<CapturedStmt>(directive->getAssociatedStmt()))
+        repair(context, *directive);
+    }
+  }
+
+  llvm::DenseSet<const Stmt *> repaired_;
+};
+
+} // namespace
+
+std::unique_ptr<ASTConsumer> make_ast_repairs() { return std::make_unique<AstRepairs>(); }
+
+} // namespace davit::cc
