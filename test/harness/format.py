@@ -107,6 +107,8 @@ class DeviceTest(Test.Test):
         for pattern in [f"{self.source.stem}.*", "*.h", "Inputs/**/*"]:
             yield from folder.glob(pattern)
         yield from ROOT.glob("test/include/*")
+        if "generate" in "".join(directives(self.source, "BUILD")):
+            yield from ROOT.glob("test/generator/**/*")
         yield from BUILD.glob("bin/davit-c*")
         yield from (file for file in BUILD.glob("lib/davit/*") if not file.match("lib*.so"))
 

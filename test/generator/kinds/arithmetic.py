@@ -1,4 +1,4 @@
-"""Makes C programs from seeds. Each has one meaning, so any device must agree with the host.
+"""Integers, bit-fields and records, for the steps of the compiler that follow OpenMP's.
 
 A program is a record type, a function that scrambles one record and returns a number, and a
 reduction of those numbers. Nothing is undefined: expressions have no side effects, arithmetic that
@@ -7,6 +7,8 @@ may wrap is unsigned, and each divisor, shift count and index is forced into ran
 
 import random
 from dataclasses import dataclass
+
+from ..grammar import Program
 
 
 @dataclass(frozen=True)
@@ -35,24 +37,23 @@ UNSIGNED = [integer for integer in PLAIN if not integer.signed]
 EDGES = [0, 1, 2, 7, 2**7, 2**8 - 1, 2**15, 2**24 - 1, 2**31, 2**32 - 1, 2**63, 2**64 - 1]
 IDENTITIES = {"+": "0", "*": "1", "^": "0", "|": "0", "&": "-1", "min": "-1", "max": "0"}
 
-# Every region runs BODY once for each i below n.
+# Every region runs BODY once for each i below count.
 REGION_FORMS = [
     "#pragma omp target teams distribute parallel for MAP REDUCE\nLOOP",
     "#pragma omp target teams distribute parallel for num_teams(2) thread_limit(3) MAP REDUCE"
     " schedule(dynamic, 2)\nLOOP",
     "#pragma omp target teams distribute num_teams(3) MAP REDUCE\nLOOP",
     "#pragma omp target parallel for num_threads(5) MAP REDUCE\nLOOP",
-    "#pragma omp target MAP\n{\noffloaded = 0;\n"
+    "#pragma omp target MAP\n{\ncount = ITEMS;\n"
     "#pragma omp parallel for num_threads(4) REDUCE\nLOOP\n}",
     "#pragma omp target MAP\nLOOP",
 ]
 
 
-class Program:
+class Scrambler:
     def __init__(self, seed: int) -> None:
         self.seed = seed
         self.random = random.Random(seed)
-        self.form = seed % len(REGION_FORMS)
         self.operator = self.random.choice(list(IDENTITIES))
         self.total = self.random.choice(UNSIGNED)
         self.record = f"struct Record{seed}"
@@ -110,7 +111,7 @@ class Program:
         )
 
     def make_function(self) -> str:
-        text = f"static uint64_t program{self.seed}({self.record} *r, uint64_t x) {{\n"
+        text = f"static uint64_t scramble{self.seed}({self.record} *r, uint64_t x) {{\n"
         text += f"{self.record} own = *r, *p = x & 4 ? r : &own;\n"
         self.places = self.members_of("r->") + self.members_of("p->")
         self.places.append(Place("x", PLAIN[-1], True))
@@ -224,71 +225,26 @@ class Program:
             )
         return self.assignment(2)
 
-    def step(self, total: str, records: str) -> str:
-        """Runs the program on item i and folds the result into `total`."""
-        value = f"program{self.seed}(&{records}[i], mix({self.seed}ul * ITEMS + i))"
+    def step(self) -> str:
+        """Scrambles item i and combines the result into `total`."""
+        value = f"scramble{self.seed}(&records[i], mix(x + i))"
         value = f"({self.total.name})(mix({value}){' | 1' if self.operator == '*' else ''})"
         if self.operator in ("min", "max"):
-            return f"{total} = __builtin_elementwise_{self.operator}({total}, {value});\n"
-        return f"{total} = (uint64_t){total} {self.operator} {value};\n"
+            return f"total = __builtin_elementwise_{self.operator}(total, {value});\n"
+        return f"total = (uint64_t)total {self.operator} {value};\n"
 
 
-PRELUDE = """#include <omp.h>
-#include <stdint.h>
-#include <stdio.h>
-enum { ITEMS = 11 };
-static int agreed;
-static uint64_t mix(uint64_t x) {
-  x = (x + 1) * 0x9e3779b97f4a7c15ul;
-  return x ^ x >> 29;
-}
-#define FILL(member) on_host[i].member = on_device[i].member = mix(++state) >> mix(state) % 3 * 29;
-#define COMPARE(member) if (on_host[i].member != on_device[i].member) differs = #member;
-static void judge(long seed, const char *differs, int offloaded) {
-  if (differs || !offloaded)
-    printf("seed %ld: %s differs\\n", seed, offloaded ? differs : "where it ran");
-  else
-    ++agreed;
-}
-"""
-
-
-def region(name: str, programs: list[Program]) -> str:
-    """A function that runs programs of one form in one target region, and then on the host."""
-    before = after = maps = reductions = body = ""
-    for program in programs:
-        seed = program.seed
-        each = f"{program.record} *on_host = host{seed}, *on_device = device{seed};\n"
-        each += "for (int i = 0; i < n; ++i)"
-        start = IDENTITIES[program.operator]
-        before += f"static {program.record} host{seed}[ITEMS], device{seed}[ITEMS];\n"
-        before += f"{program.total.name} total{seed} = {start}, expected{seed} = {start};\n"
-        before += f"{{ uint64_t state = {seed}; {each} {{ MEMBERS{seed}(FILL) }} }}\n"
-        maps += f", device{seed}, total{seed}"
-        reductions += f" reduction({program.operator} : total{seed})"
-        body += program.step(f"total{seed}", f"device{seed}")
-        after += f"{{ const char *differs = 0; {each} {{\n"
-        after += f"{program.step(f'expected{seed}', 'on_host')}MEMBERS{seed}(COMPARE) }}\n"
-        after += f'if (total{seed} != expected{seed}) differs = "the reduction";\n'
-        after += f"judge({seed}, differs, offloaded); }}\n"
-    code = REGION_FORMS[programs[0].form].replace("LOOP", "for (int i = 0; i < n; ++i) {\nBODY}")
-    code = code.replace("MAP", f"map(tofrom : offloaded{maps})").replace("REDUCE", reductions)
-    code = code.replace("BODY", f"if (i == 0) offloaded = !omp_is_initial_device();\n{body}")
-    return f"static void {name}(int n) {{\nint offloaded = 0;\n{before}{code}\n{after}}}\n"
-
-
-def source(seeds: range, per_region: int) -> str:
-    """One C file that prints each seed that disagrees, and last how many agreed."""
-    programs = [Program(seed) for seed in seeds]
-    text = PRELUDE + "".join(program.definitions for program in programs)
-    calls = ""
-    for form in range(len(REGION_FORMS)):
-        alike = [program for program in programs if program.form == form]
-        for start in range(0, len(alike), per_region):
-            name = f"region{alike[start].seed}"
-            text += region(name, alike[start : start + per_region])
-            calls += f"{name}(ITEMS);\n"
+def kernel(program: Program) -> str:
+    scrambler = Scrambler(program.seed)
+    program.definitions += scrambler.definitions
+    loop = f"for (int i = 0; i < count; ++i) {{\nseen[i] = MISPLACED;\n{scrambler.step()}}}\n"
+    region = program.pick(*REGION_FORMS).replace("LOOP", loop)
+    region = region.replace("MAP", "if(target : offload) map(tofrom : records, total, seen)")
+    region = region.replace("REDUCE", f"reduction({scrambler.operator} : total)")
+    each = f"for (int i = 0; i < ITEMS; ++i) {{\nMEMBERS{program.seed}"
     return (
-        f'{text}int main(void) {{\n{calls}printf("%d of {len(seeds)} agree\\n", agreed);\n'
-        f"return agreed != {len(seeds)};\n}}\n"
+        f"enum {{ ITEMS = 11 }};\nint count = ITEMS;\n{scrambler.record} records[ITEMS];\n"
+        f"uint64_t seen[ITEMS];\n{scrambler.total.name} total = {IDENTITIES[scrambler.operator]};\n"
+        f"{each}(FILL_MEMBER)\n}}\n{region}\n{each}(FOLD_MEMBER)\n}}\n"
+        "FOLD(x, total);\nFOLD(x, digest(seen, ITEMS));\n"
     )

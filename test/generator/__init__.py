@@ -1,0 +1,1 @@
+"""Makes OpenMP programs from seeds. See README.md."""
