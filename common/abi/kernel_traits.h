@@ -24,7 +24,7 @@ struct KernelTraits {
   KernelShape shape = KernelShape::Gpu;
   /// The most threads that the code was compiled for; 0 for no limit.
   uint32_t max_threads = 0;
-  /// Together these size LaunchValue::Scratch.
+  /// Together these size LaunchValue::Scratch. Only images of format 1 use the second.
   uint32_t scratch_bytes_per_team = 0;
   uint32_t scratch_bytes_per_thread = 0;
   /// The largest constant num_threads clause inside the region, or 0.

@@ -23,9 +23,21 @@ enum class LaunchValue : uint32_t {
   GroupMemoryBytes = 11,
   ArgumentBlock = 12,   ///< The address of all captures, for a kernel with too many to pass.
   MaxTeams = 13,        ///< nteams-var, or 0.
-  TeamsThreadLimit = 14 ///< teams-thread-limit-var, or 0.
+  TeamsThreadLimit = 14, ///< teams-thread-limit-var, or 0.
+  /// A kernel with a workspace may be launched in batches of teams. These are the number of the
+  /// batch's first team, and the count of all.
+  FirstTeam = 15,
+  TeamCount = 16,
+  Workspace = 17, ///< Uninitialised memory for the teams of one batch: see workspace.h.
+  WorkspaceTeamBytes = 18,
+  WorkspaceThreadBytes = 19,
+  StackBytes = 20,       ///< How many of a thread's bytes are its stack.
+  LeaderStackBytes = 21, ///< How many more the stack of a team's first thread has.
+  TargetVariables = 22   ///< Uninitialised memory that all teams of the launch share.
 };
 
+/// Of Scratch, of TargetVariables and of each block in Workspace.
+inline constexpr uint64_t kWorkspaceAlignment = 64;
 inline constexpr uint64_t kCounterBytes = 256;
 inline constexpr uint64_t kOutputBytes = uint64_t{16} << 20;
 

@@ -6,6 +6,7 @@
 
 #include "common/abi/kernel_traits.h"
 #include "common/abi/launch_abi.h"
+#include "common/abi/workspace.h"
 #include "common/support/status.h"
 
 #include <davit/plugin.h>
@@ -17,7 +18,7 @@
 
 namespace davit {
 
-inline constexpr uint32_t kImageVersion = 1;
+inline constexpr uint32_t kImageVersion = 2;
 
 /// Every string_view points into the bytes that were decoded, or at what the writer keeps alive.
 struct Image {
@@ -39,6 +40,7 @@ struct Image {
     std::string_view entry; ///< The kernel's name inside that module.
     KernelTraits traits;
     std::vector<Parameter> parameters;
+    WorkspaceNeeds workspace; ///< Since format 2.
     bool operator==(const Variant &) const = default;
   };
 

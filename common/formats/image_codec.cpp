@@ -40,9 +40,11 @@ template <class T, class Archive> void members(T &self, Archive &archive) {
     archive(self.format, self.needs, self.code);
   else if constexpr (std::same_as<Plain, Image::Kernel>)
     archive(self.name, self.variants);
-  else if constexpr (std::same_as<Plain, Image::Variant>)
+  else if constexpr (std::same_as<Plain, Image::Variant>) {
     archive(self.module, self.entry, self.traits, self.parameters);
-  else if constexpr (std::same_as<Plain, Image::Parameter>)
+    if (archive.version >= 2)
+      archive(self.workspace);
+  } else if constexpr (std::same_as<Plain, Image::Parameter>)
     archive(self.source, self.argument);
   else if constexpr (std::same_as<Plain, Image::DataSegment>)
     archive(self.size, self.alignment, self.initial, self.relocations, self.variables);
@@ -55,6 +57,7 @@ template <class T, class Archive> void members(T &self, Archive &archive) {
 class Writer {
 public:
   template <class... T> void operator()(const T &...values) { (put(values), ...); }
+  const uint32_t version = kImageVersion;
   std::string bytes;
 
 private:
@@ -75,9 +78,10 @@ private:
 
 class Reader {
 public:
-  explicit Reader(std::string_view bytes) : rest_(bytes) {}
+  Reader(std::string_view bytes, uint32_t version) : version(version), rest_(bytes) {}
   template <class... T> void operator()(T &...values) { (get(values), ...); }
   bool read_everything() const { return !overran_ && rest_.empty(); }
+  const uint32_t version;
 
 private:
   std::string_view take(uint64_t size) {
@@ -111,6 +115,15 @@ bool fits(uint64_t offset, uint64_t size, uint64_t limit) {
   return offset <= limit && size <= limit - offset;
 }
 
+bool is_well_formed(const SizeFormula &formula) {
+  for (size_t i = 0; i < formula.size(); ++i)
+    if (formula[i].operation > SizeOperation::Maximum ||
+        (formula[i].operation > SizeOperation::Argument &&
+         std::max(formula[i].left, formula[i].right) >= i))
+      return false;
+  return true;
+}
+
 bool is_consistent(const Image &image) {
   using std::ranges::all_of;
   const Image::DataSegment &data = image.data;
@@ -119,7 +132,9 @@ bool is_consistent(const Image &image) {
            (module.format != DAVIT_CODE_PTX || module.code.ends_with('\0'));
   };
   const auto good_variant = [&](const Image::Variant &variant) {
-    return variant.module < image.modules.size();
+    return variant.module < image.modules.size() &&
+           is_well_formed(variant.workspace.stack_per_thread) &&
+           is_well_formed(variant.workspace.stack_for_leader);
   };
   const auto good_kernel = [&](const Image::Kernel &kernel) {
     return !kernel.variants.empty() && all_of(kernel.variants, good_variant);
@@ -154,7 +169,7 @@ Result<Image> decode_image(std::string_view bytes) {
   if (!has_image_magic(bytes) || bytes.size() < sizeof header)
     return failure("the device image has no valid header; %s", kRelink);
   std::memcpy(&header, bytes.data(), sizeof header);
-  if (header.version != kImageVersion)
+  if (header.version == 0 || header.version > kImageVersion)
     return failure(DAVIT_ERROR_UNSUPPORTED,
                    "the device image has format version %u, and this Davit reads up to %u; "
                    "upgrade Davit, or link the program again with this one",
@@ -168,7 +183,7 @@ Result<Image> decode_image(std::string_view bytes) {
     return failure("the device image is damaged: its checksum is wrong; %s", kRelink);
 
   Image image;
-  Reader body(bytes);
+  Reader body(bytes, header.version);
   body(image);
   if (!body.read_everything() || !is_consistent(image))
     return failure("the device image is malformed; %s", kRelink);

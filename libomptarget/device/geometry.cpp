@@ -19,7 +19,6 @@ constexpr uint32_t kWaves = 4;
 constexpr uint32_t kLongRun = 8;
 /// The iterations over which a thread spreads a costly start. More lose the locality of neighbours.
 constexpr uint32_t kShortRun = 4;
-constexpr uint64_t kMostScratchBytes = uint64_t{256} << 20;
 
 /// Clang passes -1 as well as 0 for a clause that is absent.
 uint32_t clause(uint32_t value) { return value > INT32_MAX ? 0 : value; }
@@ -40,8 +39,17 @@ uint32_t threads_named(const LaunchRequest &request) {
   return clause(request.threads[0]) ? request.threads[0] : request.teams_thread_limit;
 }
 
+/// How many things of `bytes` each may have memory, or 0 for any number. What the program asked for
+/// may take far more than a default.
+uint64_t room_for(uint64_t bytes, bool is_asked_for, const davit_device_info &device) {
+  const uint64_t room =
+      std::max(workspace_budget(device), is_asked_for ? device.memory_bytes / 2 : 0);
+  return bytes ? std::max<uint64_t>(room / bytes, 1) : 0;
+}
+
 uint32_t choose_threads(const KernelTraits &traits, const davit_kernel_info &kernel,
-                        const davit_device_info &device, const LaunchRequest &request) {
+                        const davit_device_info &device, const LaunchRequest &request,
+                        const Workspace &workspace) {
   uint32_t threads = threads_named(request);
   // Where threads play teams, a limit on teams counts them, and one on threads is met anyway.
   if (traits.work_unit == WorkUnit::ThreadAsTeam)
@@ -54,9 +62,10 @@ uint32_t choose_threads(const KernelTraits &traits, const davit_kernel_info &ker
         threads /= 2;
     threads = std::max(threads, traits.wanted_threads);
   }
-  const uint64_t scratch = traits.scratch_bytes_per_thread;
+  const uint64_t bytes = traits.scratch_bytes_per_thread + workspace.bytes_per_thread;
+  const bool is_asked_for = threads_named(request) || traits.wanted_threads;
   return limited(threads, {traits.max_threads, kernel.max_group_size, device.max_group_size,
-                           scratch ? divide_up(kMostScratchBytes, scratch) : 0});
+                           room_for(bytes, is_asked_for, device)});
 }
 
 uint64_t default_teams(const KernelTraits &traits, const davit_kernel_info &kernel,
@@ -102,7 +111,8 @@ size_t choose_variant(const Image::Kernel &kernel, const davit_device_info &devi
 }
 
 Geometry choose_geometry(const KernelTraits &traits, const davit_kernel_info &kernel,
-                         const davit_device_info &device, const LaunchRequest &request) {
+                         const davit_device_info &device, const LaunchRequest &request,
+                         const Workspace &workspace) {
   Geometry geometry;
   if (traits.bare) {
     // Such a kernel computes with these numbers, so one that is too large must fail to launch.
@@ -113,17 +123,18 @@ Geometry choose_geometry(const KernelTraits &traits, const davit_kernel_info &ke
     return geometry;
   }
 
-  const uint32_t threads = choose_threads(traits, kernel, device, request);
+  const uint32_t threads = choose_threads(traits, kernel, device, request, workspace);
+  const uint64_t scratch =
+      traits.scratch_bytes_per_team + uint64_t{traits.scratch_bytes_per_thread} * threads;
   uint64_t teams = request.teams[0] > INT32_MAX ? 1 : request.teams[0]; // -1: no teams construct.
   if (!teams)
     teams = traits.work_unit == WorkUnit::None && request.max_teams
                 ? request.max_teams
                 : limited(default_teams(traits, kernel, device, request.trip_count, threads),
-                          {request.max_teams});
-  const uint64_t scratch =
-      traits.scratch_bytes_per_team + uint64_t{traits.scratch_bytes_per_thread} * threads;
-  geometry.groups[0] =
-      limited(teams, {device.max_groups, scratch ? divide_up(kMostScratchBytes, scratch) : 0});
+                          {request.max_teams,
+                           room_for(scratch + workspace.team_block(threads), false, device)});
+  // Batches of teams take turns with the workspace, but each team keeps its scratch memory.
+  geometry.groups[0] = limited(teams, {device.max_groups, room_for(scratch, true, device)});
   geometry.group_size[0] = threads;
   return geometry;
 }

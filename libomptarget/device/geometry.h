@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/formats/image.h"
+#include "libomptarget/device/workspace.h"
 
 #include <davit/plugin.h>
 
@@ -31,6 +32,7 @@ size_t choose_variant(const Image::Kernel &kernel, const davit_device_info &devi
                       const LaunchRequest &request);
 
 Geometry choose_geometry(const KernelTraits &traits, const davit_kernel_info &kernel,
-                         const davit_device_info &device, const LaunchRequest &request);
+                         const davit_device_info &device, const LaunchRequest &request,
+                         const Workspace &workspace = {});
 
 } // namespace davit

@@ -1,6 +1,7 @@
 // Runs the images that davit-link writes; see common/formats/image.h.
 #include "libomptarget/images/loaded_image.h"
 
+#include "common/support/settings.h"
 #include "common/support/text.h"
 
 #include <algorithm>
@@ -23,12 +24,30 @@ constexpr std::array<Capability, 3> kCapabilities{{
     {DAVIT_DEVICE_INT64_ATOMICS, "64-bit atomics", "use 32-bit types in its atomic operations"},
 }};
 
+constexpr LaunchRequest kOneThread{.teams = {1}, .threads = {1}};
+
 /// A variant that is ready to launch. It refers to nothing in the program's binary.
 struct ReadyVariant {
   Module::Kernel kernel;
   KernelTraits traits;
   std::vector<Image::Parameter> parameters;
+  WorkspaceNeeds workspace;
   bool takes_dynamic_group_memory;
+};
+
+/// What one launch has in the queue's scratch buffer: Scratch, TargetVariables and Workspace.
+struct LaunchMemory {
+  Workspace sizes;
+  char *scratch = nullptr;
+  char *target_variables = nullptr;
+  char *workspace = nullptr;
+};
+
+/// The teams that are launched together.
+struct Batch {
+  Geometry geometry;
+  uint64_t first_team = 0;
+  uint64_t team_count = 0; ///< Of all batches.
 };
 
 struct KernelSlot {
@@ -40,7 +59,7 @@ class OwnImage final : public LoadedImage {
 public:
   explicit OwnImage(const ImageToLoad &source)
       : device_(source.device), open_(*device_.opened()), image_(*source.image.own),
-        device_count_(source.device_count),
+        device_count_(source.device_count), least_stack_(settings::kStackSize.number()),
         modules_(std::make_unique<Lazy<Module>[]>(image_.modules.size())) {}
 
   Status load(const OffloadEntries &entries) {
@@ -79,9 +98,7 @@ public:
     const size_t chosen = choose_variant(*slot.kernel, device_.info, call.request);
     const ReadyVariant *variant = DAVIT_UNWRAP(slot.variants[chosen].get(
         [&] { return prepare(slot.kernel->variants[chosen], call.label); }));
-    return submit(
-        queue, *variant, call,
-        choose_geometry(variant->traits, variant->kernel.info, device_.info, call.request));
+    return submit(queue, *variant, call);
   }
 
   Status run_destructors() override {
@@ -152,30 +169,23 @@ private:
       return std::move(module).status().within(formatted("building kernel %s", label));
     return std::make_unique<ReadyVariant>(
         ReadyVariant{DAVIT_UNWRAP((*module)->kernel(std::string(variant.entry))), variant.traits,
-                     variant.parameters, code.format != DAVIT_CODE_SPIRV});
+                     variant.parameters, variant.workspace, code.format != DAVIT_CODE_SPIRV});
   }
 
   Result<std::unique_ptr<ReadyVariant>> prepare_single_threaded(const Image::Kernel &kernel) {
-    const LaunchRequest one_thread{.teams = {1}, .threads = {1}};
-    return prepare(kernel.variants[choose_variant(kernel, device_.info, one_thread)],
+    return prepare(kernel.variants[choose_variant(kernel, device_.info, kOneThread)],
                    std::string(kernel.name).c_str());
   }
 
   Status run_alone(const ReadyVariant &variant, const char *what) {
     DAVIT_DEBUG("running device %s on %s", what, device_.name.c_str());
     QueueLease lease(open_);
-    DAVIT_TRY(submit(*DAVIT_UNWRAP(lease.get()), variant, {.label = what}, Geometry{}));
+    DAVIT_TRY(submit(*DAVIT_UNWRAP(lease.get()), variant, {.label = what, .request = kOneThread}));
     return lease.finish();
   }
 
-  static uint64_t scratch_bytes(const KernelTraits &traits, const Geometry &geometry) {
-    return volume(geometry.groups) *
-           (traits.scratch_bytes_per_team +
-            volume(geometry.group_size) * traits.scratch_bytes_per_thread);
-  }
-
   Status add_parameter(const Image::Parameter &parameter, Queue &queue, const KernelCall &call,
-                       uint64_t scratch, LaunchArguments &arguments) {
+                       const LaunchMemory &memory, const Batch &batch, LaunchArguments &arguments) {
     const auto add = [&](auto value) {
       arguments.add(value);
       return Status();
@@ -192,7 +202,7 @@ private:
     case LaunchValue::Counters:
       return add(DAVIT_UNWRAP(queue.counters()));
     case LaunchValue::Scratch:
-      return add(DAVIT_UNWRAP(queue.scratch(scratch)));
+      return add(memory.scratch);
     case LaunchValue::Output:
       return add(DAVIT_UNWRAP(queue.output()));
     case LaunchValue::Heap:
@@ -222,28 +232,84 @@ private:
       return add(uint64_t{call.request.max_teams});
     case LaunchValue::TeamsThreadLimit:
       return add(uint64_t{call.request.teams_thread_limit});
+    case LaunchValue::FirstTeam:
+      return add(batch.first_team);
+    case LaunchValue::TeamCount:
+      return add(batch.team_count);
+    case LaunchValue::Workspace:
+      return add(memory.workspace);
+    case LaunchValue::WorkspaceTeamBytes:
+      return add(memory.sizes.team_block(volume(batch.geometry.group_size)));
+    case LaunchValue::WorkspaceThreadBytes:
+      return add(memory.sizes.bytes_per_thread);
+    case LaunchValue::StackBytes:
+      return add(memory.sizes.stack_bytes);
+    case LaunchValue::LeaderStackBytes:
+      return add(memory.sizes.leader_stack_bytes);
+    case LaunchValue::TargetVariables:
+      return add(memory.target_variables);
     }
     return failure("kernel %s takes a launch value that this Davit does not know; upgrade Davit",
                    call.label);
   }
 
-  Status submit(Queue &queue, const ReadyVariant &variant, const KernelCall &call,
-                const Geometry &geometry) {
+  /// Makes `batch` as large as the workspace allows.
+  Status reserve(Queue &queue, const ReadyVariant &variant, LaunchMemory &memory, Batch &batch) {
+    const KernelTraits &traits = variant.traits;
+    const uint64_t threads = volume(batch.geometry.group_size);
+    const uint64_t teams = volume(batch.geometry.groups);
+    enlarge_stacks(memory.sizes, teams * threads);
+    const uint64_t block = memory.sizes.team_block(threads);
+    if (block && !traits.bare)
+      batch.geometry.groups[0] =
+          std::clamp<uint64_t>(workspace_budget(device_.info) / block, 1, teams);
+    const uint64_t scratch =
+        round_up(teams * (traits.scratch_bytes_per_team + threads * traits.scratch_bytes_per_thread),
+                 kWorkspaceAlignment);
+    const uint64_t shared = round_up(variant.workspace.target_variable_bytes, kWorkspaceAlignment);
+    const uint64_t total = scratch + shared + volume(batch.geometry.groups) * block;
+    if (total == 0) [[likely]]
+      return {};
+    memory.scratch = DAVIT_UNWRAP(queue.scratch(total));
+    memory.target_variables = memory.scratch + scratch;
+    memory.workspace = memory.target_variables + shared;
+    return {};
+  }
+
+  Status submit(Queue &queue, const ReadyVariant &variant, const KernelCall &call) {
+    LaunchMemory memory{
+        least_workspace(variant.workspace, call.arguments, least_stack_, device_.info)};
+    Batch batch{choose_geometry(variant.traits, variant.kernel.info, device_.info, call.request,
+                                memory.sizes)};
+    uint32_t &teams = batch.geometry.groups[0];
+    batch.team_count = teams;
+    if (Status status = reserve(queue, variant, memory, batch); !status.ok())
+      return std::move(status).within(formatted("the variables of kernel %s", call.label));
+    for (; batch.first_team < batch.team_count; batch.first_team += teams) {
+      teams = std::min<uint64_t>(teams, batch.team_count - batch.first_team);
+      DAVIT_TRY(submit_batch(queue, variant, call, memory, batch));
+    }
+    return {};
+  }
+
+  Status submit_batch(Queue &queue, const ReadyVariant &variant, const KernelCall &call,
+                      const LaunchMemory &memory, const Batch &batch) {
     LaunchArguments arguments(variant.parameters.size());
     LaunchLabel label{.kernel = call.label, .requested_teams = call.request.teams[0]};
-    const uint64_t scratch = scratch_bytes(variant.traits, geometry);
     for (const Image::Parameter &parameter : variant.parameters) {
-      DAVIT_TRY(add_parameter(parameter, queue, call, scratch, arguments));
+      DAVIT_TRY(add_parameter(parameter, queue, call, memory, batch, arguments));
       label.uses_output |= parameter.source == LaunchValue::Output;
     }
     const uint32_t group_memory = variant.takes_dynamic_group_memory ? call.group_memory_bytes : 0;
-    return queue.launch(variant.kernel.handle, arguments.describe(geometry, group_memory), label);
+    return queue.launch(variant.kernel.handle, arguments.describe(batch.geometry, group_memory),
+                        label);
   }
 
   Device &device_;
   OpenDevice &open_;
   const Image &image_;
   const int device_count_;
+  const uint64_t least_stack_;
   Buffer data_buffer_;
   char *data_ = nullptr;
   std::unordered_map<std::string_view, const Image::Variable *> variables_;

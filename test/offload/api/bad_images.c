@@ -8,7 +8,7 @@
 // RUN: patch 20 '\x01' && exits 1 ./patched 2>&1 | FileCheck %s --check-prefix=TRUNCATED && \
 // RUN: patch 41 '!' && exits 1 ./patched 2>&1 | FileCheck %s --check-prefix=DAMAGED && \
 // RUN: OMP_TARGET_OFFLOAD=default ./patched 2>&1 | FileCheck %s --check-prefixes=DAMAGED,HOST
-// NEWER: has format version 7, and this Davit reads up to 1; upgrade Davit
+// NEWER: has format version 7, and this Davit reads up to 2; upgrade Davit
 // TRUNCATED: the device image is truncated: {{.*}} link the program again
 // DAMAGED: the device image is damaged: {{.*}} link the program again
 // HOST: on the device: 0
