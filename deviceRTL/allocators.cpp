@@ -7,7 +7,6 @@
 
 extern "C" void *malloc(size_t size);
 extern "C" void free(void *memory);
-extern "C" [[noreturn]] void __davit_stop_thread();
 
 namespace davit {
 namespace {
@@ -205,7 +204,7 @@ DAVIT_INLINE uint64_t owner(uintptr_t access, uint32_t level) {
     return 0;
   const bool with_group =
       access == kContentionGroup ? level > 0 : access == kParallelTeam && level == 1;
-  return uint64_t{hardware::group_id()} * hardware::group_size() +
+  return uint64_t{team_number()} * hardware::group_size() +
          (with_group ? 0 : hardware::thread_id());
 }
 
@@ -358,10 +357,6 @@ DAVIT_ENTRY void *__kmpc_alloc(int32_t, size_t size, Allocator allocator) {
 DAVIT_ENTRY void __kmpc_free(int32_t, void *memory, Allocator allocator) {
   omp_free(memory, allocator);
 }
-
-// Only variable-length arrays get here: davit-link places the variables whose size it knows.
-DAVIT_ENTRY void *__kmpc_alloc_shared(size_t size) { return required(malloc(size), size); }
-DAVIT_ENTRY void __kmpc_free_shared(void *memory, size_t) { free(memory); }
 
 DAVIT_ENTRY void *llvm_omp_target_dynamic_shared_alloc() {
   return launch_pointer<void>(LaunchValue::GroupMemory);

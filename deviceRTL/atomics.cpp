@@ -5,14 +5,14 @@ namespace davit {
 namespace {
 
 constexpr uint32_t kLockCount = 64;
-uint32_t locks[kLockCount];
+DeviceCounter locks[kLockCount];
 
 template <class Work> DAVIT_INLINE void exclusively(const void *object, Work work) {
-  uint32_t *lock = &locks[reinterpret_cast<uintptr_t>(object) / 16 % kLockCount];
+  DeviceCounter *lock = &locks[reinterpret_cast<uintptr_t>(object) / 16 % kLockCount];
 #pragma nounroll
   for (uint32_t turn = 0; turn < turn_count(); ++turn) {
     if (turn == my_turn()) {
-      acquire(lock);
+      acquire_in_turn(lock);
       work();
       release(lock);
     }

@@ -17,11 +17,15 @@ template <class T> DAVIT_INLINE T shuffle_down(uint64_t lanes, T value, unsigned
 
 // Outside a parallel region, every thread of a group may be computing on behalf of the first.
 DAVIT_ENTRY int ompx_thread_id(int dimension) {
-  return this_thread().level ? hardware::thread_id(dimension) : 0;
+  return context() != Context::Leader && this_thread().level ? hardware::thread_id(dimension) : 0;
 }
 DAVIT_ENTRY int ompx_block_dim(int dimension) { return hardware::group_size(dimension); }
-DAVIT_ENTRY int ompx_block_id(int dimension) { return hardware::group_id(dimension); }
-DAVIT_ENTRY int ompx_grid_dim(int dimension) { return hardware::group_count(dimension); }
+DAVIT_ENTRY int ompx_block_id(int dimension) {
+  return dimension == 0 ? team_number() : hardware::group_id(dimension);
+}
+DAVIT_ENTRY int ompx_grid_dim(int dimension) {
+  return dimension == 0 ? team_count() : hardware::group_count(dimension);
+}
 
 DAVIT_ENTRY void ompx_sync_block(int) { team_barrier(); }
 DAVIT_ENTRY void ompx_sync_block_acq_rel() { team_barrier(); }

@@ -13,6 +13,10 @@
 
 /// davit-link turns each call into a kernel parameter. `which` must fold to a constant.
 extern "C" [[gnu::const]] uint64_t __davit_launch_value(uint32_t which);
+/// davit-link answers this. Only such a kernel is launched in batches of teams.
+extern "C" [[gnu::const]] bool __davit_has_workspace();
+/// Ends the thread after `fail`, and soon the kernel. davit-link replaces it.
+extern "C" [[noreturn]] void __davit_stop_thread();
 
 namespace davit {
 
@@ -46,6 +50,8 @@ uint64_t ballot(uint64_t lanes, bool vote);
 
 /// Orders this thread's memory accesses as seen from the whole device.
 void device_fence();
+/// Likewise from its group.
+void group_fence();
 /// A hint inside a loop that waits for another thread.
 void pause();
 
@@ -54,4 +60,13 @@ double tick_seconds();
 uint64_t ticks();
 
 } // namespace hardware
+
+[[gnu::always_inline]] inline uint32_t team_number() {
+  return hardware::group_id() + (__davit_has_workspace() ? launch_value(LaunchValue::FirstTeam) : 0);
+}
+
+[[gnu::always_inline]] inline uint32_t team_count() {
+  return __davit_has_workspace() ? launch_value(LaunchValue::TeamCount) : hardware::group_count();
+}
+
 } // namespace davit

@@ -5,6 +5,7 @@ namespace davit {
 namespace {
 
 DAVIT_INLINE Controls &controls() { return this_thread().controls; }
+DAVIT_INLINE bool is_team_level(uint32_t level) { return level == this_thread().outer_level; }
 
 } // namespace
 
@@ -21,10 +22,10 @@ DAVIT_ENTRY int omp_get_level() { return this_thread().level; }
 DAVIT_ENTRY int omp_get_active_level() { return this_thread().outer_size > 1; }
 DAVIT_ENTRY int omp_in_parallel() { return omp_get_active_level(); }
 DAVIT_ENTRY int omp_get_ancestor_thread_num(int level) {
-  return level < 0 || level > omp_get_level() ? -1 : level == 1 ? this_thread().outer_id : 0;
+  return level < 0 || level > omp_get_level() ? -1 : is_team_level(level) ? this_thread().outer_id : 0;
 }
 DAVIT_ENTRY int omp_get_team_size(int level) {
-  return level < 0 || level > omp_get_level() ? -1 : level == 1 ? this_thread().outer_size : 1;
+  return level < 0 || level > omp_get_level() ? -1 : is_team_level(level) ? this_thread().outer_size : 1;
 }
 
 DAVIT_ENTRY int omp_get_supported_active_levels() { return 1; }
@@ -48,8 +49,8 @@ DAVIT_ENTRY void omp_set_schedule(uint32_t kind, int chunk) {
   controls().schedule_chunk = max(chunk, 0);
 }
 
-DAVIT_ENTRY int omp_get_team_num() { return hardware::group_id(); }
-DAVIT_ENTRY int omp_get_num_teams() { return hardware::group_count(); }
+DAVIT_ENTRY int omp_get_team_num() { return team_number(); }
+DAVIT_ENTRY int omp_get_num_teams() { return team_count(); }
 DAVIT_ENTRY int omp_get_max_teams() {
   return controls().max_teams ? controls().max_teams : launch_value(LaunchValue::MaxTeams);
 }

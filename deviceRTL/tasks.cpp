@@ -1,5 +1,6 @@
 // Explicit tasks. Each runs at once, on the thread that makes it, which satisfies every dependence
-// and leaves nothing to wait for. davit-link puts its record on that thread's stack.
+// and leaves nothing to wait for. davit-link puts its record on that thread's stack. Only `detach`
+// needs more: see deferred_tasks.cpp.
 #include "deviceRTL/thread.h"
 
 namespace davit {
@@ -34,7 +35,7 @@ DAVIT_ENTRY void __davit_run_task(Task *task, int32_t flags, TaskFunction entry,
   Thread &thread = this_thread();
   Controls outer;
   outer.inherit(thread.controls);
-  thread.controls.in_explicit_task = true;
+  thread.controls.task = ++thread.tasks_made;
   thread.controls.in_final_task |= (flags & kFinal) != 0;
   bool again = false;
   do {
@@ -57,7 +58,7 @@ DAVIT_ENTRY void __davit_run_taskloop(Task *pattern, int32_t flags, TaskFunction
                                       TaskFunction destructor, Task *task, uint64_t bytes,
                                       Split split, uint64_t amount, int32_t strict,
                                       TaskCopier copier) {
-  // Clang does not skip an empty loop: its bounds wrap, and the task tests the condition itself.
+  // Clang does not skip an empty loop: its upper bound is negative, and the task tests for that.
   const uint64_t trips =
       static_cast<int64_t>(pattern->upper) < 0 ? 1 : pattern->upper - pattern->lower + 1;
   amount = min(max<uint64_t>(amount, 1), trips);
@@ -91,10 +92,6 @@ DAVIT_ENTRY int32_t __kmpc_omp_reg_task_with_affinity(Location *, int32_t, Task 
                                                       void *) {
   return 0;
 }
-DAVIT_ENTRY void *__kmpc_task_allow_completion_event(Location *, int32_t, Task *) {
-  return nullptr;
-}
-DAVIT_ENTRY void omp_fulfill_event(uintptr_t) {}
 
 // The tasks of one reduction never overlap, so they all work on the variable itself.
 DAVIT_ENTRY void *__kmpc_taskred_init(int32_t, int32_t, void *) { return nullptr; }
@@ -107,7 +104,7 @@ DAVIT_ENTRY void *__kmpc_task_reduction_get_th_data(int32_t, void *, void *varia
 }
 
 DAVIT_ENTRY int omp_in_final() { return this_thread().controls.in_final_task; }
-DAVIT_ENTRY int omp_in_explicit_task() { return this_thread().controls.in_explicit_task; }
+DAVIT_ENTRY int omp_in_explicit_task() { return this_thread().controls.task != 0; }
 DAVIT_ENTRY int omp_get_max_task_priority() { return 0; }
 
 } // namespace davit

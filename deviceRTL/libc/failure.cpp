@@ -3,9 +3,6 @@
 #include "common/abi/output_abi.h"
 #include "deviceRTL/primitives.h"
 
-/// Replaced by davit-link: see tools/link/failed_threads.cpp.
-extern "C" [[noreturn]] void __davit_stop_thread();
-
 namespace davit {
 namespace {
 
@@ -37,14 +34,14 @@ void copy_text(char *to, const char *from) {
 [[noreturn]] void stop(DeviceFailure kind, const char *message = nullptr,
                        const char *file = nullptr, uint32_t line = 0,
                        const char *function = nullptr) {
-  record(kind, message, file, line, function, hardware::group_id(), hardware::thread_id());
+  record(kind, message, file, line, function, team_number(), hardware::thread_id());
   __davit_stop_thread();
 }
 
 } // namespace
 
 void fail(const char *message) {
-  record(DeviceFailure::Message, message, nullptr, 0, nullptr, hardware::group_id(),
+  record(DeviceFailure::Message, message, nullptr, 0, nullptr, team_number(),
          hardware::thread_id());
 }
 

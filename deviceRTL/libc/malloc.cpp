@@ -131,8 +131,6 @@ private:
 
 extern "C" {
 
-[[noreturn]] void __davit_stop_thread();
-
 [[gnu::noinline]] void *aligned_alloc(size_t alignment, size_t bytes) {
   if (alignment & (alignment - 1))
     return nullptr;

@@ -43,6 +43,7 @@ uint32_t shuffle_down(uint64_t, uint32_t value, uint32_t distance, uint32_t widt
 uint64_t ballot(uint64_t lanes, bool vote) { return lanes & __builtin_amdgcn_ballot_w64(vote); }
 
 void device_fence() { __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, "agent"); }
+void group_fence() { __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, "workgroup"); }
 void pause() { __builtin_amdgcn_s_sleep(1); }
 
 // The steady counter runs at 100 MHz on gfx9 and later.

@@ -24,7 +24,8 @@ uint32_t shuffle_down(uint64_t lanes, uint32_t value, uint32_t distance, uint32_
 uint64_t ballot(uint64_t lanes, bool vote) { return __nvvm_vote_ballot_sync(lanes, vote); }
 
 void device_fence() { __nvvm_membar_gl(); }
-void pause() {}
+void group_fence() { __nvvm_membar_cta(); }
+void pause() { asm volatile("nanosleep.u32 20;"); }
 
 double tick_seconds() { return 1e-9; }
 uint64_t ticks() { return __nvvm_read_ptx_sreg_globaltimer(); }

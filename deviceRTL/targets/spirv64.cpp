@@ -33,6 +33,7 @@ uint32_t warp_size() { return 1; }
 uint32_t shuffle_down(uint64_t, uint32_t value, uint32_t, uint32_t) { return value; }
 
 void device_fence() { __spirv_MemoryBarrier(kDeviceScope, kAllMemory); }
+void group_fence() { __spirv_MemoryBarrier(kGroupScope, kAllMemory); }
 void pause() {}
 
 } // namespace davit::hardware

@@ -5,7 +5,7 @@ if(NOT TARGET davit_llvm OR NOT DAVIT_SPIRV_HEADERS)
   return()
 endif()
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp */*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(davit-link ${sources})
 davit_code(davit-link)
 target_include_directories(davit-link SYSTEM PRIVATE ${DAVIT_SPIRV_HEADERS})

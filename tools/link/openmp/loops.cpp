@@ -4,7 +4,8 @@
 // two levels, with a parallel region in between. Wherever a thread's iterations are one arithmetic
 // sequence, that becomes one loop. This reads unoptimised IR, in which every counter is a variable
 // on the stack. A loop that is not recognised keeps its runtime call, which is always right.
-#include "tools/link/openmp/passes.h"
+#include "tools/link/ir/variables.h"
+#include "tools/link/openmp/constructs.h"
 
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/Dominators.h>
@@ -16,11 +17,10 @@ using namespace llvm::PatternMatch;
 namespace davit {
 namespace {
 
-/// The arguments of __kmpc_for_static_init and __kmpc_distribute_static_init.
-enum InitArgument : uint8_t { kKind = 2, kIsLast, kLower, kUpper, kStride, kIncrement, kChunk };
+using Init = StaticInitArgument;
 
 Schedule schedule_of(const CallInst &init) {
-  return davit::schedule_of(cast<ConstantInt>(init.getArgOperand(kKind))->getSExtValue());
+  return davit::schedule_of(cast<ConstantInt>(init.getArgOperand(Init::kKind))->getSExtValue());
 }
 
 bool is_distribute(const CallInst &init) {
@@ -28,7 +28,7 @@ bool is_distribute(const CallInst &init) {
 }
 
 bool is_cyclic(const CallInst &init) {
-  return schedule_of(init) == Schedule::StaticChunked && match(init.getArgOperand(kChunk), m_One());
+  return schedule_of(init) == Schedule::StaticChunked && match(init.getArgOperand(Init::kChunk), m_One());
 }
 
 bool is_load_of(const Value *value, const Value *variable) {
@@ -37,9 +37,7 @@ bool is_load_of(const Value *value, const Value *variable) {
 }
 
 std::vector<CallInst *> static_inits(Function &function) {
-  std::vector<CallInst *> inits = calls_to(function, "__kmpc_distribute_static_init_");
-  append_range(inits, calls_to(function, "__kmpc_for_static_init_"));
-  return inits;
+  return calls_in(function, {Entry::DistributeStaticInit, Entry::ForStaticInit});
 }
 
 /// The parts of the loop that follows an init call.
@@ -64,7 +62,7 @@ std::optional<ClangLoop> recognise(CallInst *init) {
   std::vector<StoreInst *> stores = all_of_kind<StoreInst>(*init->getFunction());
   erase_if(stores, [&](StoreInst *store) { return !dominators.dominates(init, store); });
   const auto start = find_if(stores, [&](StoreInst *store) {
-    return is_load_of(store->getValueOperand(), init->getArgOperand(kLower));
+    return is_load_of(store->getValueOperand(), init->getArgOperand(Init::kLower));
   });
   if (start == stores.end())
     return {};
@@ -147,7 +145,7 @@ class LoopBuilder {
 public:
   LoopBuilder(const ClangLoop &loop, Sharing sharing)
       : loop_(loop), sharing_(sharing), builder_(loop.init), word_(builder_.getInt64Ty()),
-        type_(loop.init->getArgOperand(kChunk)->getType()), collapse_(loop) {}
+        type_(loop.init->getArgOperand(Init::kChunk)->getType()), collapse_(loop) {}
 
   /// Says whether indices are carried from one iteration to the next.
   bool build() {
@@ -165,7 +163,7 @@ public:
     builder_.SetInsertPoint(setup);
     number_ = variable(first_);
     weights_ = collapse_.weights(builder_);
-    const bool by_one = sharing_ == Sharing::BlockPerTeam || sharing_ == Sharing::BlockPerThread;
+    const bool by_one = is_by_blocks(sharing_);
     by_one ? build_consecutive() : build_strided();
     loop_.back_edge->eraseFromParent();
 
@@ -198,12 +196,12 @@ private:
   Value *share() {
     CallInst *init = loop_.init;
     is_signed_ = !callee_name(init).ends_with("u");
-    Value *first = variable(widen(builder_.CreateLoad(type_, init->getArgOperand(kLower))));
-    Value *last = variable(widen(builder_.CreateLoad(type_, init->getArgOperand(kUpper))));
+    Value *first = variable(widen(builder_.CreateLoad(type_, init->getArgOperand(Init::kLower))));
+    Value *last = variable(widen(builder_.CreateLoad(type_, init->getArgOperand(Init::kUpper))));
     Value *step = add_variable(builder_, word_);
     Value *has_work = call_runtime(builder_, "__davit_share_loop",
                                    {builder_.getInt32(static_cast<uint32_t>(sharing_)), first, last,
-                                    step, init->getArgOperand(kIsLast)});
+                                    step, init->getArgOperand(Init::kIsLast)});
     first_ = builder_.CreateTrunc(builder_.CreateLoad(word_, first), type_);
     last_ = builder_.CreateTrunc(builder_.CreateLoad(word_, last), type_);
     step_ = builder_.CreateLoad(word_, step);
@@ -281,7 +279,7 @@ private:
     // thread has many, which the launch geometry arranges only for reductions.
     const bool counted =
         sharing_ == Sharing::CyclicInTeam ||
-        !calls_to(*body_->getParent(), "__kmpc_nvptx_parallel_reduce_nowait_v2").empty();
+        !calls_in(*body_->getParent(), Entry::ReduceTeam).empty();
     Value *left = counted ? variable(builder_.CreateTrunc(
                                 divide(widen(builder_.CreateSub(last_, first_)), step_), type_))
                           : nullptr;
@@ -334,26 +332,23 @@ private:
 bool make_default_schedule_one_block(CallInst &init) {
   Value *chunk = nullptr;
   if (schedule_of(init) != Schedule::DistributeChunked ||
-      !match(init.getArgOperand(kChunk), m_ZExtOrSExtOrSelf(m_Value(chunk))) ||
-      callee_name(chunk) != "__kmpc_get_hardware_num_threads_in_block")
+      !match(init.getArgOperand(Init::kChunk), m_ZExtOrSExtOrSelf(m_Value(chunk))) ||
+      entry_called(chunk) != Entry::HardwareThreadCount)
     return false;
-  init.setArgOperand(kKind, ConstantInt::get(init.getArgOperand(kKind)->getType(),
+  init.setArgOperand(Init::kKind, ConstantInt::get(init.getArgOperand(Init::kKind)->getType(),
                                              static_cast<int32_t>(Schedule::Distribute)));
   return true;
 }
 
 /// The `for` half of a composite loop, if the two halves can become one loop over the grid.
 std::optional<ClangLoop> fusable_half(const ClangLoop &distribute) {
-  constexpr unsigned kOutlinedArgument = 5;
   Function *outlined = nullptr;
   for (Instruction &instruction : instructions(*distribute.init->getFunction())) {
-    const StringRef callee = callee_name(&instruction);
-    if (callee == "__kmpc_parallel_60")
-      outlined = dyn_cast<Function>(instruction.getOperand(kOutlinedArgument));
+    if (entry_called(&instruction) == Entry::Parallel)
+      outlined = function_argument(cast<CallInst>(instruction), ParallelArgument::kBody);
     // lastprivate must know the last team, and a call could give each team a size of its own.
-    if (is_load_of(&instruction, distribute.init->getArgOperand(kIsLast)) ||
-        (isa<CallInst>(instruction) && !callee.starts_with("__kmpc_") &&
-         !callee.starts_with("llvm.")))
+    else if (is_load_of(&instruction, distribute.init->getArgOperand(Init::kIsLast)) ||
+             (isa<CallInst>(instruction) && !is_private(instruction)))
       return {};
   }
   if (!outlined)
@@ -362,25 +357,29 @@ std::optional<ClangLoop> fusable_half(const ClangLoop &distribute) {
   return inits.size() == 1 && is_cyclic(*inits[0]) ? recognise(inits[0]) : std::nullopt;
 }
 
-void rebuild_distribute(CallInst *init, KernelShape shape, bool threads_as_teams,
+const char *obstacle_of(const std::optional<ClangLoop> &loop) {
+  return loop ? nullptr : "the loop has a form that is not known";
+}
+
+void rebuild_distribute(const Program &program, CallInst *init, Sharing sharing,
                         LoopSummary &summary) {
-  const bool is_default = make_default_schedule_one_block(*init);
   const std::optional<ClangLoop> loop = recognise(init);
   const bool composite = loop && loop->is_composite();
   summary.work_unit = std::max(summary.work_unit, composite ? WorkUnit::Thread : WorkUnit::Team);
-  if (!loop || schedule_of(*init) != Schedule::Distribute)
+  const bool is_default =
+      program.is_on(Optimisation::Loops) && make_default_schedule_one_block(*init);
+  if (schedule_of(*init) != Schedule::Distribute ||
+      !program.apply(Optimisation::Loops, *init->getFunction(), obstacle_of(loop)))
     return;
   if (!composite) {
-    if (threads_as_teams)
+    if (sharing != Sharing::BlockPerTeam)
       summary.work_unit = WorkUnit::ThreadAsTeam;
-    summary.costly_start |=
-        LoopBuilder(*loop, threads_as_teams ? Sharing::ThreadsAsTeams : Sharing::BlockPerTeam)
-            .build();
+    summary.costly_start |= LoopBuilder(*loop, sharing).build();
     return;
   }
   loop->back_edge->setSuccessor(0, loop->test->getSuccessor(1));
   loop->back_edge->setMetadata(LLVMContext::MD_loop, nullptr);
-  if (!is_default || shape != KernelShape::Gpu)
+  if (!is_default || program.shape != KernelShape::Gpu)
     return;
   if (const std::optional<ClangLoop> inner = fusable_half(*loop)) {
     init->eraseFromParent();
@@ -388,29 +387,32 @@ void rebuild_distribute(CallInst *init, KernelShape shape, bool threads_as_teams
   }
 }
 
-void rebuild_for(CallInst *init, KernelShape shape) {
+void rebuild_for(const Program &program, CallInst *init) {
   const bool cyclic = is_cyclic(*init);
   if (!cyclic && schedule_of(*init) != Schedule::Static)
     return;
-  if (const std::optional<ClangLoop> loop = recognise(init))
-    LoopBuilder(*loop, cyclic && shape == KernelShape::Gpu ? Sharing::CyclicInTeam
-                                                           : Sharing::BlockPerThread)
+  const std::optional<ClangLoop> loop = recognise(init);
+  if (program.apply(Optimisation::Loops, *init->getFunction(), obstacle_of(loop)))
+    LoopBuilder(*loop, cyclic && program.shape == KernelShape::Gpu ? Sharing::CyclicInTeam
+                                                                   : Sharing::BlockPerThread)
         .build();
 }
 
 } // namespace
 
-DenseMap<Function *, LoopSummary> rebuild_loops(Module &module, KernelShape shape,
-                                                const Functions &threads_as_teams) {
+DenseMap<Function *, LoopSummary>
+rebuild_loops(const Program &program, const DenseMap<Function *, Sharing> &threads_as_teams) {
   DenseMap<Function *, LoopSummary> summaries;
-  for (Function *function : defined_functions(module))
+  for (Function *function : defined_functions(program.module))
     for (CallInst *init : static_inits(*function))
       if (is_distribute(*init))
-        rebuild_distribute(init, shape, threads_as_teams.contains(function), summaries[function]);
-  for (Function *function : defined_functions(module))
+        rebuild_distribute(program, init,
+                           threads_as_teams.lookup_or(function, Sharing::BlockPerTeam),
+                           summaries[function]);
+  for (Function *function : defined_functions(program.module))
     for (CallInst *init : static_inits(*function))
       if (!is_distribute(*init))
-        rebuild_for(init, shape);
+        rebuild_for(program, init);
   return summaries;
 }
 

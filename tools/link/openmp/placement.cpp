@@ -1,15 +1,17 @@
-// Decides where a kernel's variables live. They all start on the stack, which only one thread can
-// reach. What the optimiser and passing by value cannot turn into registers moves from there.
-#include "tools/link/openmp/passes.h"
+// Globalisation: decides where each variable of the program lives. They all start on the hardware's
+// stack, which is small and which only its own thread can reach. One stays there only if it fits and
+// no other thread can get at it. The rest go to group memory or to the workspace.
+//
+// A function that does not recurse runs at most once at a time in a thread, so its variables can
+// have fixed places in the workspace: after those of all that it calls.
+#include "tools/link/openmp/placement.h"
 
-#include <llvm/Analysis/CaptureTracking.h>
+#include "tools/link/ir/escape.h"
+#include "tools/link/ir/optimise.h"
+#include "tools/link/ir/polls.h"
+#include "tools/link/ir/variables.h"
+
 #include <llvm/Analysis/ValueTracking.h>
-#include <llvm/IR/AttributeMask.h>
-#include <llvm/IR/IntrinsicInst.h>
-#include <llvm/Transforms/Utils/Cloning.h>
-#include <llvm/Transforms/Utils/LowerAtomic.h>
-
-#include <map>
 
 using namespace llvm;
 
@@ -18,270 +20,174 @@ namespace {
 
 /// Half of the 32 KiB that every device has. The rest is the user's and the runtime's.
 constexpr uint64_t kGroupMemoryBudget = 16 << 10;
-/// A GPU reserves stack for every thread that it could hold, even if teams have only one.
-constexpr uint64_t kLargestOnGpuStack = 1 << 10;
-constexpr uint64_t kLargestOnCpuStack = 64 << 10;
-constexpr uint64_t kScratchAlignment = 64;
+constexpr uint64_t kCpuStackBytes = 64 << 10;
+/// Such a variable stays even when the stack's budget is spent.
+constexpr uint64_t kAlwaysOnStack = 64;
 
-/// The loads through `pointer` and their offsets; false if it has any other use.
-bool find_loads(Value *pointer, int64_t offset,
-                std::vector<std::pair<LoadInst *, int64_t>> &loads) {
-  return all_of(pointer->users(), [&](User *user) {
-    if (auto *load = dyn_cast<LoadInst>(user)) {
-      loads.emplace_back(load, offset);
-      return load->isSimple();
-    }
-    auto *step = dyn_cast<GetElementPtrInst>(user);
-    APInt more(64, 0);
-    return step && step->accumulateConstantOffset(step->getDataLayout(), more) &&
-           find_loads(step, offset + more.getSExtValue(), loads);
-  });
-}
+/// What a function takes, with the most that any of its calls takes.
+struct Usage {
+  uint64_t stack = 0;
+  uint64_t thread_block = 0;
+  uint64_t team_block = 0;
 
-uint64_t size_of(const AllocaInst &variable) {
-  return variable.getAllocationSize(variable.getDataLayout()).value_or(TypeSize::getZero());
-}
-
-/// The kernel's variable that the region can reach through this argument and in no other way.
-AllocaInst *exclusive_variable(CallInst &fork, unsigned index) {
-  auto *variable = dyn_cast<AllocaInst>(fork.getArgOperand(index)->stripPointerCasts());
-  const auto points_into = [&](const Value *argument) {
-    SmallVector<const Value *> objects;
-    if (argument->getType()->isPointerTy())
-      getUnderlyingObjects(argument, objects);
-    return is_contained(objects, variable);
-  };
-  return variable && count_if(fork.args(), points_into) == 1 &&
-                 !PointerMayBeCaptured(variable, true)
-             ? variable
-             : nullptr;
-}
-
-bool pass_by_value(CallInst *fork) {
-  Function *region = fork->getCalledFunction();
-  IRBuilder<> builder(fork);
-  SmallVector<Value *> values;
-  std::vector<std::pair<LoadInst *, size_t>> replacements;
-  for (Argument &parameter : region->args()) {
-    const unsigned index = parameter.getArgNo();
-    AllocaInst *variable = exclusive_variable(*fork, index);
-    std::vector<std::pair<LoadInst *, int64_t>> loads;
-    if (!variable || !find_loads(&parameter, 0, loads))
-      continue;
-    std::map<std::pair<int64_t, Type *>, size_t> known;
-    for (const auto [load, offset] : loads) {
-      const auto [entry, is_new] = known.try_emplace({offset, load->getType()}, values.size());
-      if (is_new)
-        values.push_back(builder.CreateAlignedLoad(
-            load->getType(),
-            builder.CreatePtrAdd(fork->getArgOperand(index), builder.getInt64(offset)),
-            commonAlignment(variable->getAlign(), offset)));
-      replacements.emplace_back(load, entry->second);
-    }
-    fork->setArgOperand(index, PoisonValue::get(parameter.getType()));
-    fork->removeParamAttrs(index, AttributeFuncs::getUBImplyingAttributes());
-    region->removeParamAttrs(index, AttributeFuncs::getUBImplyingAttributes());
+  void operator|=(const Usage &other) {
+    stack = std::max(stack, other.stack);
+    thread_block = std::max(thread_block, other.thread_block);
+    team_block = std::max(team_block, other.team_block);
   }
-  if (values.empty())
-    return false;
+};
 
-  const size_t first = region->arg_size();
-  region = add_parameters(*region, map_to_vector(values, std::mem_fn(&Value::getType)));
-  for (const auto [index, value] : enumerate(values))
-    cast<CallInst>(region->user_back())->setArgOperand(first + index, value);
-  for (const auto [load, index] : replacements)
-    replace(load, region->getArg(first + index));
-  return true;
-}
-
-/// Whether the address is stored where another thread could find it.
-bool is_published(AllocaInst &variable) {
-  SetVector<Value *> derived;
-  derived.insert(&variable);
-  for (size_t i = 0; i < derived.size(); ++i)
-    for (User *user : derived[i]->users()) {
-      if (isa<GetElementPtrInst, CastInst, PHINode, SelectInst>(user))
-        derived.insert(user);
-      const auto *store = dyn_cast<StoreInst>(user);
-      if (store && store->getValueOperand() == derived[i] &&
-          !isa<AllocaInst>(getUnderlyingObject(store->getPointerOperand())))
-        return true;
+/// Which variables other threads may use.
+class Visibility {
+public:
+  Visibility(Module &module, const CallGraph &graph)
+      : to_teammates_(module), to_other_teams_(to_teammates_), polls_(graph, /*counts_all=*/true) {
+    Functions synchronising;
+    for (Instruction *instruction : all_of_kind(module)) {
+      const Function *callee = callee_of(instruction);
+      if (callee && callee->hasFnAttribute(kTeamRegion))
+        for (const Value *argument : cast<CallInst>(instruction)->args())
+          if (argument->getType()->isPointerTy() || argument->getType()->isIntegerTy(64))
+            to_teammates_.add(argument);
+      // An atomic operation becomes a plain one only where it is seen to be on the stack.
+      if (instruction->isAtomic() && !isa<FenceInst>(instruction))
+        if (const Value *address = instruction->getOperand(isa<StoreInst>(instruction));
+            !isa<AllocaInst>(getUnderlyingObject(address, 0)))
+          to_teammates_.add(address);
+      if (instruction->isAtomic() || polls_.includes(*instruction) ||
+          (callee && (callee->hasFnAttribute(kTeamRegion) || callee->getName() == kBarrier)))
+        synchronising.insert(instruction->getFunction());
     }
-  return false;
-}
+    synchronising_ = graph.reaching([&](Function &f) { return synchronising.contains(&f); });
+  }
 
-std::vector<AllocaInst *> fixed_variables(Function &function) {
-  std::vector<AllocaInst *> variables = all_of_kind<AllocaInst>(function);
-  erase_if(variables, [](AllocaInst *variable) { return !variable->isStaticAlloca(); });
-  return variables;
-}
+  /// Unless the function synchronises, no other thread could know when the variable is there.
+  bool reaches_teammates(AllocaInst &variable) const {
+    return synchronising_.contains(variable.getFunction()) && to_teammates_.contains(&variable);
+  }
 
-/// Replaces a stack address by a flat one, which on AMD GPUs is of another type.
-void relocate(Instruction *old, Value *flat) {
-  Type *flat_type = flat->getType();
-  while (!old->use_empty()) {
-    auto *user = cast<Instruction>(old->user_back());
-    IRBuilder<> builder(user);
-    if (user->isLifetimeStartOrEnd()) {
-      user->eraseFromParent();
-    } else if (old->getType() == flat_type || isa<LoadInst, StoreInst>(user) || user->isAtomic()) {
-      user->replaceUsesOfWith(old, flat);
-    } else if (isa<AddrSpaceCastInst>(user)) {
-      replace(user, builder.CreateAddrSpaceCast(flat, user->getType()));
-    } else if (auto *transfer = dyn_cast<MemIntrinsic>(user)) {
-      transfer->replaceUsesOfWith(old, flat);
-      SmallVector<Type *> types{transfer->getRawDest()->getType(),
-                                transfer->getLength()->getType()};
-      if (isa<MemTransferInst>(transfer))
-        types.insert(types.begin() + 1, transfer->getArgOperand(1)->getType());
-      transfer->setCalledFunction(
-          Intrinsic::getOrInsertDeclaration(user->getModule(), transfer->getIntrinsicID(), types));
-    } else if (auto *call = dyn_cast<CallInst>(user)) {
-      if (InlineFunctionInfo unused; !InlineFunction(*call, unused).isSuccess())
-        reportFatalUsageError(Twine("cannot share with a team the result of ") + callee_name(call));
-    } else {
-      // It derives another stack address, or compares two: do the same with flat ones.
-      Instruction *copy = builder.Insert(user->clone());
-      for (Use &operand : copy->operands()) {
-        if (auto *phi = dyn_cast<PHINode>(copy))
-          builder.SetInsertPoint(phi->getIncomingBlock(operand)->getTerminator());
-        else
-          builder.SetInsertPoint(copy);
-        if (operand->getType() == old->getType())
-          operand = operand == old ? flat : builder.CreateAddrSpaceCast(operand, flat_type);
-      }
-      if (user->getType() != old->getType()) {
-        replace(user, copy);
+  bool reaches_other_teams(AllocaInst &variable) const {
+    return polls_.are_made_by(variable.getFunction()) && to_other_teams_.contains(&variable);
+  }
+
+private:
+  Escapes to_teammates_;
+  Escapes to_other_teams_;
+  Polls polls_;
+  Functions synchronising_;
+};
+
+class Placer {
+public:
+  Placer(const Program &program, const CallGraph &graph)
+      : program_(program), visibility_(program.module, graph) {
+    // In SPMD and generic mode, all threads may read what the kernel's own code writes.
+    for (const Kernel &kernel : program.kernels)
+      if (kernel.mode == Mode::Hardware && !forks_of(*kernel.function).empty())
+        sharing_everything_.insert(kernel.function);
+  }
+
+  /// Moves the function's variables that cannot stay, and adds them all to `usage`.
+  bool place(Function &function, Usage &usage) const {
+    std::vector<AllocaInst *> variables = fixed_variables(function);
+    sort(variables, [](AllocaInst *a, AllocaInst *b) {
+ return size_of(*a) != size_of(*b) ? size_of(*a) < size_of(*b) : a->comesBefore(b); });
+    BlockLayout thread_block(std::max<uint64_t>(usage.thread_block, kStackRecordBytes),
+                             Align(kWorkspaceAlignment));
+    BlockLayout team_block(usage.team_block, Align(kWorkspaceAlignment));
+    uint64_t group_bytes = 0;
+    bool moved = false;
+    for (AllocaInst *variable : variables) {
+      const uint64_t size = size_of(*variable);
+      const bool is_shared =
+          sharing_everything_.contains(&function) || visibility_.reaches_teammates(*variable);
+      if (!is_shared && fits_stack(*variable, usage.stack)) {
+        usage.stack += size;
         continue;
       }
-      copy->mutateType(flat_type);
-      user->dropAllReferences();
-      relocate(user, copy);
-    }
-  }
-  old->eraseFromParent();
-}
-
-/// Adds an array to Scratch, and gives the arguments by which the runtime finds an element.
-SmallVector<Value *> reserve(IRBuilder<> &builder, uint32_t &total, uint64_t size,
-                             Align alignment) {
-  const uint64_t offset = total;
-  size = alignTo(size, alignment);
-  total = alignTo(offset + size, kScratchAlignment);
-  return {builder.getInt64(offset), builder.getInt64(size)};
-}
-
-void place_team_results(ArrayRef<Function *> functions, KernelTraits &traits) {
-  MapVector<Value *, Value *> offsets;
-  for (Function *function : functions)
-    for (CallInst *call : calls_to(*function, kTeamResults)) {
-      IRBuilder<> builder(call);
-      Value *&offset = offsets[call->getArgOperand(0)];
-      const uint64_t size = cast<ConstantInt>(call->getArgOperand(1))->getZExtValue();
-      if (!offset)
-        offset = reserve(builder, traits.scratch_bytes_per_team, size, Align())[0];
-      replace(call, call_runtime(builder, "__davit_team_scratch", {offset, builder.getInt64(0)}));
-    }
-  for (Function *function : functions)
-    for (CallInst *call : calls_to(*function, kTeamCounter))
-      replace(call, ConstantInt::get(call->getType(),
-                                     offsets.find(call->getArgOperand(0)) - offsets.begin()));
-}
-
-void move_to_thread_scratch(AllocaInst *variable, KernelTraits &traits) {
-  IRBuilder<> builder(variable);
-  SmallVector<Value *> arguments{builder.getInt64(traits.scratch_bytes_per_team)};
-  arguments.append(
-      reserve(builder, traits.scratch_bytes_per_thread, size_of(*variable), variable->getAlign()));
-  relocate(variable, call_runtime(builder, "__davit_thread_scratch", arguments));
-}
-
-void place_team_variables(Function &kernel, bool has_forks, KernelTraits &traits) {
-  const bool cpu = traits.shape == KernelShape::Cpu;
-  std::vector<AllocaInst *> variables = fixed_variables(kernel);
-  sort(variables, [](AllocaInst *a, AllocaInst *b) { return size_of(*a) < size_of(*b); });
-  uint64_t used = 0;
-  for (AllocaInst *variable : variables) {
-    const uint64_t size = size_of(*variable);
-    if (!has_forks && size <= (cpu ? kLargestOnCpuStack : kLargestOnGpuStack))
-      continue;
-    if (traits.work_unit == WorkUnit::ThreadAsTeam) {
-      move_to_thread_scratch(variable, traits);
-      continue;
-    }
-    IRBuilder<> builder(variable);
-    used += size;
-    Value *address = has_forks && used <= kGroupMemoryBudget
-                         ? static_cast<Value *>(
-                               add_group_variable(*kernel.getParent(), size, variable->getAlign()))
-                         : call_runtime(builder, "__davit_team_scratch",
-                                        reserve(builder, traits.scratch_bytes_per_team, size,
-                                                variable->getAlign()));
-    relocate(variable, builder.CreateAddrSpaceCast(address, builder.getPtrTy()));
-  }
-}
-
-/// Without a barrier, no other thread could know when such a variable is there to be used.
-void place_published_variables(Function &region, KernelTraits &traits) {
-  for (bool moved = !calls_to(region, kBarrier).empty(); std::exchange(moved, false);)
-    for (AllocaInst *variable : fixed_variables(region)) {
-      if (!is_published(*variable))
-        continue;
-      move_to_thread_scratch(variable, traits);
+      IRBuilder<> builder(&*after_variables(function));
+      Value *address = nullptr;
+      if (!function.hasFnAttribute(kLeaderOnly)) {
+        address = thread_block.append(builder, call_runtime(builder, "__davit_thread_block"), size,
+                                      variable->getAlign());
+        usage.thread_block = thread_block.size();
+      } else if (is_shared && fits_group_memory(*variable, group_bytes += size)) {
+        address = builder.CreateAddrSpaceCast(
+            add_group_variable(program_.module, size, variable->getAlign()), builder.getPtrTy());
+      } else {
+        address = team_block.prepend(builder, call_runtime(builder, "__davit_team_block_end"), size,
+                                     variable->getAlign());
+        usage.team_block = team_block.size();
+      }
+      relocate(variable, address);
       moved = true;
     }
-}
+    return moved;
+  }
+
+private:
+  bool fits_stack(AllocaInst &variable, uint64_t used) const {
+    const uint64_t size = size_of(variable);
+    const uint64_t budget =
+        program_.shape == KernelShape::Cpu ? kCpuStackBytes : program_.target.native_stack_bytes;
+    // Drivers need not honour a greater alignment on their stacks.
+    return variable.getAlign() <= Align(kWorkspaceAlignment) &&
+           (size <= kAlwaysOnStack ||
+            (used + size <= budget &&
+             (size <= kLargestOnLeaderStack || !variable.getFunction()->hasFnAttribute(kLeaderOnly))));
+  }
+
+  bool fits_group_memory(AllocaInst &variable, uint64_t total) const {
+    const bool is_asked_for = variable.hasMetadata(kWantsGroupMemory);
+    if (!is_kernel(*variable.getFunction()) && !is_asked_for)
+      return false;
+    return program_.apply(Optimisation::GroupMemory, *variable.getFunction(),
+                          visibility_.reaches_other_teams(variable) ? "other teams may use a variable"
+                          : variable.getAlign() > Align(kWorkspaceAlignment)
+                              ? "a variable has a great alignment"
+                          : total > kGroupMemoryBudget && !is_asked_for
+                              ? "the variables take more than 16 KiB"
+                              : nullptr);
+  }
+
+  const Program &program_;
+  Visibility visibility_;
+  Functions sharing_everything_;
+};
 
 } // namespace
 
-std::vector<CallInst *> forks_of(Function &kernel) {
-  std::vector<CallInst *> calls = all_of_kind<CallInst>(kernel);
-  erase_if(calls, [](CallInst *call) { return !call->hasFnAttr(kTeamRegion); });
-  return calls;
-}
-
-bool pass_captures_by_value(Function &kernel) {
-  return count_if(forks_of(kernel), pass_by_value) > 0;
-}
-
-GlobalVariable *add_group_variable(Module &module, uint64_t bytes, Align alignment) {
-  Type *type = ArrayType::get(Type::getInt8Ty(module.getContext()), std::max<uint64_t>(bytes, 1));
-  auto *variable =
-      new GlobalVariable(module, type, false, GlobalValue::InternalLinkage, PoisonValue::get(type),
-                         "davit_team", nullptr, GlobalValue::NotThreadLocal, kGroupSpace);
-  variable->setAlignment(alignment);
-  return variable;
-}
-
-void place_variables(Function &kernel, KernelTraits &traits) {
-  SmallVector<Function *> functions{&kernel};
-  for (const CallInst *fork : forks_of(kernel))
-    functions.push_back(fork->getCalledFunction());
-  place_team_results(functions, traits);
-  place_team_variables(kernel, functions.size() > 1, traits);
-  for (Function *region : drop_begin(functions))
-    place_published_variables(*region, traits);
-}
-
-void lower_private_atomics(Module &module) {
-  const auto is_private = [](const Value *pointer) {
-    return isa<AllocaInst>(getUnderlyingObject(pointer));
-  };
-  for (Instruction *instruction : all_of_kind(module)) {
-    if (auto *update = dyn_cast<AtomicRMWInst>(instruction)) {
-      if (is_private(update->getPointerOperand()))
-        lowerAtomicRMWInst(update);
-    } else if (auto *exchange = dyn_cast<AtomicCmpXchgInst>(instruction)) {
-      if (is_private(exchange->getPointerOperand()))
-        lowerAtomicCmpXchgInst(exchange);
-    } else if (auto *load = dyn_cast<LoadInst>(instruction)) {
-      if (load->isAtomic() && is_private(load->getPointerOperand()))
-        load->setAtomic(AtomicOrdering::NotAtomic);
-    } else if (auto *store = dyn_cast<StoreInst>(instruction)) {
-      if (store->isAtomic() && is_private(store->getPointerOperand()))
-        store->setAtomic(AtomicOrdering::NotAtomic);
-    }
+void place_variables(Program &program) {
+  Module &module = program.module;
+  const CallGraph graph(module);
+  estimate_stacks(program, graph);
+  const Placer placer(program, graph);
+  Functions changed;
+  DenseMap<Function *, Usage> usage_of;
+  for (const Functions &component : graph.components()) {
+    Usage usage;
+    for (Function *function : component)
+      for (Function *callee : graph.callees(function))
+        usage |= usage_of.lookup(callee);
+    // A recursive function's variables will be in its frame, which is in the workspace too.
+    Function *first = component.front();
+    if (!graph.is_recursive(first) && !first->isDeclaration() && placer.place(*first, usage))
+      changed.insert(first);
+    for (Function *function : component)
+      usage_of[function] = usage;
   }
+  for (Kernel &kernel : program.kernels) {
+    kernel.workspace.bytes_per_team = usage_of.at(kernel.function).team_block;
+    kernel.workspace.bytes_per_thread = usage_of.at(kernel.function).thread_block;
+  }
+
+  changed.insert_range(lower_stack_arrays(module));
+  for (Function *function : graph.reaching([&](Function &f) {
+         return changed.contains(&f) || graph.is_recursive(&f);
+       }))
+    forget_effects(*function);
+  lower_private_atomics(module);
+  run_passes(module, program.target, "always-inline");
 }
 
 } // namespace davit

@@ -1,0 +1,137 @@
+// Reductions across a team and across teams, of values that may be moved byte for byte.
+//
+// davit-link packs a construct's variables into one value. Its size and its combiner are constants,
+// so after inlining a small value stays in registers.
+#include "deviceRTL/counters.h"
+
+namespace davit {
+namespace {
+
+using Word = uint32_t;
+using Combiner = void (*)(Word *into, Word *from);
+
+// NVIDIA's shuffles wait for the lanes that they name, and its kernels are never scheduled.
+#ifdef __NVPTX__
+constexpr bool kWarpsNeedToBeInStep = false;
+#else
+constexpr bool kWarpsNeedToBeInStep = true;
+#endif
+
+struct Partial {
+  Word *mine;
+  Word *other; ///< Room for another thread's value.
+  uint32_t words;
+  Combiner combine;
+};
+
+// Values pass through group memory a piece at a time, so its size does not depend on theirs.
+constexpr uint32_t kThreadPieceWords = 2;
+constexpr uint32_t kWarpPieceWords = 4;
+DAVIT_TEAM_SHARED Word thread_slots alignas(16)[kMaxTeamSize / 2 * kThreadPieceWords];
+DAVIT_TEAM_SHARED Word warp_slots alignas(16)[kMaxTeamSize / 32 * kWarpPieceWords];
+DAVIT_TEAM_SHARED uint32_t is_last_team;
+
+DAVIT_INLINE void copy(Word *to, const Word *from, uint32_t words) {
+  for (uint32_t i = 0; i < words; ++i)
+    to[i] = from[i];
+}
+
+/// The whole team calls this. A thread that sends or receives names the slot that it uses.
+template <uint32_t kPieceWords>
+DAVIT_INLINE void pass(Word *slots, const Word *from, bool sends, uint32_t send_slot, Word *to,
+                       bool receives, uint32_t receive_slot, uint32_t words) {
+  for (uint32_t start = 0; start < words; start += kPieceWords) {
+    const uint32_t length = min(kPieceWords, words - start);
+    if (sends)
+      copy(slots + send_slot * kPieceWords, from + start, length);
+    team_barrier();
+    if (receives)
+      copy(to + start, slots + receive_slot * kPieceWords, length);
+    team_barrier();
+  }
+}
+
+/// Leaves in lane 0 the combination of the first `count` lanes, of `present` that make the call.
+DAVIT_INLINE void reduce_warp(const Partial &value, uint32_t lane, uint32_t count,
+                              uint32_t present) {
+  const uint32_t width = hardware::warp_size();
+  const uint64_t lanes = UINT64_MAX >> (64 - present);
+  for (uint32_t distance = width / 2; distance > 0; distance /= 2) {
+    for (uint32_t i = 0; i < value.words; ++i)
+      value.other[i] = hardware::shuffle_down(lanes, value.mine[i], distance, width);
+    if (lane + distance < min(count, 2 * distance))
+      value.combine(value.mine, value.other);
+  }
+}
+
+/// Leaves in thread 0 the combination of the first `count` threads' values.
+DAVIT_INLINE void reduce_team(const Partial &value, uint32_t count) {
+  const uint32_t id = this_thread().id;
+  const uint32_t width = hardware::warp_size();
+  if (width == 1 || (kWarpsNeedToBeInStep && __davit_is_scheduled())) {
+    for (uint32_t left = count; left > 1;) {
+      const uint32_t kept = (left + 1) / 2;
+      const bool receives = id + kept < left;
+      pass<kThreadPieceWords>((Word *)thread_slots, value.mine, id >= kept && id < left, id - kept, value.other, receives, id, value.words);
+      if (receives)
+        value.combine(value.mine, value.other);
+      left = kept;
+    }
+    return;
+  }
+  const uint32_t lane = id % width;
+  const uint32_t first = id - lane;
+  const uint32_t present = min(width, this_thread().team_size - first);
+  reduce_warp(value, lane, max(count, first) - first, present);
+  const uint32_t warps = (count + width - 1) / width;
+  pass<kWarpPieceWords>((Word *)warp_slots, value.mine, lane == 0 && id < count, id / width, value.mine, id < warps, id, value.words);
+  if (first == 0)
+    reduce_warp(value, lane, warps, present);
+}
+
+} // namespace
+
+/// True in the one thread whose `mine` now holds the team's result.
+DAVIT_ENTRY bool __davit_reduce_team(Word *mine, Word *other, uint32_t bytes, Combiner combine) {
+  if (!in_team())
+    return true;
+  reduce_team({mine, other, bytes / uint32_t{sizeof(Word)}, combine}, this_thread().team_size);
+  return this_thread().id == 0;
+}
+
+/// Each team leaves its `value` in Scratch, and the last to arrive combines them all, in an order
+/// that depends only on the geometry. True in the one thread that has put the total in `value`.
+DAVIT_ENTRY bool __davit_reduce_teams(Word *value, Word *mine, Word *other, uint32_t bytes,
+                                      Combiner combine) {
+  Word *results = launch_pointer<Word>(LaunchValue::Scratch);
+  const uint32_t teams = team_count();
+  const uint32_t id = this_thread().id;
+  if (teams == 1)
+    return id == 0;
+  const uint64_t words = bytes / sizeof(Word);
+  bool last = false;
+  if (id == 0) {
+    copy(results + team_number() * words, value, words);
+    last = is_last_team_at(launch_counters().teams_reduced);
+    if (in_team())
+      is_last_team = last;
+  }
+  team_barrier();
+  if (in_team() ? !is_last_team : !last)
+    return false;
+
+  hardware::device_fence();
+  const uint32_t threads = this_thread().team_size;
+  copy(mine, results + min(id, teams - 1) * words, words);
+  for (uint32_t team = id + threads; team < teams; team += threads) {
+    copy(other, results + team * words, words);
+    combine(mine, other);
+  }
+  if (in_team())
+    reduce_team({mine, other, static_cast<uint32_t>(words), combine}, min(threads, teams));
+  if (id == 0)
+    copy(value, mine, words);
+  return id == 0;
+}
+
+} // namespace davit

@@ -1,0 +1,107 @@
+#include "tools/link/driver/options.h"
+
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/FileSystem.h>
+#include <llvm/Support/Path.h>
+
+using namespace llvm;
+
+namespace davit {
+namespace {
+
+constexpr const char *kUsage = R"(Usage:
+  davit-link [--arch=ARCH] [OPTION...] BITCODE... -o IMAGE
+      Links device code into an image. From davit-cc, put -Xoffload-linker before an option.
+      --disable=NAME[,NAME...]  turns off optimisations of Davit's own, or `all`
+      --remarks                 says where each was used, and why not elsewhere
+      --dump=PREFIX             saves the IR of each stage as PREFIX.STAGE.ll
+  davit-link --extract=PREFIX PROGRAM
+      Lists the kernels of a program, library or image, and saves each module as
+      PREFIX.ARCH.NUMBER.{spv,ptx,hsaco}.
+  davit-link [--arch=ARCH] --pass=NAME[,NAME...] FILE.ll
+      Runs single steps and prints the result.
+ARCH is spirv64 (the default), sm_NN or gfxNNN. The optimisations are:
+)";
+
+/// Clang passes AMD's target ID as a processor and features. Its canonical form sorts them.
+std::string with_target_id(std::string arch, StringRef features) {
+  for (const std::string name : {"sramecc", "xnack"})
+    for (const char *sign : {"+", "-"})
+      if (is_contained(llvm::split(features, ','), sign + name))
+        arch += ":" + name + sign;
+  return arch;
+}
+
+/// The linkers that davit-link stands in for have far too many options to list, and it ignores them.
+/// So a mistake shows only by being close to an option of its own.
+StringRef own_option_like(StringRef argument) {
+  static constexpr StringRef kOwn[] = {"--arch=",    "--disable=", "--dump=",
+                                       "--extract=", "--pass=",    "--remarks"};
+  const StringRef name = argument.split('=').first.trim().ltrim('-');
+  for (const StringRef own : kOwn)
+    if (const StringRef word = own.trim("-=");
+        argument.starts_with("-") && name.size() >= 3 &&
+        name.edit_distance_insensitive(word) <= (name.size() < word.size() && word.size() <= 4 ? 1 : 2))
+      return own;
+  return {};
+}
+
+} // namespace
+
+std::string usage() { return kUsage + Switches::help(); }
+
+Result<Options> parse_options(ArrayRef<const char *> arguments) {
+  Options options;
+  std::string features;
+  std::vector<std::string> folders;
+  std::vector<std::string> libraries;
+  const bool stands_in = sys::path::filename(arguments.front()) != "davit-link";
+  for (size_t i = 1; i < arguments.size(); ++i) {
+    StringRef argument = arguments[i];
+    const auto value = [&] {
+      return argument.empty() && i + 1 < arguments.size() ? arguments[++i] : argument.str();
+    };
+    if (argument == "--help")
+      options.help = true;
+    else if (argument.consume_front("--arch=") || argument.consume_front("-arch") ||
+             argument.consume_front("-plugin-opt=mcpu="))
+      options.arch = value();
+    else if (argument.consume_front("-plugin-opt=-mattr="))
+      features += argument.str() + ",";
+    else if (argument.consume_front("--dump="))
+      options.dump_prefix = argument;
+    else if (argument.consume_front("--extract="))
+      options.extract_prefix = argument;
+    else if (argument.consume_front("--pass="))
+      options.passes = argument;
+    else if (argument.consume_front("--disable="))
+      DAVIT_TRY(options.switches.disable(argument));
+    else if (argument == "--remarks")
+      options.switches.show_remarks();
+    else if (const StringRef meant = own_option_like(argument); !meant.empty())
+      return failure("unknown option '%s'; did you mean '%s'?", arguments[i], meant.str().c_str());
+    else if (argument.consume_front("-o"))
+      options.output = value();
+    else if (argument.consume_front("-L"))
+      folders.push_back(value());
+    else if (argument.consume_front("-l"))
+      libraries.push_back("/lib" + value() + ".a");
+    else if (is_contained({"-plugin", "-mllvm", "-z"}, argument))
+      ++i;
+    else if (argument == "-" || !argument.starts_with("-"))
+      options.inputs.push_back(argument.str());
+    else if (!stands_in)
+      return failure("unknown option '%s'; see davit-link --help", arguments[i]);
+  }
+  options.arch = with_target_id(options.arch, features);
+  for (const std::string &library : libraries) {
+    const auto folder =
+        find_if(folders, [&](const auto &f) { return sys::fs::exists(f + library); });
+    if (folder == folders.end())
+      return failure("cannot find the device library %s; name its folder with -L", &library[1]);
+    options.inputs.push_back(*folder + library);
+  }
+  return options;
+}
+
+} // namespace davit

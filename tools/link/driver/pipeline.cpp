@@ -1,0 +1,72 @@
+#include "tools/link/driver/pipeline.h"
+
+#include "tools/link/driver/image_builder.h"
+#include "tools/link/driver/undefined.h"
+#include "tools/link/driver/verifier.h"
+#include "tools/link/front_end/clang_abi.h"
+#include "tools/link/front_end/front_end.h"
+#include "tools/link/lowering/lowering.h"
+
+#include <llvm/Transforms/Utils/Cloning.h>
+
+using namespace llvm;
+
+namespace davit {
+namespace {
+
+/// What all shapes start from. Nothing is optimised yet.
+Status link_everything(Module &module, const Target &target) {
+  if (!calls_to(module, Entry::Premature).empty())
+    return failure("some device code was optimised before linking; compile every file with "
+                   "davit-cc, or with one of Davit's config files");
+  discard_inline_new(module);
+  prepare_program(module, target);
+  DAVIT_TRY(link_libraries(module, target));
+  DAVIT_TRY(normalise_calls(module));
+  resolve_indirect_calls(module);
+  normalise_parameters(module);
+  prepare_for_shapes(module);
+  return checkpoint(module, target, "", Stage::Linked);
+}
+
+Result<Shape> specialise(const Module &linked, const BackEnd &back_end, KernelShape kind,
+                         StringSet<> &waiting_kernels) {
+  Shape shape{kind == KernelShape::Gpu ? "gpu" : "cpu", CloneModule(linked)};
+  Program program{*shape.module, back_end.target, kind, waiting_kernels};
+  const auto run = [&](Stage stage, function_ref<void(Program &)> body) {
+    body(program);
+    return checkpoint(program.module, program.target, shape.name, stage);
+  };
+  DAVIT_TRY(run(Stage::Constructs, lower_constructs));
+  DAVIT_TRY(run(Stage::Contexts, settle_contexts));
+  for (const Kernel &kernel : program.kernels)
+    back_end.bound_threads(*kernel.function, kernel.traits);
+  DAVIT_TRY(run(Stage::Modes, choose_modes));
+  DAVIT_TRY(run(Stage::Placement, place_variables));
+  DAVIT_TRY(run(Stage::Teams, form_teams));
+  DAVIT_TRY(run(Stage::CallStack, lower_call_stack));
+  DAVIT_TRY(run(Stage::Optimised, [&](Program &all) { back_end.optimise(all); }));
+  DAVIT_TRY(check_everything_is_defined(program.module, back_end));
+
+  for (const Kernel &kernel : program.kernels) {
+    shape.variants.push_back({kernel.function->getName().str(), kernel.traits, kernel.workspace});
+    if (kernel.may_wait)
+      waiting_kernels.insert(kernel.function->getName());
+  }
+  return shape;
+}
+
+} // namespace
+
+Result<std::string> build_image(Module &program, const BackEnd &back_end) {
+  const Target &target = back_end.target;
+  DAVIT_TRY(link_everything(program, target));
+  StringSet<> waiting_kernels;
+  std::vector<Shape> shapes;
+  shapes.push_back(DAVIT_UNWRAP(specialise(program, back_end, KernelShape::Gpu, waiting_kernels)));
+  if (target.may_be_cpu && target.switches.is_on(Optimisation::CpuVariant))
+    shapes.push_back(DAVIT_UNWRAP(specialise(program, back_end, KernelShape::Cpu, waiting_kernels)));
+  return encode_shapes(shapes, back_end);
+}
+
+} // namespace davit

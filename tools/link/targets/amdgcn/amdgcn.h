@@ -1,0 +1,11 @@
+// AMD GPUs, for which an image holds a code object.
+#pragma once
+
+#include "tools/link/targets/back_end.h"
+
+namespace davit {
+
+/// dead_ends.cpp: the last change to the module.
+void fail_without_delay(llvm::Module &module);
+
+} // namespace davit

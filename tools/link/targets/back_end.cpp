@@ -1,0 +1,67 @@
+#include "tools/link/targets/back_end.h"
+
+#include "tools/link/ir/optimise.h"
+#include "tools/link/lowering/lowering.h"
+
+#include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/IR/LegacyPassManager.h>
+#include <llvm/MC/MCSubtargetInfo.h>
+#include <llvm/MC/TargetRegistry.h>
+#include <llvm/Support/TargetSelect.h>
+
+using namespace llvm;
+
+namespace davit {
+
+Result<std::unique_ptr<BackEnd>> make_back_end(const std::string &arch) {
+  InitializeAllTargetInfos();
+  InitializeAllTargets();
+  InitializeAllTargetMCs();
+  InitializeAllAsmPrinters();
+  InitializeAllAsmParsers();
+  return arch == "spirv64"        ? make_spirv()
+         : arch.starts_with("sm_") ? make_nvptx(arch)
+                                   : make_amdgcn(arch);
+}
+
+Status BackEnd::set_up_llvm(StringRef triple_name, StringRef features) {
+  const Triple triple(triple_name);
+  std::string error;
+  const llvm::Target *found = TargetRegistry::lookupTarget(triple, error);
+  if (!found)
+    return failure("this LLVM cannot build for %s: %s", target.arch.c_str(), error.c_str());
+  const std::unique_ptr<MCSubtargetInfo> known(found->createMCSubtargetInfo(triple, "", ""));
+  if (!target.is_portable && !known->isCPUStringValid(target.processor))
+    return failure("unknown architecture '%s'; use spirv64, sm_NN or gfxNNN", target.arch.c_str());
+  target.machine.reset(found->createTargetMachine(triple, target.processor, features,
+                                                  TargetOptions(), Reloc::PIC_, std::nullopt,
+                                                  CodeGenOptLevel::Aggressive));
+  return {};
+}
+
+void BackEnd::optimise(Program &program) const {
+  if (Function *barrier = program.module.getFunction(kBarrier))
+    set_inlined(*barrier, true);
+  davit::optimise(program.module, target);
+  end_failed_threads(program.module, target);
+}
+
+bool BackEnd::defines(const GlobalValue &value) const {
+  return isa<GlobalVariable>(value) && value.getAddressSpace() == kGroupSpace;
+}
+
+Result<std::string> BackEnd::run_llvm(Module &module, CodeGenFileType type) const {
+  SmallString<0> code;
+  raw_svector_ostream stream(code);
+  TargetLibraryInfoImpl library(module.getTargetTriple());
+  library.disableAllFunctions();
+  legacy::PassManager passes;
+  passes.add(new TargetLibraryInfoWrapperPass(library));
+  target.machine->addPassesToEmitFile(passes, stream, nullptr, type);
+  passes.run(module);
+  if (module.getContext().getDiagHandlerPtr()->HasErrors)
+    return failure("LLVM's back end cannot compile this program");
+  return std::string(code);
+}
+
+} // namespace davit

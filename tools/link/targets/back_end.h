@@ -1,0 +1,42 @@
+// The last stages, which differ from one architecture to the next.
+#pragma once
+
+#include "tools/link/openmp/program.h"
+
+namespace davit {
+
+class BackEnd {
+public:
+  virtual ~BackEnd() = default;
+
+  Target target;
+
+  /// The davit_code_format that `emit` gives.
+  virtual uint32_t format() const = 0;
+  /// Tells LLVM how many threads the kernel has at most.
+  virtual void bound_threads(llvm::Function &, const KernelTraits &) const {}
+  /// Runs LLVM's optimiser and what must follow it, and ends the kernels in which a thread fails.
+  virtual void optimise(Program &program) const;
+  /// Whether something that the module leaves undefined is given a meaning by `emit`.
+  virtual bool defines(const llvm::GlobalValue &value) const;
+  /// Rewrites or refuses what `emit` cannot take.
+  virtual Status legalise(llvm::Module &module) const = 0;
+  /// The davit_device_flags that a legalised function needs for itself.
+  virtual uint32_t needs(llvm::Function &) const { return 0; }
+  /// The module is used up.
+  virtual Result<std::string> emit(llvm::Module &module) const = 0;
+
+  /// Makes `target.machine`.
+  Status set_up_llvm(llvm::StringRef triple, llvm::StringRef features);
+
+protected:
+  Result<std::string> run_llvm(llvm::Module &module, llvm::CodeGenFileType type) const;
+};
+
+/// `arch` is spelled as in --offload-arch=.
+Result<std::unique_ptr<BackEnd>> make_back_end(const std::string &arch);
+Result<std::unique_ptr<BackEnd>> make_amdgcn(const std::string &arch);
+Result<std::unique_ptr<BackEnd>> make_nvptx(const std::string &arch);
+Result<std::unique_ptr<BackEnd>> make_spirv();
+
+} // namespace davit

@@ -1,0 +1,58 @@
+// NVIDIA GPUs, for which an image holds PTX.
+#include "tools/link/targets/back_end.h"
+#include "tools/link/targets/spirv/legalise.h"
+
+#include <llvm/IR/IntrinsicsNVPTX.h>
+
+using namespace llvm;
+
+namespace davit {
+namespace {
+
+/// PTX 7.3 (CUDA 11.3, 2021) is the oldest that Davit is tried with. Newer processors get the oldest PTX that
+/// knows them, because a driver refuses any version after its own.
+std::string ptx_features(StringRef processor) {
+  unsigned number = 0;
+  processor.drop_front(strlen("sm_")).consumeInteger(10, number);
+  return number <= 86 ? "+ptx73" : "";
+}
+
+class Nvptx final : public BackEnd {
+public:
+  uint32_t format() const override { return DAVIT_CODE_PTX; }
+
+  void bound_threads(Function &kernel, const KernelTraits &traits) const override {
+    kernel.removeFnAttr("nvvm.maxntid");
+    if (traits.max_threads < kMaxTeamSize && !traits.bare)
+      kernel.addFnAttr("nvvm.maxntid", std::to_string(traits.max_threads));
+  }
+
+  Status legalise(Module &module) const override {
+    for_each(module, expand_wide_conversions);
+    return {};
+  }
+
+  Result<std::string> emit(Module &module) const override {
+    return DAVIT_UNWRAP(run_llvm(module, CodeGenFileType::AssemblyFile)) + '\0';
+  }
+};
+
+} // namespace
+
+Result<std::unique_ptr<BackEnd>> make_nvptx(const std::string &arch) {
+  std::unique_ptr<BackEnd> back_end = std::make_unique<Nvptx>();
+  back_end->target = {.architecture = Architecture::Nvptx64,
+                      .family = "nvptx64",
+                      .arch = arch,
+                      .processor = arch,
+                      .warp_size = 32,
+                      .threads_progress_independently = true,
+                      .native_stack_bytes = 32 << 10,
+                      .clang_thread_bound = 128,
+                      .barrier_intrinsic = "llvm.nvvm.barrier",
+                      .stop_thread = Intrinsic::nvvm_exit};
+  DAVIT_TRY(back_end->set_up_llvm("nvptx64-nvidia-cuda", ptx_features(arch)));
+  return back_end;
+}
+
+} // namespace davit

@@ -1,0 +1,85 @@
+// Gives a kernel's barriers the one form that CPU drivers handle: each runs exactly once, or else
+// all are merged in one loop. PoCL 7.1 miscompiles barriers under conditions, even uniform ones.
+#include "tools/link/ir/optimise.h"
+#include "tools/link/ir/variables.h"
+#include "tools/link/lowering/lowering.h"
+#include "tools/link/openmp/state_machine.h"
+#include "tools/link/targets/spirv/legalise.h"
+
+#include <llvm/IR/Dominators.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+#include <llvm/Transforms/Utils/PromoteMemToReg.h>
+
+using namespace llvm;
+
+namespace davit {
+namespace {
+
+/// Sends every barrier and every return of `kernel` through one block, where the group decides as
+/// one whether to go on.
+void leave_together(Function &kernel, ArrayRef<CallInst *> barriers) {
+  LLVMContext &context = kernel.getContext();
+  SmallVector<BasicBlock *> continuations;
+  for (CallInst *barrier : barriers)
+    continuations.push_back(SplitBlock(barrier->getParent(), barrier->getNextNode()));
+  demote_registers(kernel);
+
+  auto *meeting = BasicBlock::Create(context, "meeting", &kernel);
+  IRBuilder<> builder(meeting);
+  PHINode *place = builder.CreatePHI(builder.getInt32Ty(), 0);
+  const auto go_to_meeting = [&](BasicBlock *block, uint32_t then) {
+    block->getTerminator()->eraseFromParent();
+    IRBuilder<>(block).CreateBr(meeting);
+    place->addIncoming(builder.getInt32(then), block);
+  };
+  for (BasicBlock &block : kernel)
+    if (isa_and_nonnull<ReturnInst>(block.getTerminator()))
+      go_to_meeting(&block, 0);
+
+  // Another group may fail at any moment, so the threads agree on one reading: the last stored.
+  auto *verdict =
+      new GlobalVariable(*kernel.getParent(), builder.getInt32Ty(), false,
+                         GlobalValue::InternalLinkage, UndefValue::get(builder.getInt32Ty()),
+                         "group_has_failed", nullptr, GlobalValue::NotThreadLocal, kGroupSpace);
+  verdict->setAlignment(Align(sizeof(uint32_t)));
+  builder.Insert(barriers[0]->clone());
+  builder.CreateStore(load_failure(builder), verdict)->setAtomic(AtomicOrdering::Monotonic);
+  builder.Insert(barriers[0]->clone());
+  Value *failed = builder.CreateIsNotNull(builder.CreateLoad(builder.getInt32Ty(), verdict));
+  auto *leave = BasicBlock::Create(context, "leave", &kernel);
+  auto *resume = BasicBlock::Create(context, "resume", &kernel);
+  builder.CreateCondBr(builder.CreateOr(failed, builder.CreateIsNull(place)), leave, resume);
+  IRBuilder<>(leave).CreateRetVoid();
+  SwitchInst *dispatch = IRBuilder<>(resume).CreateSwitch(place, continuations[0]);
+  for (uint32_t i = 0; i < barriers.size(); ++i) {
+    go_to_meeting(barriers[i]->getParent(), i + 1);
+    if (i > 0)
+      dispatch->addCase(builder.getInt32(i + 1), continuations[i]);
+    barriers[i]->eraseFromParent();
+  }
+  std::vector<AllocaInst *> slots = all_of_kind<AllocaInst>(kernel);
+  std::erase_if(slots, [](AllocaInst *slot) { return !isAllocaPromotable(slot); });
+  DominatorTree dominators(kernel);
+  PromoteMemToReg(slots, dominators);
+}
+
+} // namespace
+
+void merge_conditional_barriers(Module &module, const Target &target, const Functions &failing) {
+  Function *barrier = module.getFunction(kBarrier);
+  if (!barrier)
+    return;
+  for (Function *kernel : defined_functions(module)) {
+    const std::vector<CallInst *> barriers = calls_in(*kernel, kBarrier);
+    if (barriers.empty())
+      continue;
+    if (failing.contains(kernel))
+      leave_together(*kernel, barriers);
+    else if (!run_exactly_once(SmallVector<Instruction *>(barriers.begin(), barriers.end())))
+      StateMachine::merge_barriers(*kernel, StateMachine::Who::All);
+  }
+  set_inlined(*barrier, true);
+  run_passes(module, target, "always-inline,function(sroa<preserve-cfg>),globaldce");
+}
+
+} // namespace davit

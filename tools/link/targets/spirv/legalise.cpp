@@ -1,0 +1,94 @@
+// The order of the SPIR-V steps, and the checks before and after them.
+#include "tools/link/targets/spirv/legalise.h"
+
+#include "tools/link/ir/describe.h"
+#include "tools/link/ir/named_pass.h"
+#include "tools/link/ir/optimise.h"
+
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+
+using namespace llvm;
+
+namespace davit {
+namespace {
+
+/// Names what cannot be rewritten, in the words of the source.
+const char *impossible_construct(const Instruction &instruction) {
+  if (const auto *call = dyn_cast<CallBase>(&instruction); call && call->isInlineAsm())
+    return "inline assembly";
+  if (instruction.isEHPad() || isa<InvokeInst>(instruction))
+    return "exception handling";
+  if (involves(instruction, [](Type *type) { return type->getScalarType()->isBFloatTy(); }))
+    return "__bf16";
+  if (involves(instruction, [](Type *type) {
+        return type->isFPOrFPVectorTy() && type->getScalarSizeInBits() > 64;
+      }))
+    return "long double or __float128";
+  if (instruction.isAtomic() &&
+      involves(instruction, [](Type *type) { return type->getScalarSizeInBits() > 64; }))
+    return "an atomic operation on more than 8 bytes";
+  return nullptr;
+}
+
+const NamedPass kEmit("spirv-emit", [](Module &module, const Target &target) {
+  std::error_code error;
+  raw_fd_ostream(target.dump_prefix + ".spv", error) << DAVIT_UNWRAP(emit_spirv(module));
+  return error ? failure("%s", error.message().c_str()) : Status();
+});
+
+const NamedPass kLegalise("spirv-legalise", legalise_for_spirv);
+
+} // namespace
+
+Status refuse_for_spirv(const Instruction &instruction, const Twine &construct) {
+  return failure("%s uses %s, which SPIR-V devices cannot run; do without it in device code",
+                 describe_origin(instruction).c_str(), construct.str().c_str());
+}
+
+uint32_t spirv_needs(Function &function) {
+  uint32_t needs = 0;
+  for (const Instruction &instruction : instructions(function)) {
+    if (instruction.isAtomic() &&
+        involves(instruction, [](Type *type) { return type->isIntegerTy(64); }))
+      needs |= DAVIT_DEVICE_INT64_ATOMICS;
+    if (involves(instruction, [](Type *type) { return type->getScalarType()->isDoubleTy(); }))
+      needs |= DAVIT_DEVICE_FP64;
+    if (involves(instruction, [](Type *type) { return type->getScalarType()->isHalfTy(); }))
+      needs |= DAVIT_DEVICE_FP16;
+  }
+  return needs;
+}
+
+Status legalise_for_spirv(Module &module, const Target &target) {
+  for (const Instruction *instruction : all_of_kind(module))
+    if (const char *construct = impossible_construct(*instruction))
+      return refuse_for_spirv(*instruction, construct);
+
+  legalise_signatures(module);
+  // PoCL recurses without end on a loop with two entries, which resuming after a barrier makes.
+  run_passes(module, target,
+             "function(lower-constant-intrinsics,expand-reductions,scalarize-masked-mem-intrin,"
+             "lower-switch,fix-irreducible)");
+  for (Function *function : defined_functions(module)) {
+    EliminateUnreachableBlocks(*function);
+    for (FreezeInst *freeze : all_of_kind<FreezeInst>(*function))
+      replace(freeze, freeze->getOperand(0));
+    simplify_atomics(*function);
+    expand_intrinsics(*function);
+    split_aggregates(*function);
+    split_vectors(*function);
+  }
+  expand_constant_expressions(module);
+  legalise_pointers(module, target);
+  expand_constant_expressions(module);
+  for (Function *function : defined_functions(module)) {
+    split_aggregates(*function);
+    legalise_integers(*function);
+  }
+  run_passes(module, target, "function(early-cse,adce),globaldce");
+  expand_constant_expressions(module);
+  return {};
+}
+
+} // namespace davit
