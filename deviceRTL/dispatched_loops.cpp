@@ -89,7 +89,8 @@ DAVIT_INLINE Range next_chunk(Dispatch &loop, Worker worker) {
   if (is_drawn && !draw_chunk(loop, worker.count))
     return {};
   chunk = {loop.next, loop.next + next_length(loop, worker.count)};
-  loop.next = is_drawn ? chunk.end : loop.next + min(worker.count * loop.chunk, loop.end - loop.next);
+  loop.next =
+      is_drawn ? chunk.end : loop.next + min(worker.count * loop.chunk, loop.end - loop.next);
   loop.ticket += is_drawn;
   return chunk;
 }

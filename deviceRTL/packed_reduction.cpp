@@ -72,7 +72,8 @@ DAVIT_INLINE void reduce_team(const Partial &value, uint32_t count) {
     for (uint32_t left = count; left > 1;) {
       const uint32_t kept = (left + 1) / 2;
       const bool receives = id + kept < left;
-      pass<kThreadPieceWords>((Word *)thread_slots, value.mine, id >= kept && id < left, id - kept, value.other, receives, id, value.words);
+      pass<kThreadPieceWords>((Word *)thread_slots, value.mine, id >= kept && id < left, id - kept,
+                              value.other, receives, id, value.words);
       if (receives)
         value.combine(value.mine, value.other);
       left = kept;
@@ -84,7 +85,8 @@ DAVIT_INLINE void reduce_team(const Partial &value, uint32_t count) {
   const uint32_t present = min(width, this_thread().team_size - first);
   reduce_warp(value, lane, max(count, first) - first, present);
   const uint32_t warps = (count + width - 1) / width;
-  pass<kWarpPieceWords>((Word *)warp_slots, value.mine, lane == 0 && id < count, id / width, value.mine, id < warps, id, value.words);
+  pass<kWarpPieceWords>((Word *)warp_slots, value.mine, lane == 0 && id < count, id / width,
+                        value.mine, id < warps, id, value.words);
   if (first == 0)
     reduce_warp(value, lane, warps, present);
 }

@@ -62,7 +62,8 @@ uint64_t ticks();
 } // namespace hardware
 
 [[gnu::always_inline]] inline uint32_t team_number() {
-  return hardware::group_id() + (__davit_has_workspace() ? launch_value(LaunchValue::FirstTeam) : 0);
+  return hardware::group_id() +
+         (__davit_has_workspace() ? launch_value(LaunchValue::FirstTeam) : 0);
 }
 
 [[gnu::always_inline]] inline uint32_t team_count() {

@@ -22,10 +22,14 @@ DAVIT_ENTRY int omp_get_level() { return this_thread().level; }
 DAVIT_ENTRY int omp_get_active_level() { return this_thread().outer_size > 1; }
 DAVIT_ENTRY int omp_in_parallel() { return omp_get_active_level(); }
 DAVIT_ENTRY int omp_get_ancestor_thread_num(int level) {
-  return level < 0 || level > omp_get_level() ? -1 : is_team_level(level) ? this_thread().outer_id : 0;
+  return level < 0 || level > omp_get_level() ? -1
+         : is_team_level(level)               ? this_thread().outer_id
+                                              : 0;
 }
 DAVIT_ENTRY int omp_get_team_size(int level) {
-  return level < 0 || level > omp_get_level() ? -1 : is_team_level(level) ? this_thread().outer_size : 1;
+  return level < 0 || level > omp_get_level() ? -1
+         : is_team_level(level)               ? this_thread().outer_size
+                                              : 1;
 }
 
 DAVIT_ENTRY int omp_get_supported_active_levels() { return 1; }

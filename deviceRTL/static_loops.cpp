@@ -46,11 +46,11 @@ DAVIT_ENTRY uint64_t __davit_divide(uint64_t dividend, uint64_t divisor) {
 /// caller's part, and says whether it has any.
 DAVIT_ENTRY bool __davit_share_loop(Sharing sharing, uint64_t *first, uint64_t *last,
                                     uint64_t *step, int32_t *is_last) {
-  const Worker worker =
-      sharing == Sharing::BlockPerTeam   ? as_team()
-      : sharing == Sharing::CyclicInGrid ? in_grid(as_thread())
-      : sharing >= Sharing::CyclicOverThreadsAsTeams ? in_grid({group_thread(), group_size()})
-                                                     : as_thread();
+  const Worker worker = sharing == Sharing::BlockPerTeam   ? as_team()
+                        : sharing == Sharing::CyclicInGrid ? in_grid(as_thread())
+                        : sharing >= Sharing::CyclicOverThreadsAsTeams
+                            ? in_grid({group_thread(), group_size()})
+                            : as_thread();
   if (is_by_blocks(sharing)) {
     const Range mine = block_of({*first, *last + 1}, worker);
     *is_last = mine.begin < mine.end && mine.end == *last + 1;

@@ -99,7 +99,8 @@ extern "C" {
 [[gnu::const]] bool __davit_is_cpu_shape();
 /// Whether a thread of this kernel may wait for another, other than at a barrier.
 [[gnu::const]] bool __davit_may_wait();
-/// Whether this kernel's threads stop and resume one by one, so that a warp's lanes are not in step.
+/// Whether this kernel's threads stop and resume one by one, so that a warp's lanes are not in
+/// step.
 [[gnu::const]] bool __davit_is_scheduled();
 /// Belongs in each loop that waits for a teammate: lets the others run.
 void __davit_yield();

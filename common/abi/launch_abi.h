@@ -21,8 +21,8 @@ enum class LaunchValue : uint32_t {
   IndirectCalls = 9, ///< The address of an IndirectCall array that ends with a zero `host`.
   GroupMemory = 10,  ///< SPIR-V only: the pointer to dynamic team-shared memory.
   GroupMemoryBytes = 11,
-  ArgumentBlock = 12,   ///< The address of all captures, for a kernel with too many to pass.
-  MaxTeams = 13,        ///< nteams-var, or 0.
+  ArgumentBlock = 12,    ///< The address of all captures, for a kernel with too many to pass.
+  MaxTeams = 13,         ///< nteams-var, or 0.
   TeamsThreadLimit = 14, ///< teams-thread-limit-var, or 0.
   /// A kernel with a workspace may be launched in batches of teams. These are the number of the
   /// batch's first team, and the count of all.

@@ -58,7 +58,7 @@ enum class Sharing : uint32_t {
   BlockPerTeam,
   BlockPerThread,
   CyclicInTeam,
-  CyclicInGrid,  ///< `distribute` and `for` as one loop.
+  CyclicInGrid, ///< `distribute` and `for` as one loop.
   /// `distribute` alone, over every thread of the grid.
   CyclicOverThreadsAsTeams,
   BlockPerThreadAsTeam

@@ -69,7 +69,7 @@ using enum Setting::Type;
   SETTING(kHeapSize, "LIBOMPTARGET_HEAP_SIZE", Number, "64M",                                      \
           "bytes that malloc can hand out on each device")                                         \
   SETTING(kStackSize, "LIBOMPTARGET_STACK_SIZE", Number, "16K",                                    \
-          "bytes of stack for each thread of an AMD or NVIDIA kernel that recurses")               \
+          "bytes of stack that each device thread has for recursion and variable-length arrays")   \
   SETTING(kTargetOffload, "OMP_TARGET_OFFLOAD", Choice, "default",                                 \
           "whether regions must, may or must not run on a device", "default|mandatory|disabled")
 // clang-format on

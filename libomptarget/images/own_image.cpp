@@ -263,9 +263,9 @@ private:
     if (block && !traits.bare)
       batch.geometry.groups[0] =
           std::clamp<uint64_t>(workspace_budget(device_.info) / block, 1, teams);
-    const uint64_t scratch =
-        round_up(teams * (traits.scratch_bytes_per_team + threads * traits.scratch_bytes_per_thread),
-                 kWorkspaceAlignment);
+    const uint64_t scratch = round_up(
+        teams * (traits.scratch_bytes_per_team + threads * traits.scratch_bytes_per_thread),
+        kWorkspaceAlignment);
     const uint64_t shared = round_up(variant.workspace.target_variable_bytes, kWorkspaceAlignment);
     const uint64_t total = scratch + shared + volume(batch.geometry.groups) * block;
     if (total == 0) [[likely]]

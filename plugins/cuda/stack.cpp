@@ -10,7 +10,8 @@ Status reserve_stack(const davit_code &code) {
   // The driver reserves the limit for every thread that the GPU can hold, which takes gigabytes.
   // It raises the limit itself for a kernel whose need it knows.
   const bool needed = has_dynamic_stack(code), requested = settings::kStackSize.is_set();
-  if (!needed && !requested)
+  // A cubin does not show that it uses alloca, so there the user's word counts.
+  if (!needed && !(requested && code.format != DAVIT_CODE_PTX))
     return {};
   const uint64_t wanted = settings::kStackSize.number();
   size_t limit = 0;

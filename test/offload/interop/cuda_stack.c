@@ -12,7 +12,8 @@
 // RUN: LIBOMPTARGET_STACK_SIZE=1G not davit-run %out/recursive 1 0 0 2>&1 | FileCheck %s
 // RUN: passes davit-run %out/stock 100 0 1024
 // RUN: passes %exe 100 0 1024
-// RUN: LIBOMPTARGET_STACK_SIZE=4K passes %exe 100 0 4096
+// RUN: LIBOMPTARGET_STACK_SIZE=4K passes davit-run %out/stock 100 0 4096
+// RUN: LIBOMPTARGET_STACK_SIZE=4K passes %exe 100 0 1024
 // CHECK: lower LIBOMPTARGET_STACK_SIZE
 #include "davit_test.h"
 

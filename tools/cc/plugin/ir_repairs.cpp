@@ -17,6 +17,7 @@ void repair_before_first_pass(PassBuilder &builder) {
           return;
         // No analysis has run yet, so none goes stale.
         Module &module = const_cast<Module &>(**given);
+        cast_pointer_arguments(module);
         repair_strided_updates(module);
         pass_lengths_to_reductions(module);
       });

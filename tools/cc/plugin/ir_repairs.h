@@ -11,6 +11,7 @@ namespace davit::cc {
 /// Arranges for all those below to run, also under -disable-llvm-passes.
 void repair_before_first_pass(llvm::PassBuilder &builder);
 
+void cast_pointer_arguments(llvm::Module &module);
 void repair_strided_updates(llvm::Module &module);
 void pass_lengths_to_reductions(llvm::Module &module);
 

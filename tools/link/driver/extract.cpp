@@ -16,8 +16,9 @@ void print_needs(const KernelTraits &traits, const WorkspaceNeeds &workspace) {
   constexpr const char *kUnits[] = {"none", "team", "thread", "thread-as-team"};
   outs() << "    max_threads=" << traits.max_threads << " wanted_threads=" << traits.wanted_threads
          << " work_unit=" << kUnits[static_cast<size_t>(traits.work_unit) % std::size(kUnits)]
-         << " scratch=" << traits.scratch_bytes_per_team << " workspace=" << workspace.bytes_per_team
-         << '+' << workspace.bytes_per_thread << (workspace.has_stack ? " stack" : "")
+         << " scratch=" << traits.scratch_bytes_per_team
+         << " workspace=" << workspace.bytes_per_team << '+' << workspace.bytes_per_thread
+         << (workspace.has_stack ? " stack" : "")
          << (traits.threads_visible ? " threads_visible" : "")
          << (traits.reduces_across_teams ? " reduces_across_teams" : "")
          << (traits.costly_start ? " costly_start" : "") << (traits.bare ? " bare" : "") << '\n';

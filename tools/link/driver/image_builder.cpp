@@ -22,8 +22,8 @@ struct Group {
   std::vector<const Shape::Variant *> variants;
 };
 
-/// A driver refuses a whole portable module for one type that it lacks, so such kernels go apart. It
-/// may also compile a whole module before the first launch, so a module's size is limited.
+/// A driver refuses a whole portable module for one type that it lacks, so such kernels go apart.
+/// It may also compile a whole module before the first launch, so a module's size is limited.
 std::vector<Group> group_kernels(const Shape &shape, const BackEnd &back_end) {
   constexpr uint64_t kFullModule = 10000;
   const CallGraph graph(*shape.module);

@@ -32,16 +32,17 @@ std::string with_target_id(std::string arch, StringRef features) {
   return arch;
 }
 
-/// The linkers that davit-link stands in for have far too many options to list, and it ignores them.
-/// So a mistake shows only by being close to an option of its own.
+/// The linkers that davit-link stands in for have far too many options to list, and it ignores
+/// them. So a mistake shows only by being close to an option of its own.
 StringRef own_option_like(StringRef argument) {
-  static constexpr StringRef kOwn[] = {"--arch=",    "--disable=", "--dump=",
-                                       "--extract=", "--pass=",    "--remarks"};
+  static constexpr StringRef kOwn[] = {
+      "--arch=", "--disable=", "--dump=", "--extract=", "--pass=", "--remarks"};
   const StringRef name = argument.split('=').first.trim().ltrim('-');
   for (const StringRef own : kOwn)
     if (const StringRef word = own.trim("-=");
         argument.starts_with("-") && name.size() >= 3 &&
-        name.edit_distance_insensitive(word) <= (name.size() < word.size() && word.size() <= 4 ? 1 : 2))
+        name.edit_distance_insensitive(word) <=
+            (name.size() < word.size() && word.size() <= 4 ? 1 : 2))
       return own;
   return {};
 }

@@ -65,7 +65,8 @@ Result<std::string> build_image(Module &program, const BackEnd &back_end) {
   std::vector<Shape> shapes;
   shapes.push_back(DAVIT_UNWRAP(specialise(program, back_end, KernelShape::Gpu, waiting_kernels)));
   if (target.may_be_cpu && target.switches.is_on(Optimisation::CpuVariant))
-    shapes.push_back(DAVIT_UNWRAP(specialise(program, back_end, KernelShape::Cpu, waiting_kernels)));
+    shapes.push_back(
+        DAVIT_UNWRAP(specialise(program, back_end, KernelShape::Cpu, waiting_kernels)));
   return encode_shapes(shapes, back_end);
 }
 

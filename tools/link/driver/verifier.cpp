@@ -101,19 +101,22 @@ Status verify(Module &module, const Target &target, Stage stage) {
   erase_if(kernels, [](Function *function) { return !is_kernel(*function); });
   const Functions used = graph.reachable_from(kernels);
   for (const Invariant &invariant : kInvariants)
-    for (Function *function : invariant.stage == stage ? used.getArrayRef() : ArrayRef<Function *>())
+    for (Function *function :
+         invariant.stage == stage ? used.getArrayRef() : ArrayRef<Function *>())
       for (const Instruction &instruction : instructions(*function))
         if (invariant.is_broken_by(instruction, target, graph))
-          return failure("after the stage '%s' it must hold that %s, but it does not in %s; this is "
-                         "a bug in Davit, so please report it with the source",
-                         name_of(stage), invariant.statement, describe(*function).c_str());
+          return failure(
+              "after the stage '%s' it must hold that %s, but it does not in %s; this is "
+              "a bug in Davit, so please report it with the source",
+              name_of(stage), invariant.statement, describe(*function).c_str());
   return {};
 }
 
 Status checkpoint(Module &module, const Target &target, StringRef shape, Stage stage) {
   if (!target.dump_prefix.empty()) {
     const std::string path =
-        (target.dump_prefix + "." + shape + (shape.empty() ? "" : ".") + name_of(stage) + ".ll").str();
+        (target.dump_prefix + "." + shape + (shape.empty() ? "" : ".") + name_of(stage) + ".ll")
+            .str();
     std::error_code error;
     raw_fd_ostream file(path, error);
     if (error)
@@ -121,7 +124,8 @@ Status checkpoint(Module &module, const Target &target, StringRef shape, Stage s
     file << module;
   }
   if (verifyModule(module, &errs()))
-    return failure("the IR is invalid after the stage '%s', which is a bug in Davit", name_of(stage));
+    return failure("the IR is invalid after the stage '%s', which is a bug in Davit",
+                   name_of(stage));
   return verify(module, target, stage);
 }
 

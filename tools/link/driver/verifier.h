@@ -22,7 +22,8 @@ enum class Stage : uint8_t {
   Lowered
 };
 
-/// Saves the module if the user asked for that, and checks it. `shape` is empty before there are any.
+/// Saves the module if the user asked for that, and checks it. `shape` is empty before there are
+/// any.
 Status checkpoint(llvm::Module &module, const Target &target, llvm::StringRef shape, Stage stage);
 
 /// Checks only that stage's own invariant.

@@ -12,7 +12,8 @@ namespace davit {
 namespace {
 
 /// Whether a value of one type is passed just like one of the other. Clang itself declares some of
-/// the runtime's handles as pointers and as integers, and two files may name one struct differently.
+/// the runtime's handles as pointers and as integers, and two files may name one struct
+/// differently.
 bool is_passed_alike(Type *from, Type *to, const DataLayout &layout) {
   auto *record = dyn_cast<StructType>(from);
   if (record && to->isStructTy())

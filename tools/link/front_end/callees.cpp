@@ -146,7 +146,8 @@ Callees::Possible Callees::of(CallInst &call) const {
   Functions found;
   if (is_known) {
     for (Value *value : values)
-      if (auto *function = dyn_cast<Function>(value); function && function->getFunctionType() == type)
+      if (auto *function = dyn_cast<Function>(value);
+          function && function->getFunctionType() == type)
         found.insert(function);
   } else {
     // A struct that points to a table of functions is called in the same way as a virtual one, so
@@ -159,7 +160,8 @@ Callees::Possible Callees::of(CallInst &call) const {
           found.insert_range(functions);
   }
   // A virtual table may list functions that were not compiled for the device.
-  found.remove_if([](Function *function) { return function->isDeclaration() || is_kernel(*function); });
+  found.remove_if(
+      [](Function *function) { return function->isDeclaration() || is_kernel(*function); });
   return {{found.begin(), found.end()}, !is_known};
 }
 

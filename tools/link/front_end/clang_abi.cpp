@@ -62,6 +62,7 @@ const StringMap<EntryPoint> kEntryPoints = {
     {"__kmpc_omp_taskwait_deps_51", {Entry::AwaitDependences}},
     {"__kmpc_taskgroup", {Entry::StartTaskGroup}},
     {"__kmpc_end_taskgroup", {Entry::EndTaskGroup}},
+    {"__kmpc_threadprivate_cached", {Entry::ThreadPrivate}},
 
     {"__kmpc_flush", {Entry::None, kPolls}},
     {"__kmpc_critical", {Entry::None, kPolls}},
@@ -121,7 +122,8 @@ std::vector<CallInst *> calls_to(Module &module, Entry entry) {
 }
 
 std::vector<CallInst *> calls_in(Function &caller, ArrayRef<Entry> entries) {
-  return calls_in(caller, [&](Function *callee) { return is_contained(entries, entry_of(*callee)); });
+  return calls_in(caller,
+                  [&](Function *callee) { return is_contained(entries, entry_of(*callee)); });
 }
 
 Function *function_argument(const CallInst &call, unsigned index) {

@@ -1,5 +1,6 @@
 // The one description of what Clang emits for OpenMP on a GPU: the runtime's entry points that the
-// stages look for, the roles of their arguments, their effects, and the functions that go with them.
+// stages look for, the roles of their arguments, their effects, and the functions that go with
+// them.
 #pragma once
 
 #include "tools/link/ir/calls.h"
@@ -35,6 +36,7 @@ enum class Entry : uint8_t {
   AwaitDependences,
   StartTaskGroup,
   EndTaskGroup,
+  ThreadPrivate,
   Globalise,
   EndGlobalised,
   Premature ///< Only LLVM's own optimiser for OpenMP makes it.

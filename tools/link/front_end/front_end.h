@@ -13,17 +13,18 @@ void prepare_program(llvm::Module &module, const Target &target);
 /// prepare.cpp, after the libraries: makes the module safe to copy and optimise for each shape.
 void prepare_for_shapes(llvm::Module &module);
 
-/// local_variables.cpp: makes a stack variable of every local one, wherever Clang put it. Where each
-/// really lives is decided much later.
+/// local_variables.cpp: makes a stack variable of every local one, wherever Clang put it. Where
+/// each really lives is decided much later.
 void restore_local_variables(llvm::Module &module);
 
-/// call_forms.cpp: gives each direct call its callee's type, and turns computed gotos into switches.
+/// call_forms.cpp: gives each direct call its callee's type, and turns computed gotos into
+/// switches.
 Status normalise_calls(llvm::Module &module);
 /// call_forms.cpp, once all calls are direct: no parameter is a hidden copy or a stack address.
 void normalise_parameters(llvm::Module &module);
 
-/// indirect_calls.cpp: turns addresses of functions into numbers, and each call through one into a choice
-/// among direct calls. Only the runtime keeps calling the functions that are handed to it.
+/// indirect_calls.cpp: turns addresses of functions into numbers, and each call through one into a
+/// choice among direct calls. Only the runtime keeps calling the functions that are handed to it.
 void resolve_indirect_calls(llvm::Module &module);
 
 } // namespace davit

@@ -62,8 +62,7 @@ public:
 
   void redirect(CallInst *call, const Callees::Possible &callees) {
     const bool translates = callees.may_be_foreign && module_.getModuleFlag(kHostFunctionPointers);
-    Function *&dispatcher =
-        known_[{call->getFunctionType(), callees.functions, translates}];
+    Function *&dispatcher = known_[{call->getFunctionType(), callees.functions, translates}];
     if (!dispatcher)
       dispatcher = add_dispatcher(*call, callees.functions, translates);
     IRBuilder<> builder(call);

@@ -26,9 +26,8 @@ CallGraph::CallGraph(Module &module) : nodes_(module.size()) {
     Functions named;
     for (Instruction &instruction : instructions(*node.function))
       for (Value *operand : instruction.operands())
-        if (auto *function = isa<Constant>(operand)
-                                 ? dyn_cast<Function>(operand->stripPointerCasts())
-                                 : nullptr)
+        if (auto *function =
+                isa<Constant>(operand) ? dyn_cast<Function>(operand->stripPointerCasts()) : nullptr)
           named.insert(function);
     for (Function *callee : named)
       node.callees.emplace_back(node_of_[callee])->callers.push_back(&node);

@@ -1,4 +1,5 @@
-// Inlining for the sake of a fast form. It has a budget, so that code grows in step with the source.
+// Inlining for the sake of a fast form. It has a budget, so that code grows in step with the
+// source.
 #pragma once
 
 #include "tools/link/ir/rewrite.h"

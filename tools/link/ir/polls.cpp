@@ -188,7 +188,7 @@ bool Polls::may_wait_in(const Cycle &cycle, const DominatorTree &dominators,
   });
   return exits.empty() || any_of(exits, [&](BasicBlock *exiting) {
            const bool is_counted = compares_counter(*exiting->getTerminator(), cycle) &&
- runs_in_every_pass(exiting, cycle, dominators);
+                                   runs_in_every_pass(exiting, cycle, dominators);
            return any_of(ExitSlice(cycle, dominators, exiting).instructions, [&](Instruction *i) {
              return includes(*i) ||
                     (!is_counted && i->mayReadFromMemory() && !i->hasMetadata(kNoPoll) &&

@@ -26,8 +26,9 @@ bool find_steps(Value *value, function_ref<bool(Instruction &)> allowed, size_t 
   if (!step || isa<AllocaInst>(step) || steps.contains(step))
     return true;
   return !isa<PHINode>(step) && depth + steps.size() < kMostRecomputedSteps && allowed(*step) &&
-         all_of(step->operands(),
-                [&](Value *operand) { return find_steps(operand, allowed, depth + 1, steps); }) &&
+         all_of(
+             step->operands(),
+             [&](Value *operand) { return find_steps(operand, allowed, depth + 1, steps); }) &&
          steps.insert(step);
 }
 

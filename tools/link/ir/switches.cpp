@@ -1,6 +1,7 @@
 #include "tools/link/ir/switches.h"
 
 #include "tools/link/ir/describe.h"
+#include "tools/link/ir/names.h"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/FormatVariadic.h>
@@ -60,11 +61,13 @@ std::string Switches::help() {
 bool Switches::apply(Optimisation which, const Function &where, const char *obstacle) const {
   if (!is_on(which))
     obstacle = "it is disabled";
-  if (shows_remarks_)
-    errs() << "davit-link: remark: " << describe(where) << ": "
-           << kDescriptions[static_cast<size_t>(which)].name
-           << (obstacle ? " is not used, because " : " is used") << StringRef(obstacle ? obstacle : "")
-           << "\n";
+  if (shows_remarks_ && !where.hasFnAttribute(kRuntimeFunction)) {
+    const std::string remark =
+        describe(where) + ": " + kDescriptions[static_cast<size_t>(which)].name.str() +
+        (obstacle ? " is not used, because " + std::string(obstacle) : " is used");
+    if (remarks_shown_.insert(remark).second)
+      errs() << "davit-link: remark: " << remark << "\n";
+  }
   return !obstacle;
 }
 

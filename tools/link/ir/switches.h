@@ -3,6 +3,7 @@
 
 #include "common/support/status.h"
 
+#include <llvm/ADT/StringSet.h>
 #include <llvm/IR/Function.h>
 
 #include <bitset>
@@ -41,6 +42,7 @@ public:
 private:
   std::bitset<static_cast<size_t>(Optimisation::Count)> disabled_;
   bool shows_remarks_ = false;
+  mutable llvm::StringSet<> remarks_shown_;
 };
 
 } // namespace davit

@@ -84,8 +84,8 @@ void call_on_stack(Function &function, Function &runner, ResumableFunctions &res
   IRBuilder<> builder(add_block(function));
   Value *frame = call_runtime(builder, "__davit_push_frame",
                               builder.getInt64(resumable.frame_bytes(&function)));
-  resumable.start(builder, frame, &function, SmallVector<Value *>(make_pointer_range(function.args())),
-                  nullptr);
+  resumable.start(builder, frame, &function,
+                  SmallVector<Value *>(make_pointer_range(function.args())), nullptr);
   builder.CreateCall(&runner, frame);
   Value *result = ResumableFunctions::load_result(builder, frame, &function);
   call_runtime(builder, "__davit_pop_frame", frame);

@@ -71,9 +71,10 @@ void return_in_place_of_stopping(Module &module, Function &stop) {
         continue;
       changeToUnreachable(&*call);
       Type *type = function->getReturnType();
-      ReplaceInstWithInst(block.getTerminator(),
-                          ReturnInst::Create(module.getContext(),
-                                             type->isVoidTy() ? nullptr : Constant::getNullValue(type)));
+      ReplaceInstWithInst(
+          block.getTerminator(),
+          ReturnInst::Create(module.getContext(),
+                             type->isVoidTy() ? nullptr : Constant::getNullValue(type)));
     }
 }
 

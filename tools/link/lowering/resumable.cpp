@@ -15,11 +15,12 @@ namespace davit {
 namespace {
 
 constexpr Align kFrameAlignment = Align::Constant<kStackAlignment>();
-/// A value that lives across more stops stays in the frame, or the code would grow with their product.
+/// A value that lives across more stops stays in the frame, or the code would grow with their
+/// product.
 constexpr size_t kMostSaves = 8;
 
-/// The start of a frame: which member it is for, where that goes on, the caller's frame, the result,
-/// and the arguments.
+/// The start of a frame: which member it is for, where that goes on, the caller's frame, the
+/// result, and the arguments.
 class FrameStart {
 public:
   enum Field : uint8_t { kMember, kState, kCaller, kResult, kFirstArgument };
@@ -40,7 +41,8 @@ public:
   uint64_t bytes() const { return bytes_; }
 
   Value *load(IRBuilder<> &builder, Value *frame, size_t field) const {
-    return builder.CreateAlignedLoad(types_[field], address(builder, frame, field), alignment(field));
+    return builder.CreateAlignedLoad(types_[field], address(builder, frame, field),
+                                     alignment(field));
   }
 
   void store(IRBuilder<> &builder, Value *frame, size_t field, Value *value) const {
@@ -93,7 +95,8 @@ private:
     Value *next_frame;
   };
 
-  /// Gives the function an entry block that computes addresses in the frame, and runs at each resumption.
+  /// Gives the function an entry block that computes addresses in the frame, and runs at each
+  /// resumption.
   void take_body(Function &original) {
     Function *copy = copy_function(original);
     removeUnreachableBlocks(*copy);
@@ -112,7 +115,8 @@ private:
     choice_ = at_entry_.CreateSwitch(start_.load(at_entry_, frame_, FrameStart::kState), first);
     at_entry_.SetInsertPoint(choice_);
     for (AllocaInst *variable : variables)
-      relocate(variable, layout_.append(at_entry_, frame_, size_of(*variable), variable->getAlign()));
+      relocate(variable,
+               layout_.append(at_entry_, frame_, size_of(*variable), variable->getAlign()));
 
     // Those addresses are cheaper to compute again than to save.
     const ReversePostOrderTraversal<Function *> blocks(resume_);
@@ -120,7 +124,8 @@ private:
       for (Instruction &step : make_early_inc_range(*block))
         if (isa<GetElementPtrInst, AddrSpaceCastInst>(step) &&
             all_of(step.operand_values(), [&](Value *operand) {
-              return !isa<Instruction>(operand) || cast<Instruction>(operand)->getParent() == entry_;
+              return !isa<Instruction>(operand) ||
+                     cast<Instruction>(operand)->getParent() == entry_;
             }))
           step.moveBefore(choice_->getIterator());
   }
@@ -242,7 +247,8 @@ ResumableFunctions::ResumableFunctions(const CallGraph &graph, const Functions &
   for (Function *member : members)
     const Splitter splitter(*this, *member);
   for (const auto [push, callee] : pushes_)
-    push->setArgOperand(0, ConstantInt::get(push->getArgOperand(0)->getType(), frame_bytes(callee)));
+    push->setArgOperand(0,
+                        ConstantInt::get(push->getArgOperand(0)->getType(), frame_bytes(callee)));
 }
 
 uint64_t ResumableFunctions::frame_bytes(Function *member) {

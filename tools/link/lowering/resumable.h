@@ -1,6 +1,6 @@
 // Resumable functions: a set of functions whose calls of each other, and whose yields, use no
-// hardware stack. Each call has a frame in memory, and becomes a return to a loop that runs whichever
-// frame is next:
+// hardware stack. Each call has a frame in memory, and becomes a return to a loop that runs
+// whichever frame is next:
 //
 //   int f(int n) {                 ptr f.resume(ptr frame) {
 //     int a = n * n;                 switch (frame.state) {

@@ -1,5 +1,5 @@
-// Cooperative mode, the general form. The leader runs the kernel, and the other threads wait for its
-// orders. Forks and barriers are the runtime's, in software, and so work in any function:
+// Cooperative mode, the general form. The leader runs the kernel, and the other threads wait for
+// its orders. Forks and barriers are the runtime's, in software, and so work in any function:
 //
 //   leader:   ...; store the arguments; fork(number, size); region(arguments); barrier; ...
 //   worker:   while (number = await_region()) { region[number](stored arguments); barrier; }
@@ -47,7 +47,8 @@ public:
     for (Function *function : code)
       if (function->hasFnAttribute(kTeamRegion)) {
         numbers_.try_emplace(function, numbers_.size() + 1);
-        const StructLayout *layout = module.getDataLayout().getStructLayout(arguments_of(*function));
+        const StructLayout *layout =
+            module.getDataLayout().getStructLayout(arguments_of(*function));
         bytes = std::max<uint64_t>(bytes, layout->getSizeInBytes());
         alignment = std::max(alignment, layout->getAlignment());
       }
@@ -58,7 +59,8 @@ public:
     Function *region = callee_of(fork);
     IRBuilder<> builder(fork);
     for (const auto [index, argument] : enumerate(fork->args()))
-      builder.CreateStore(argument, builder.CreateStructGEP(arguments_of(*region), arguments_, index));
+      builder.CreateStore(argument,
+                          builder.CreateStructGEP(arguments_of(*region), arguments_, index));
     call_runtime(builder, "__davit_fork",
                  {builder.getInt32(numbers_.at(region)), fork->getArgOperand(0)});
     builder.SetInsertPoint(fork->getNextNode());

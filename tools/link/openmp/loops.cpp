@@ -28,7 +28,8 @@ bool is_distribute(const CallInst &init) {
 }
 
 bool is_cyclic(const CallInst &init) {
-  return schedule_of(init) == Schedule::StaticChunked && match(init.getArgOperand(Init::kChunk), m_One());
+  return schedule_of(init) == Schedule::StaticChunked &&
+         match(init.getArgOperand(Init::kChunk), m_One());
 }
 
 bool is_load_of(const Value *value, const Value *variable) {
@@ -277,9 +278,8 @@ private:
 
     // Counting the iterations costs a division, and lets the loop be unrolled. That pays when a
     // thread has many, which the launch geometry arranges only for reductions.
-    const bool counted =
-        sharing_ == Sharing::CyclicInTeam ||
-        !calls_in(*body_->getParent(), Entry::ReduceTeam).empty();
+    const bool counted = sharing_ == Sharing::CyclicInTeam ||
+                         !calls_in(*body_->getParent(), Entry::ReduceTeam).empty();
     Value *left = counted ? variable(builder_.CreateTrunc(
                                 divide(widen(builder_.CreateSub(last_, first_)), step_), type_))
                           : nullptr;
@@ -336,7 +336,7 @@ bool make_default_schedule_one_block(CallInst &init) {
       entry_called(chunk) != Entry::HardwareThreadCount)
     return false;
   init.setArgOperand(Init::kKind, ConstantInt::get(init.getArgOperand(Init::kKind)->getType(),
-                                             static_cast<int32_t>(Schedule::Distribute)));
+                                                   static_cast<int32_t>(Schedule::Distribute)));
   return true;
 }
 

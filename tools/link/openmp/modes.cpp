@@ -32,7 +32,8 @@ void simplify(Program &program) {
   run_passes(module, program.target, kSimplify);
   // Each round can uncover the variables that the last one's pointed to.
   const auto pass_by_value = [&](const Kernel &kernel) {
-    return program.is_on(Optimisation::CapturesByValue) && pass_captures_by_value(*kernel.function) &&
+    return program.is_on(Optimisation::CapturesByValue) &&
+           pass_captures_by_value(*kernel.function) &&
            program.apply(Optimisation::CapturesByValue, *kernel.function, nullptr);
   };
   while (count_if(program.kernels, pass_by_value) > 0)
@@ -114,11 +115,13 @@ public:
         kernel.mode = Mode::Independent;
       return;
     }
-    // The exchanges between lanes of the kernel language mean what they do in CUDA, as do its waits.
+    // The exchanges between lanes of the kernel language mean what they do in CUDA, as do its
+    // waits.
     if (kernel.effects & effect::kNeedsLanesInStep && !program_.target.may_be_cpu &&
         (!has_leader || all_of(team_code, [](Function *f) { return has_whole_group(*f); })))
       return;
-    if (!program_.apply(Optimisation::HardwareBarriers, function, obstacle_in(team_code, has_leader)))
+    if (!program_.apply(Optimisation::HardwareBarriers, function,
+                        obstacle_in(team_code, has_leader)))
       kernel.mode = Mode::Cooperative;
   }
 

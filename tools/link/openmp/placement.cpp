@@ -1,6 +1,6 @@
 // Globalisation: decides where each variable of the program lives. They all start on the hardware's
-// stack, which is small and which only its own thread can reach. One stays there only if it fits and
-// no other thread can get at it. The rest go to group memory or to the workspace.
+// stack, which is small and which only its own thread can reach. One stays there only if it fits
+// and no other thread can get at it. The rest go to group memory or to the workspace.
 //
 // A function that does not recurse runs at most once at a time in a thread, so its variables can
 // have fixed places in the workspace: after those of all that it calls.
@@ -91,7 +91,8 @@ public:
   bool place(Function &function, Usage &usage) const {
     std::vector<AllocaInst *> variables = fixed_variables(function);
     sort(variables, [](AllocaInst *a, AllocaInst *b) {
- return size_of(*a) != size_of(*b) ? size_of(*a) < size_of(*b) : a->comesBefore(b); });
+      return size_of(*a) != size_of(*b) ? size_of(*a) < size_of(*b) : a->comesBefore(b);
+    });
     BlockLayout thread_block(std::max<uint64_t>(usage.thread_block, kStackRecordBytes),
                              Align(kWorkspaceAlignment));
     BlockLayout team_block(usage.team_block, Align(kWorkspaceAlignment));
@@ -133,21 +134,20 @@ private:
     // Drivers need not honour a greater alignment on their stacks.
     return variable.getAlign() <= Align(kWorkspaceAlignment) &&
            (size <= kAlwaysOnStack ||
-            (used + size <= budget &&
-             (size <= kLargestOnLeaderStack || !variable.getFunction()->hasFnAttribute(kLeaderOnly))));
+            (used + size <= budget && (size <= kLargestOnLeaderStack ||
+                                       !variable.getFunction()->hasFnAttribute(kLeaderOnly))));
   }
 
   bool fits_group_memory(AllocaInst &variable, uint64_t total) const {
     const bool is_asked_for = variable.hasMetadata(kWantsGroupMemory);
     if (!is_kernel(*variable.getFunction()) && !is_asked_for)
       return false;
-    return program_.apply(Optimisation::GroupMemory, *variable.getFunction(),
-                          visibility_.reaches_other_teams(variable) ? "other teams may use a variable"
-                          : variable.getAlign() > Align(kWorkspaceAlignment)
-                              ? "a variable has a great alignment"
-                          : total > kGroupMemoryBudget && !is_asked_for
-                              ? "the variables take more than 16 KiB"
-                              : nullptr);
+    return program_.apply(
+        Optimisation::GroupMemory, *variable.getFunction(),
+        visibility_.reaches_other_teams(variable)          ? "other teams may use a variable"
+        : variable.getAlign() > Align(kWorkspaceAlignment) ? "a variable has a great alignment"
+        : total > kGroupMemoryBudget && !is_asked_for      ? "the variables take more than 16 KiB"
+                                                           : nullptr);
   }
 
   const Program &program_;
@@ -182,9 +182,8 @@ void place_variables(Program &program) {
   }
 
   changed.insert_range(lower_stack_arrays(module));
-  for (Function *function : graph.reaching([&](Function &f) {
-         return changed.contains(&f) || graph.is_recursive(&f);
-       }))
+  for (Function *function :
+       graph.reaching([&](Function &f) { return changed.contains(&f) || graph.is_recursive(&f); }))
     forget_effects(*function);
   lower_private_atomics(module);
   run_passes(module, program.target, "always-inline");

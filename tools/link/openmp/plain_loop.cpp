@@ -55,18 +55,18 @@ class CarriedState {
 public:
   CarriedState(Function &region, CallInst &start) : loops_(DominatorTree(region)) {
     const bool is_dispatched = entry_called(&start) == Entry::DispatchInit;
-    for (CallInst *call : calls_in(region, {Entry::ForStaticInit, Entry::DistributeStaticInit,
-                                            Entry::DispatchNext}))
+    for (CallInst *call :
+         calls_in(region, {Entry::ForStaticInit, Entry::DistributeStaticInit, Entry::DispatchNext}))
       for (Value *argument : call->args())
         bookkeeping_.insert(argument->stripPointerCasts());
     for (CallInst *call : calls_in(region, Entry::ReduceTeam))
       reductions_.insert_range(ReductionCall(*call).slots);
 
     // The counter is the variable that starts as the lower bound.
-    const Value *lower =
-        is_dispatched
-            ? calls_in(region, Entry::DispatchNext).front()->getArgOperand(DispatchNextArgument::kLower)
-            : start.getArgOperand(StaticInitArgument::kLower);
+    const Value *lower = is_dispatched ? calls_in(region, Entry::DispatchNext)
+                                             .front()
+                                             ->getArgOperand(DispatchNextArgument::kLower)
+                                       : start.getArgOperand(StaticInitArgument::kLower);
     const std::vector<StoreInst *> stores = all_of_kind<StoreInst>(region);
     const auto first = find_if(stores, [&](StoreInst *store) {
       return getLoadStorePointerOperand(store->getValueOperand()) == lower &&
@@ -87,8 +87,8 @@ public:
       return false;
     const std::vector<Access> accesses = accesses_to(variable);
     return iterations_.empty() || any_of(iterations_, [&](const Loop *loop) {
-             return is_carried(accesses, *loop) &&
-                    !(reductions_.contains(&variable) && only_accumulates(variable, accesses, *loop));
+             return is_carried(accesses, *loop) && !(reductions_.contains(&variable) &&
+                                                     only_accumulates(variable, accesses, *loop));
            });
   }
 
@@ -182,8 +182,7 @@ bool only_shares_a_loop(Function &region) {
   });
   return all_of(instructions(region), [&](const Instruction &instruction) {
     const auto is_before = [&](CallInst *call) { return dominators.dominates(call, &instruction); };
-    return is_private(instruction) ||
-           (is_before(starts.front()) && none_of(ends, is_before)) ||
+    return is_private(instruction) || (is_before(starts.front()) && none_of(ends, is_before)) ||
            any_of(totals, [&](BasicBlock *total) {
              return dominators.dominates(total, instruction.getParent());
            });
@@ -194,9 +193,9 @@ bool carries_private_state(Function &region) {
   CallInst &start = *calls_in(region, kLoopStarts).front();
   // With these, one thread may well get every iteration.
   if (entry_called(&start) == Entry::DispatchInit &&
-      is_contained({Schedule::Dynamic, Schedule::Guided, Schedule::Auto},
-                   schedule_of(static_cast<int32_t>(
-                       constant_argument(start, DispatchInitArgument::kKind)))))
+      is_contained(
+          {Schedule::Dynamic, Schedule::Guided, Schedule::Auto},
+          schedule_of(static_cast<int32_t>(constant_argument(start, DispatchInitArgument::kKind)))))
     return false;
   const CarriedState state(region, start);
   return any_of(all_of_kind<AllocaInst>(region),

@@ -169,10 +169,10 @@ void reduce_team_packed(CallInst *call) {
   const PackedValue packed{ReductionCall(*call)};
   IRBuilder<> builder(call);
   Value *value = packed.pack(builder);
-  packed.finish(call, value,
-                call_runtime(builder, "__davit_reduce_team",
-                             {value, packed.add_value(builder), packed.bytes(builder),
-                              packed.combiner()}));
+  packed.finish(
+      call, value,
+      call_runtime(builder, "__davit_reduce_team",
+                   {value, packed.add_value(builder), packed.bytes(builder), packed.combiner()}));
 }
 
 /// The last team combines the others' results with all its threads, so this is a parallel region.

@@ -1,5 +1,5 @@
-// SPMD mode: every thread runs the code between parallel regions, and only the leader writes memory.
-// Barriers go where accesses of different kinds meet.
+// SPMD mode: every thread runs the code between parallel regions, and only the leader writes
+// memory. Barriers go where accesses of different kinds meet.
 //
 //   *p = x; region(x);    =>    if (leader) *p = x; barrier; region(x);
 #include "tools/link/openmp/state_machine.h"
@@ -44,7 +44,8 @@ public:
         for (Instruction &instruction : *block) {
           const Access access = common_.contains(block) ? access_of(instruction) : kByLeader;
           if (access == kImpossible)
-            return "its serial code uses the result of an atomic operation or of a call with effects";
+            return "its serial code uses the result of an atomic operation or of a call with "
+                   "effects";
           if (access == kNone)
             continue;
           if ((before & ~access) || (before & kByRegion))
@@ -55,10 +56,11 @@ public:
       }
 
     const LoopInfo loops{DominatorTree(kernel_)};
-    const bool is_cheap = barriers_.size() <= 4 * forks_.size() && none_of(barriers_, [&](Instruction *place) {
-             const Loop *loop = loops.getLoopFor(place->getParent());
-             return loop && none_of(forks_, [&](CallInst *fork) { return loop->contains(fork); });
-           });
+    const bool is_cheap =
+        barriers_.size() <= 4 * forks_.size() && none_of(barriers_, [&](Instruction *place) {
+          const Loop *loop = loops.getLoopFor(place->getParent());
+          return loop && none_of(forks_, [&](CallInst *fork) { return loop->contains(fork); });
+        });
     return is_cheap ? nullptr : "its serial code would spend its time at barriers";
   }
 

@@ -1,6 +1,6 @@
-// The size of most variable-length arrays, and of most reductions over array sections, is arithmetic
-// on the region's captures. The runtime can then give each thread a stack that fits, however large
-// the arrays are, and need not guess high when they are small.
+// The size of most variable-length arrays, and of most reductions over array sections, is
+// arithmetic on the region's captures. The runtime can then give each thread a stack that fits,
+// however large the arrays are, and need not guess high when they are small.
 #include "tools/link/ir/variables.h"
 #include "tools/link/openmp/placement.h"
 
@@ -29,8 +29,8 @@ public:
     const Step bytes = apply(SizeOperation::Multiply, count, element);
     // The runtime keeps a sixteenth of the stack free.
     const Step margin = apply(SizeOperation::Divide, bytes, constant(8));
-    const Step total = apply(SizeOperation::Maximum, apply(SizeOperation::Add, bytes, margin),
-                             constant(0));
+    const Step total =
+        apply(SizeOperation::Maximum, apply(SizeOperation::Add, bytes, margin), constant(0));
     if (before)
       apply(SizeOperation::Add, before - 1, total);
   }

@@ -39,7 +39,8 @@ public:
   }
 
 private:
-  /// The offsets of the loads that lead from a value to a pointer into the variable, the last first.
+  /// The offsets of the loads that lead from a value to a pointer into the variable, the last
+  /// first.
   using Path = SmallVector<int64_t, 2>;
 
   bool follow(Value *value, const Path &path) {
@@ -86,7 +87,8 @@ private:
       return follow_into(copy->getDest(), path, offset);
     }
     if (isa<ReturnInst>(user))
-      return all_of(calls_to(user->getFunction()), [&](CallInst *call) { return follow(call, path); });
+      return all_of(calls_to(user->getFunction()),
+                    [&](CallInst *call) { return follow(call, path); });
     if (auto *call = dyn_cast<CallInst>(user))
       return is_harmless_argument(*call, use.getOperandNo(), path);
     return isa<ICmpInst>(user);
@@ -94,7 +96,8 @@ private:
 
   bool is_harmless_argument(CallInst &call, unsigned index, Path path) {
     Function *callee = callee_of(&call);
-    if (call.isLifetimeStartOrEnd() || (&call != &teams_ && call.getFunction() == teams_.getFunction()))
+    if (call.isLifetimeStartOrEnd() ||
+        (&call != &teams_ && call.getFunction() == teams_.getFunction()))
       return true;
     if (entry_called(&call) == Entry::Parallel && !path.empty()) {
       Function *body = function_argument(call, ParallelArgument::kBody);

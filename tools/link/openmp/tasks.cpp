@@ -107,10 +107,10 @@ public:
     builder_.CreateRetVoid();
 
     IRBuilder<> at_start(task.allocation);
-    Value *record = call_runtime(
-        at_start, "__davit_new_task",
-        {kind, task.flags, at_start.getInt64(task.bytes),
-         at_start.getInt64(alignment_for(task.bytes).value()), at_start.getInt64(task.shared_bytes)});
+    Value *record = call_runtime(at_start, "__davit_new_task",
+                                 {kind, task.flags, at_start.getInt64(task.bytes),
+                                  at_start.getInt64(alignment_for(task.bytes).value()),
+                                  at_start.getInt64(task.shared_bytes)});
     task.replace_starts([&](IRBuilder<> &builder, CallInst *call) {
       const auto [count, list] = dependences_of(*call);
       call_runtime(builder, "__davit_submit_task", {record, count, list});
@@ -159,9 +159,9 @@ void add_waits_for_tasks(Function &function) {
       call_runtime(builder, "__davit_await_children");
       break;
     case Entry::AwaitDependences:
-      call_runtime(builder, "__davit_await_dependences",
-                   {call->getArgOperand(Argument::kAwaitedCount),
-                    call->getArgOperand(Argument::kAwaited)});
+      call_runtime(
+          builder, "__davit_await_dependences",
+          {call->getArgOperand(Argument::kAwaitedCount), call->getArgOperand(Argument::kAwaited)});
       break;
     case Entry::StartTaskGroup:
       call_runtime(builder, "__davit_start_task_group");
@@ -187,9 +187,20 @@ Functions find_deferring_functions(Module &module) {
   return found;
 }
 
+/// A task notes the run-time length of a reduction for the functions that start and combine private
+/// copies. Here tasks have none, so nothing reads it.
+void drop_reduction_lengths(Module &module) {
+  constexpr unsigned kVariable = 2;
+  for (CallInst *call : calls_to(module, Entry::ThreadPrivate))
+    if (Value *variable = call->getArgOperand(kVariable);
+        variable->stripPointerCasts()->getName().starts_with("reduction_size"))
+      replace(call, variable);
+}
+
 } // namespace
 
 void lower_tasks(Module &module) {
+  drop_reduction_lengths(module);
   const Functions deferring = find_deferring_functions(module);
   DeferredTasks deferred(*module.getFunction("__davit_run_deferred_task"));
   for (CallInst *allocation : calls_to(module, Entry::AllocateTask)) {

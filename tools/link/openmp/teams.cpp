@@ -11,7 +11,8 @@ using namespace llvm;
 namespace davit {
 namespace {
 
-/// The threads that a region leaves out return at once, but must still come to each of its barriers.
+/// The threads that a region leaves out return at once, but must still come to each of its
+/// barriers.
 void leave_out_idle_threads(Function &region) {
   IRBuilder<> builder(&*after_variables(region));
   Value *idle = builder.CreateNot(call_runtime(builder, "__davit_takes_part", region.getArg(0)));

@@ -4,7 +4,6 @@
 #include "tools/link/lowering/lowering.h"
 
 #include <llvm/Analysis/TargetLibraryInfo.h>
-#include <llvm/IR/LegacyPassManager.h>
 #include <llvm/MC/MCSubtargetInfo.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Support/TargetSelect.h>
@@ -19,7 +18,7 @@ Result<std::unique_ptr<BackEnd>> make_back_end(const std::string &arch) {
   InitializeAllTargetMCs();
   InitializeAllAsmPrinters();
   InitializeAllAsmParsers();
-  return arch == "spirv64"        ? make_spirv()
+  return arch == "spirv64"         ? make_spirv()
          : arch.starts_with("sm_") ? make_nvptx(arch)
                                    : make_amdgcn(arch);
 }
@@ -55,10 +54,10 @@ Result<std::string> BackEnd::run_llvm(Module &module, CodeGenFileType type) cons
   raw_svector_ostream stream(code);
   TargetLibraryInfoImpl library(module.getTargetTriple());
   library.disableAllFunctions();
-  legacy::PassManager passes;
-  passes.add(new TargetLibraryInfoWrapperPass(library));
-  target.machine->addPassesToEmitFile(passes, stream, nullptr, type);
-  passes.run(module);
+  const std::unique_ptr<legacy::PassManager> passes = make_pass_manager();
+  passes->add(new TargetLibraryInfoWrapperPass(library));
+  target.machine->addPassesToEmitFile(*passes, stream, nullptr, type);
+  passes->run(module);
   if (module.getContext().getDiagHandlerPtr()->HasErrors)
     return failure("LLVM's back end cannot compile this program");
   return std::string(code);

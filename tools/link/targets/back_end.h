@@ -3,6 +3,8 @@
 
 #include "tools/link/openmp/program.h"
 
+#include <llvm/IR/LegacyPassManager.h>
+
 namespace davit {
 
 class BackEnd {
@@ -31,6 +33,9 @@ public:
 
 protected:
   Result<std::string> run_llvm(llvm::Module &module, llvm::CodeGenFileType type) const;
+  virtual std::unique_ptr<llvm::legacy::PassManager> make_pass_manager() const {
+    return std::make_unique<llvm::legacy::PassManager>();
+  }
 };
 
 /// `arch` is spelled as in --offload-arch=.

@@ -66,6 +66,10 @@ public:
     cl::getRegisteredOptions()["amdgpu-codegenprepare-mul24"]->addOccurrence(0, "", "false");
     return link_code_object(DAVIT_UNWRAP(run_llvm(module, CodeGenFileType::ObjectFile)));
   }
+
+  std::unique_ptr<legacy::PassManager> make_pass_manager() const override {
+    return std::make_unique<AmdgcnPasses>();
+  }
 };
 
 } // namespace

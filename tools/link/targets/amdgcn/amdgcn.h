@@ -8,4 +8,10 @@ namespace davit {
 /// dead_ends.cpp: the last change to the module.
 void fail_without_delay(llvm::Module &module);
 
+/// structuriser.cpp: takes the back end's passes, and adds one that keeps them from miscompiling.
+class AmdgcnPasses final : public llvm::legacy::PassManager {
+public:
+  void add(llvm::Pass *pass) override;
+};
+
 } // namespace davit

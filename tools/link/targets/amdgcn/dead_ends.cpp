@@ -1,6 +1,6 @@
-// The lanes of a wave leave a loop or a kernel only together, so a lane on its way to fail would wait
-// for the others, who may wait for its lock. This keeps each failure on the common path, where it
-// runs at once.
+// The lanes of a wave leave a loop or a kernel only together, so a lane on its way to fail would
+// wait for the others, who may wait for its lock. This keeps each failure on the common path, where
+// it runs at once.
 #include "tools/link/ir/calls.h"
 #include "tools/link/targets/amdgcn/amdgcn.h"
 

@@ -9,8 +9,8 @@ using namespace llvm;
 namespace davit {
 namespace {
 
-/// PTX 7.3 (CUDA 11.3, 2021) is the oldest that Davit is tried with. Newer processors get the oldest PTX that
-/// knows them, because a driver refuses any version after its own.
+/// PTX 7.3 (CUDA 11.3, 2021) is the oldest that Davit is tried with. Newer processors get the
+/// oldest PTX that knows them, because a driver refuses any version after its own.
 std::string ptx_features(StringRef processor) {
   unsigned number = 0;
   processor.drop_front(strlen("sm_")).consumeInteger(10, number);

@@ -19,6 +19,7 @@ namespace {
 /// one whether to go on.
 void leave_together(Function &kernel, ArrayRef<CallInst *> barriers) {
   LLVMContext &context = kernel.getContext();
+  BasicBlock *start = split_entry(kernel);
   SmallVector<BasicBlock *> continuations;
   for (CallInst *barrier : barriers)
     continuations.push_back(SplitBlock(barrier->getParent(), barrier->getNextNode()));
@@ -50,11 +51,16 @@ void leave_together(Function &kernel, ArrayRef<CallInst *> barriers) {
   auto *resume = BasicBlock::Create(context, "resume", &kernel);
   builder.CreateCondBr(builder.CreateOr(failed, builder.CreateIsNull(place)), leave, resume);
   IRBuilder<>(leave).CreateRetVoid();
-  SwitchInst *dispatch = IRBuilder<>(resume).CreateSwitch(place, continuations[0]);
+  // The kernel starts there too, or the loop would have a second way in, which PoCL miscompiles.
+  builder.SetInsertPoint(resume);
+  PHINode *next = builder.CreatePHI(builder.getInt32Ty(), 2);
+  next->addIncoming(builder.getInt32(0), &kernel.getEntryBlock());
+  next->addIncoming(place, meeting);
+  kernel.getEntryBlock().getTerminator()->setSuccessor(0, resume);
+  SwitchInst *dispatch = builder.CreateSwitch(next, start);
   for (uint32_t i = 0; i < barriers.size(); ++i) {
     go_to_meeting(barriers[i]->getParent(), i + 1);
-    if (i > 0)
-      dispatch->addCase(builder.getInt32(i + 1), continuations[i]);
+    dispatch->addCase(builder.getInt32(i + 1), continuations[i]);
     barriers[i]->eraseFromParent();
   }
   std::vector<AllocaInst *> slots = all_of_kind<AllocaInst>(kernel);

@@ -425,7 +425,11 @@ private:
 
   Status emit_function(Function &function) {
     compute(spv::OpFunction, type_of(function.getReturnType()),
-            {function.hasFnAttribute(Attribute::NoInline) && !is_kernel(function) ? spv::FunctionControlDontInlineMask : spv::FunctionControlMaskNone, type_of(function.getFunctionType())}, id_of(&function));
+            {function.hasFnAttribute(Attribute::NoInline) && !is_kernel(function)
+                 ? spv::FunctionControlDontInlineMask
+                 : spv::FunctionControlMaskNone,
+             type_of(function.getFunctionType())},
+            id_of(&function));
     // A driver would take a function with the name of one of OpenCL's for that one.
     if (!is_kernel(function))
       out_.add(SpirvWriter::Names, spv::OpName, {id_of(&function)},

@@ -2,9 +2,9 @@
 // miscompiles those that are under a condition: code before the loop runs twice. So the code
 // between a kernel's barriers goes under a test that always holds, but that PoCL cannot see
 // through.
-#include "tools/link/ir/rewrite.h"
 #include "tools/link/ir/named_pass.h"
 #include "tools/link/ir/optimise.h"
+#include "tools/link/ir/rewrite.h"
 #include "tools/link/targets/spirv/legalise.h"
 
 #include <llvm/ADT/PostOrderIterator.h>
@@ -75,7 +75,8 @@ void guard_against_added_barriers(Module &module, const Target &target) {
     if (!is_kernel(*kernel))
       continue;
     const std::vector<Instruction *> ends = stretch_ends(*kernel);
-    // Then the kernel is a state machine, and PoCL cannot see through its choice of what comes next.
+    // Then the kernel is a state machine, and PoCL cannot see through its choice of what comes
+    // next.
     if (!run_exactly_once(ends))
       continue;
     Instruction *first = &*kernel->getEntryBlock().getFirstNonPHIOrDbgOrAlloca();

@@ -1,6 +1,6 @@
 // Pointers, address spaces and atomic operations, as SPIR-V wants them.
-#include "tools/link/ir/rewrite.h"
 #include "tools/link/ir/optimise.h"
+#include "tools/link/ir/rewrite.h"
 #include "tools/link/targets/spirv/legalise.h"
 #include "tools/link/targets/spirv/opcodes.h"
 

@@ -36,8 +36,8 @@ void pass_through_memory(Function &old) {
     before.replaceAllUsesWith(before.getType() == after.getType()
                                   ? static_cast<Value *>(&after)
                                   : builder.CreateLoad(before.getType(), &after));
-  for (ReturnInst *end : stores_result ? all_of_kind<ReturnInst>(*function)
-                                       : std::vector<ReturnInst *>()) {
+  for (ReturnInst *end :
+       stores_result ? all_of_kind<ReturnInst>(*function) : std::vector<ReturnInst *>()) {
     IRBuilder<>(end).CreateStore(end->getReturnValue(), std::prev(function->arg_end()));
     ReplaceInstWithInst(end, ReturnInst::Create(old.getContext()));
   }
