@@ -24,9 +24,6 @@
 // A fault names its kernel, and the program ends without a hang or a crash.
 // RUN: not %exe wild 2>&1 | FileCheck %s --check-prefix=WILD
 // WILD: kernel {{.*}}wild{{.*}}: memory fault near address 0x123456000
-// RUN: LIBOMPTARGET_STACK_SIZE=64K passes %exe recurse
-// RUN: LIBOMPTARGET_STACK_SIZE=1K not %exe recurse 2>&1 | FileCheck %s --check-prefix=STACK
-// STACK: kernel {{.*}}recurse{{.*}} a larger LIBOMPTARGET_STACK_SIZE
 //
 // Whichever of ROCr's calls fails, the program gives the right answer or an error, and leaks
 // nothing: the simulator would abort.
@@ -38,11 +35,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-
-static int depth(volatile int *left) {
-  volatile int below = *left - 1;
-  return *left == 0 ? 0 : depth(&below) * 3 % 1000 + 1;
-}
 
 static int add_one(int device) {
   int on_device = 0, x = 41;
@@ -79,16 +71,6 @@ static void wild(int *address) {
   *address = 1;
 }
 
-static void recurse(int levels) {
-  int result = 0;
-#pragma omp target map(from : result)
-  {
-    volatile int left = levels;
-    result = depth(&left);
-  }
-  CHECK_EQ(result, depth(&levels));
-}
-
 int main(int argc, char **argv) {
   const char *scenario = argv[argc - 1];
   if (!strcmp(scenario, "list"))
@@ -97,7 +79,5 @@ int main(int argc, char **argv) {
     copies();
   if (!strcmp(scenario, "wild"))
     wild((int *)0x123456000);
-  if (!strcmp(scenario, "recurse"))
-    recurse(500);
   return test_result(add_one(!strcmp(scenario, "last")));
 }

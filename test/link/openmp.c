@@ -1,20 +1,21 @@
-// What lower_openmp leaves of each kind of region.
+// What davit-link leaves of each kind of region.
 //
-// RUN: davit-cc -O3 -fopenmp --offload-arch=sm_90 --offload-device-only -emit-llvm -c %s -o gpu.bc
-// RUN: davit-link --arch=sm_90 gpu.bc --pass=openmp-gpu | FileCheck %s --check-prefixes=TRAITS,GPU \
-// RUN:   --implicit-check-not=alloca --implicit-check-not='call {{.*}}@__kmpc'
+// RUN: davit-cc -O3 -fopenmp --offload-arch=sm_90 -shared -fPIC %s -o gpu -Xoffload-linker --dump=ptx
+// RUN: davit-link --extract=ptx gpu | tail -n +2 | paste - - | FileCheck %s --check-prefix=TRAITS
+// RUN: FileCheck %s --check-prefix=GPU --implicit-check-not=alloca \
+// RUN:   --implicit-check-not='call {{.*}}@__kmpc' < ptx.gpu.optimised.ll
 // RUN: davit-cc -O3 -fopenmp --offload-arch=spirv64 -shared -fPIC %s -o library \
 // RUN:   -Xoffload-linker-spirv64 --dump=step
-// RUN: FileCheck %s --check-prefix=CPU --implicit-check-not=ControlBarrier < step.cpu.openmp.ll
-// RUN: FileCheck %s --check-prefix=SPIRV < step.gpu.openmp.ll
+// RUN: FileCheck %s --check-prefix=CPU --implicit-check-not=ControlBarrier < step.cpu.optimised.ll
+// RUN: FileCheck %s --check-prefix=SPIRV < step.gpu.optimised.ll
 //
-// TRAITS: triad{{.*}}: max_threads=1024 wanted_threads=0 work_unit=thread scratch=0+0{{$}}
-// TRAITS: stencil{{.*}} work_unit=thread scratch=0+0 costly_start{{$}}
-// TRAITS: dot{{.*}} work_unit=thread scratch=64+0 reduces_across_teams{{$}}
-// TRAITS: rows{{.*}} work_unit=team scratch=0+0{{$}}
-// TRAITS: in_order{{.*}} work_unit=thread-as-team scratch=0+0{{$}}
-// TRAITS: serial{{.*}}: max_threads=1 wanted_threads=0 work_unit=none
-// TRAITS: three{{.*}}: max_threads=3 wanted_threads=3 work_unit=none scratch=0+0 threads_visible{{$}}
+// TRAITS: triad{{.*}} max_threads=1024 wanted_threads=0 work_unit=thread scratch=0 workspace=0+0{{$}}
+// TRAITS: stencil{{.*}} work_unit=thread scratch=0 workspace=0+0 costly_start{{$}}
+// TRAITS: dot{{.*}} work_unit=thread scratch=8 workspace=0+0 reduces_across_teams{{$}}
+// TRAITS: rows{{.*}} work_unit=team scratch=0 workspace=0+0{{$}}
+// TRAITS: in_order{{.*}} work_unit=thread-as-team scratch=0 workspace=0+0{{$}}
+// TRAITS: serial{{.*}} max_threads=1 wanted_threads=0 work_unit=none
+// TRAITS: three{{.*}} max_threads=3 wanted_threads=3 work_unit=none scratch=0 workspace=0+0 threads_visible{{$}}
 #include <omp.h>
 
 // One loop over the grid, with no division, barrier or shared memory.

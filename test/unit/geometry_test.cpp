@@ -110,5 +110,11 @@ TEST(Geometry, EveryLimitHolds) {
   }
 }
 
+TEST(Geometry, AWorkspaceLimitsOnlyTheTeamsThatNobodyAskedFor) {
+  const Workspace workspace{.bytes_per_team = 16 << 20};
+  EXPECT_EQ(choose_geometry(kLoop, {}, kGpu, {.trip_count = 1 << 20}, workspace).groups[0], 16U);
+  EXPECT_EQ(choose_geometry(kLoop, {}, kGpu, {.teams = {500}}, workspace).groups[0], 500U);
+}
+
 } // namespace
 } // namespace davit

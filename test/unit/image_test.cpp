@@ -22,6 +22,10 @@ Image sample() {
                    {DAVIT_CODE_PTX, 0, "second\0"sv}};
   image.kernels = {
       {"kernel", {{1, "entry", {}, {{LaunchValue::Argument, 3}, {LaunchValue::Heap, 0}}}}}};
+  image.kernels[0].variants[0].workspace = {
+      .bytes_per_team = 48,
+      .has_stack = true,
+      .stack_per_thread = {{SizeOperation::Argument, 1}, {SizeOperation::Add, 0, 0}}};
   image.data = {64, 16, "0123456789abcdef", {8}, {{"variable", 56, 8}}};
   return image;
 }
@@ -62,6 +66,8 @@ TEST(Image, RefusesIndicesAndOffsetsOutOfRange) {
   EXPECT_TRUE(is_refused([](Image &image) { image.data.relocations = {9}; }));
   EXPECT_TRUE(is_refused([](Image &image) { image.data.variables[0].offset = UINT64_MAX - 3; }));
   EXPECT_TRUE(is_refused([](Image &image) { image.data.alignment = 24; }));
+  EXPECT_TRUE(is_refused(
+      [](Image &image) { image.kernels[0].variants[0].workspace.stack_per_thread[1].left = 1; }));
 }
 
 TEST(Image, WhateverAMutationLeavesReadableIsSafeToUse) {

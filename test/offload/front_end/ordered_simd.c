@@ -1,5 +1,4 @@
 // A sum under `ordered simd` is added up in the order of the iterations.
-// DEVICES: host || gpu-shape
 #include "davit_test.h"
 
 int main(int argc, char **argv) {

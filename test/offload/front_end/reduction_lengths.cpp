@@ -2,7 +2,6 @@
 // BUILD: %cxx -O2 -Wno-vla-cxx-extension %s -o %exe
 // BUILD: %cxx -O0 -g -Wno-vla-cxx-extension %s -o %exe-debug
 // RUN: passes %exe && passes %exe-debug
-// DEVICES: host
 #include "davit_test.h"
 
 constexpr int kRoom = 12, kEach = 20;

@@ -2,7 +2,6 @@
 // BUILD: %cxx -O2 %s -o %exe && %cxx -O0 -g %s -o %exe-debug
 // BUILD: not %cxx -c -DWRONG_ITEM %s 2>&1 | FileCheck %s
 // RUN: passes %exe && passes %exe-debug
-// DEVICES: host
 #include "davit_test.h"
 
 constexpr int kMost = 40, kStart = 5;

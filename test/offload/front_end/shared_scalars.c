@@ -1,7 +1,6 @@
 // A scalar that is implicitly firstprivate on a combined target construct is one for all threads.
 // BUILD: %cc -O2 %s -o %exe && %cc -O0 -g %s -o %exe-debug
 // RUN: passes %exe && passes %exe-debug
-// DEVICES: host
 #include "davit_test.h"
 
 enum { kTickets = 64 };

@@ -1,7 +1,6 @@
 // Variable-length arrays in regions, and the alignment of locals that a team shares.
 // BUILD: %cc -O2 %s -o %exe && %cc -O0 -g %s -o %exe-debug
 // RUN: passes %exe && passes %exe-debug
-// DEVICES: host
 #include "davit_test.h"
 
 #include <stdint.h>

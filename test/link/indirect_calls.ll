@@ -1,4 +1,4 @@
-; RUN: davit-link --pass=function-pointers %s | FileCheck %s
+; RUN: davit-link --pass=indirect-calls %s | FileCheck %s
 
 ; Numbers are even, as pointers to members need.
 ; CHECK: @table = global [3 x ptr] [ptr inttoptr (i64 16 to ptr), ptr inttoptr (i64 32 to ptr), ptr inttoptr (i64 48 to ptr)]
@@ -9,14 +9,15 @@ define internal void @other_type() { ret void }
 define internal i32 @never_pointed_to(ptr %x) { ret i32 2 }
 
 ; CHECK:      define i32 @seems_recursive(
-; CHECK:      switch i64
+; CHECK:      call i32 @davit.call(ptr %function,
+; CHECK:      define internal i32 @davit.call(
+; CHECK-NEXT: switch i64
 ; CHECK-NEXT:   i64 16, label
 ; CHECK-NEXT:   i64 48, label
 ; CHECK-NEXT: ]
 ; CHECK:      call void @_ZN5davit4failEPKc(
-; CHECK:      call i32 @fits(ptr %function)
-; CHECK:      call i32 @seems_recursive.{{[0-9]+}}(ptr %function)
-; CHECK-NOT:  call i32 @seems_recursive(
+; CHECK:      call i32 @fits(ptr %0)
+; CHECK:      call i32 @seems_recursive(ptr %0)
 define i32 @seems_recursive(ptr %function) {
   %result = call i32 %function(ptr %function)
   ret i32 %result
