@@ -59,8 +59,8 @@ DAVIT_ENTRY void __davit_run_taskloop(Task *pattern, int32_t flags, TaskFunction
                                       Split split, uint64_t amount, int32_t strict,
                                       TaskCopier copier) {
   // Clang does not skip an empty loop: its upper bound is negative, and the task tests for that.
-  const uint64_t trips =
-      static_cast<int64_t>(pattern->upper) < 0 ? 1 : pattern->upper - pattern->lower + 1;
+  const bool is_empty = static_cast<int64_t>(pattern->upper) < 0;
+  const uint64_t trips = is_empty ? 1 : pattern->upper - pattern->lower + 1;
   amount = min(max<uint64_t>(amount, 1), trips);
   const bool exact = split == Split::Grainsize && strict;
   const uint64_t tasks = split == Split::TaskCount   ? amount
@@ -70,7 +70,7 @@ DAVIT_ENTRY void __davit_run_taskloop(Task *pattern, int32_t flags, TaskFunction
   for (uint64_t i = 0; i < tasks; ++i) {
     __builtin_memcpy(task, pattern, bytes);
     if (copier)
-      copier(task, pattern, i + 1 == tasks);
+      copier(task, pattern, i + 1 == tasks && !is_empty);
     task->lower = next;
     next += exact ? amount : trips / tasks + (i < trips % tasks);
     if (i + 1 < tasks)

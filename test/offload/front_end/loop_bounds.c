@@ -9,6 +9,11 @@ static int empty_taskloops(unsigned zero) {
 #pragma omp taskloop grainsize(1) shared(runs)
     for (unsigned i = 0; i < zero; ++i)
       runs = 1;
+    int kept = 77;
+#pragma omp taskloop lastprivate(kept)
+    for (unsigned i = 0; i < zero; ++i)
+      kept = i;
+    runs += kept - 77;
 #pragma omp taskloop grainsize(1) shared(runs)
     for (unsigned long i = zero + 9; i < zero + 2; i += 2)
       runs = 2;
