@@ -35,6 +35,9 @@ void set_aside_simd_hints(Module &module) {
                         makePostTransformationMetadata(context, hints, {"llvm.loop.vectorize."},
                                                        ArrayRef(note).take_front(is_parallel)));
   }
+  // Those to private memory are not parallel, for the lanes would share one copy.
+  for (Instruction *instruction : all_of_kind<Instruction>(module))
+    instruction->setMetadata(LLVMContext::MD_access_group, nullptr);
 }
 
 void discard_unused_runtime(Module &module, const Target &target) {
