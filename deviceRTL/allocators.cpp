@@ -347,6 +347,12 @@ DAVIT_ENTRY Allocator __kmpc_init_allocator(int32_t, uintptr_t, int count, const
 DAVIT_ENTRY void __kmpc_destroy_allocator(int32_t, Allocator allocator) {
   omp_destroy_allocator(allocator);
 }
+/// For a variable under `allocate`. Null if the allocator has no traits, so that the stack will do.
+DAVIT_ENTRY void *__davit_allocate_variable(size_t alignment, size_t size, Allocator allocator) {
+  if (allocator == kNullAllocator)
+    allocator = this_thread().controls.allocator;
+  return is_custom(allocator) ? required(allocate(alignment, size, allocator), size) : nullptr;
+}
 DAVIT_ENTRY void *__kmpc_aligned_alloc(int32_t, size_t alignment, size_t size,
                                        Allocator allocator) {
   return required(allocate(alignment, size, allocator), size);

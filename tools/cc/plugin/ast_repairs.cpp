@@ -2,10 +2,15 @@
 // the repairs are headers of this one file.
 #include "tools/cc/plugin/ast_repairs.h"
 
+#include "tools/cc/plugin/ast/allocate.h"
 #include "tools/cc/plugin/ast/array_reductions.h"
 #include "tools/cc/plugin/ast/conditional_lastprivate.h"
+#include "tools/cc/plugin/ast/default_maps.h"
 #include "tools/cc/plugin/ast/empty_taskloops.h"
 #include "tools/cc/plugin/ast/indirect_functions.h"
+#include "tools/cc/plugin/ast/iteration_counts.h"
+#include "tools/cc/plugin/ast/last_iteration.h"
+#include "tools/cc/plugin/ast/monotonic_schedules.h"
 #include "tools/cc/plugin/ast/non_rectangular_loops.h"
 #include "tools/cc/plugin/ast/ordered_simd.h"
 #include "tools/cc/plugin/ast/scan.h"
@@ -21,9 +26,16 @@ namespace {
 void repair(ASTContext &context, OMPExecutableDirective &directive) {
   const Builder build(context, directive);
   size_array_reductions(build, directive);
+  allocate_private_copies(build, directive);
+  keep_pointers_out_of_scalars(build, directive);
+  map_final_values(build, directive);
   share_synchronised_scalars(build, directive);
   if (auto *loop = dyn_cast<OMPLoopDirective>(&directive)) {
-    bound_non_rectangular_loops(build, *loop);
+    const SmallVector<Level> levels = levels_of(*loop);
+    count_iterations_exactly(build, *loop, levels);
+    bound_non_rectangular_loops(build, *loop, levels);
+    end_at_last_iteration(build, *loop, levels);
+    run_last_iteration_last(build, *loop);
     skip_empty_taskloop(build, *loop);
     keep_ordered_simd_in_order(build, *loop);
     check_scan_items(build, *loop);
@@ -50,6 +62,7 @@ class AstRepairs : public ASTConsumer {
       for (Decl *member : cast<DeclContext>(declaration).noload_decls())
         visit(*member);
     } else if (auto *variable = dyn_cast<VarDecl>(&declaration)) {
+      put_traits_on_device(*variable);
       visit(context, variable->getInit());
     } else if (auto *function = dyn_cast<FunctionDecl>(&declaration);
                function && function->doesThisDeclarationHaveABody()) {
@@ -66,12 +79,16 @@ class AstRepairs : public ASTConsumer {
     if (repaired_.contains(code))
       return;
     llvm::SetVector<OMPExecutableDirective *> directives;
+    SmallVector<DeclStmt *> declarations;
     walk(code, [&](Stmt &statement) {
       if (auto *directive = dyn_cast<OMPExecutableDirective>(&statement))
         directives.insert(directive);
+      if (auto *declaration = dyn_cast<DeclStmt>(&statement))
+        declarations.push_back(declaration);
       const auto *lambda = dyn_cast<LambdaExpr>(&statement);
       return !lambda || !lambda->isGenericLambda();
     });
+    allocate_declared_variables(declarations);
     for (OMPExecutableDirective *directive : directives) {
       repaired_.insert(code);
       if (directive->hasAssociatedStmt() && isa<CapturedStmt>(directive->getAssociatedStmt()))

@@ -20,6 +20,9 @@ void repair_before_first_pass(PassBuilder &builder) {
         cast_pointer_arguments(module);
         repair_strided_updates(module);
         pass_lengths_to_reductions(module);
+        widen_atomic_bits(module);
+        keep_runtime_schedules_monotonic(module);
+        take_variables_from_allocators(module);
       });
 }
 

@@ -2,25 +2,37 @@
 #pragma once
 
 #include <clang/AST/ASTContext.h>
+#include <clang/AST/Attr.h>
 #include <clang/AST/DeclOpenMP.h>
 #include <clang/AST/ExprCXX.h>
 #include <clang/AST/ExprOpenMP.h>
 #include <clang/AST/StmtOpenMP.h>
+#include <llvm/ADT/SmallVectorExtras.h>
 
 namespace davit::cc {
 
 using namespace clang;
 using namespace llvm::omp;
 
-/// Every node has the location of the directive that is being repaired.
+/// Every node has the location of the directive or variable that is being repaired.
 class Builder {
 public:
   Builder(ASTContext &context, OMPExecutableDirective &directive)
       : context(context), place(directive.getBeginLoc()),
         scope_(directive.getInnermostCapturedStmt()->getCapturedDecl()) {}
 
+  explicit Builder(VarDecl &variable)
+      : context(variable.getASTContext()), place(variable.getLocation()),
+        scope_(variable.getDeclContext()) {}
+
   ASTContext &context;
   const SourceLocation place;
+
+  /// Reports what cannot be repaired.
+  void refuse(SourceLocation where, StringRef why) const {
+    DiagnosticsEngine &diagnostics = context.getDiagnostics();
+    diagnostics.Report(where, diagnostics.getCustomDiagID(DiagnosticsEngine::Error, "%0")) << why;
+  }
 
   Expr *integer(int64_t value, QualType type) const {
     const llvm::APInt bits(context.getIntWidth(context.IntTy), value, true);
@@ -38,6 +50,39 @@ public:
     if (initialiser)
       result->setInit(initialiser);
     return result;
+  }
+
+  /// An object without a name, which lasts as long as the scope in which it is evaluated.
+  Expr *temporary(Expr *value) const {
+    const QualType type = value->getType();
+    return new (context) CompoundLiteralExpr(place, context.getTrivialTypeSourceInfo(type), type,
+                                             VK_LValue, value, false);
+  }
+
+  /// Declares a function of the runtime by its symbol.
+  FunctionDecl *function(StringRef symbol, QualType result, ArrayRef<QualType> parameters) const {
+    const QualType type = context.getFunctionType(result, parameters, {});
+    auto *function = FunctionDecl::Create(context, context.getTranslationUnitDecl(), place, place,
+                                          &context.Idents.get(symbol), type, nullptr, SC_Extern);
+    SmallVector<ParmVarDecl *> declarations;
+    for (const QualType parameter : parameters)
+      declarations.push_back(ParmVarDecl::Create(context, function, place, place, nullptr,
+                                                 parameter, nullptr, SC_None, nullptr));
+    function->setParams(declarations);
+    function->addAttr(AsmLabelAttr::CreateImplicit(context, symbol));
+    function->addAttr(NoThrowAttr::CreateImplicit(context));
+    return function;
+  }
+
+  Expr *call(StringRef symbol, QualType result, ArrayRef<Expr *> arguments) const {
+    FunctionDecl *callee =
+        function(symbol, result, llvm::map_to_vector(arguments, std::mem_fn(&Expr::getType)));
+    Expr *name =
+        DeclRefExpr::Create(context, {}, {}, callee, false, place, callee->getType(), VK_LValue);
+    return CallExpr::Create(
+        context,
+        cast_to(context.getPointerType(callee->getType()), CK_FunctionToPointerDecay, name),
+        arguments, result, VK_PRValue, place, {});
   }
 
   /// Names a local of the function that the code ends up in.
@@ -78,6 +123,11 @@ public:
                   context.getLogicalOperationType());
   }
 
+  /// Computes with two integers as values of `type`.
+  Expr *compute(BinaryOperatorKind kind, Expr *left, Expr *right, QualType type) const {
+    return binary(kind, converted(left, type), converted(right, type), type.getUnqualifiedType());
+  }
+
   Expr *both(Expr *left, Expr *right) const {
     return binary(BO_LAnd, left, right, context.getLogicalOperationType());
   }
@@ -103,6 +153,10 @@ public:
   Stmt *when(Expr *condition, Stmt *then) const {
     return IfStmt::Create(context, place, IfStatementKind::Ordinary, nullptr, nullptr,
                           value_of(condition), place, place, then);
+  }
+
+  Stmt *repeat_while(Expr *condition, Stmt *body) const {
+    return WhileStmt::Create(context, nullptr, condition, body, place, place, place);
   }
 
   /// The region of a directive whose code stays in the enclosing function.

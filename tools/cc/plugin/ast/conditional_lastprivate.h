@@ -140,10 +140,7 @@ inline Expr *share_latest(const Builder &build, OMPExecutableDirective &directiv
   VarDecl *latest = build.variable(".latest", type, build.integer(0, type));
   if (isOpenMPParallelDirective(directive.getDirectiveKind())) {
     // A declaration would come before any target region that the directive includes.
-    Region(build, directive)
-        .capture(latest, new (context) CompoundLiteralExpr(
-                             build.place, context.getTrivialTypeSourceInfo(type), type, VK_LValue,
-                             latest->getInit(), false));
+    Region(build, directive).capture(latest, build.temporary(latest->getInit()));
     return build.in_region(latest);
   }
   VarDecl *address = build.variable(".latest.address", context.getPointerType(type),

@@ -3,7 +3,14 @@
 
 #include "tools/cc/plugin/ast/builder.h"
 
+#include <clang/Basic/TargetInfo.h>
+
 namespace davit::cc {
+
+/// Clang generates code for GPUs and SPIR-V in another way than for libomp.
+inline bool compiles_for_gpu(const ASTContext &context) {
+  return context.getTargetInfo().getTriple().isGPU();
+}
 
 /// The variable that an expression names, if that is all it does.
 inline VarDecl *variable_in(const Expr *expression) {
@@ -63,6 +70,17 @@ inline void walk(Stmt *root, llvm::function_ref<bool(Stmt &)> visit) {
     else
       llvm::append_range(pending, statement->children());
   }
+}
+
+/// Whether `code` names the variable.
+inline bool mentions(Stmt *code, const VarDecl *variable) {
+  bool found = false;
+  walk(code, [&](Stmt &part) {
+    const auto *name = dyn_cast<DeclRefExpr>(&part);
+    found |= name && variable && variable_in(name) == variable;
+    return !found;
+  });
+  return found;
 }
 
 /// The loops that a directive collapses, outermost first.
@@ -158,14 +176,25 @@ public:
   /// Makes `variable` within the region stand for `object` outside it. It becomes the first
   /// capture.
   void capture(VarDecl *variable, Expr *object) const {
-    auto *field =
-        FieldDecl::Create(build_.context, statement().getCapturedDecl(), build_.place, build_.place,
-                          nullptr, build_.context.getLValueReferenceType(object->getType()),
-                          nullptr, nullptr, false, ICIS_NoInit);
-    field->setImplicit();
-    field->setAccess(AS_private);
-    SmallVector<Capture> all{{{build_.place, CapturedStmt::VCK_ByRef, variable}, object, field}};
+    SmallVector<Capture> all{by_reference(variable, object)};
     llvm::append_range(all, captures());
+    set_captures(all);
+  }
+
+  /// The same, but it becomes the last capture, in place of any that the variable had.
+  void capture_last(VarDecl *variable, Expr *object) const {
+    SmallVector<Capture> all = captures();
+    llvm::erase_if(all, [&](const Capture &capture) { return capture.is_of(variable); });
+    all.push_back(by_reference(variable, object));
+    set_captures(all);
+  }
+
+  /// Makes the region use the variable itself, if it had a copy.
+  void capture_by_reference(VarDecl *variable) const {
+    SmallVector<Capture> all = captures();
+    for (Capture &capture : all)
+      if (capture.is_of(variable))
+        capture = by_reference(variable, capture.source->IgnoreImpCasts());
     set_captures(all);
   }
 
@@ -173,6 +202,11 @@ public:
     CapturedStmt::Capture what;
     Expr *source;
     FieldDecl *field;
+
+    bool is_of(const VarDecl *variable) const {
+      return (what.capturesVariable() || what.capturesVariableByCopy()) &&
+             what.getCapturedVar()->getCanonicalDecl() == variable;
+    }
   };
 
   SmallVector<Capture> captures() const {
@@ -202,6 +236,16 @@ public:
   }
 
 private:
+  Capture by_reference(VarDecl *variable, Expr *object) const {
+    auto *field =
+        FieldDecl::Create(build_.context, statement().getCapturedDecl(), build_.place, build_.place,
+                          nullptr, build_.context.getLValueReferenceType(object->getType()),
+                          nullptr, nullptr, false, ICIS_NoInit);
+    field->setImplicit();
+    field->setAccess(AS_private);
+    return {{build_.place, CapturedStmt::VCK_ByRef, variable}, object, field};
+  }
+
   /// A region stores its body after its captures' sources, and again in its declaration.
   static void set_body(CapturedStmt &region, Stmt *body) {
     *reinterpret_cast<Stmt **>(region.capture_init_end()) = body;

@@ -1,65 +1,23 @@
 // Bounds a collapsed loop whose limits depend on an outer counter.
 //
 // Clang runs it for as many steps as its longest row could have, and skips those that fail the
-// loop's condition. That goes wrong in two ways:
+// loop's condition. That goes wrong in four ways:
 //
 //   for (unsigned j = i; j > 0; --j)     j wraps, and passes again: now j <= i is tested too
+//   for (int j = i; j != n; ++j)         j passes again beyond n: now j < n is tested
 //   for (int j = i + 2; j < n; ++j)      with every row empty, the count wraps: now none is run
+//   for (j = i; ...) for (k = j; ...)    k's rows are measured in one row of j only: now in all
 #pragma once
 
-#include "tools/cc/plugin/ast/directives.h"
+#include "tools/cc/plugin/ast/loop_nest.h"
 
 namespace davit::cc {
 
-/// One loop of a nest, in the terms of the code that Clang has prepared for it.
-struct InnerLoop {
-  Expr *counter;
-  Expr *start;
-  Expr *limit;
-  QualType compared_as;
-  bool ascends;
-  bool is_strict;
+/// The least and the greatest value that a dependent loop's bounds have in any row.
+struct Extremes {
+  Expr *lower = nullptr;
+  Expr *upper = nullptr;
 };
-
-/// Reads `counter = start +- step * iteration`, and a comparison of the counter with its limit.
-inline std::optional<InnerLoop> read_inner_loop(Expr *update, Expr *condition) {
-  auto *assignment = dyn_cast<BinaryOperator>(update->IgnoreUnlessSpelledInSource());
-  auto *test = dyn_cast<BinaryOperator>(condition->IgnoreParenImpCasts());
-  if (!assignment || assignment->getOpcode() != BO_Assign || !test || !test->isRelationalOp())
-    return {};
-  Expr *counter = assignment->getLHS();
-  auto *sum = dyn_cast<BinaryOperator>(assignment->getRHS()->IgnoreParenImpCasts());
-  const bool counter_is_left = variable_in(test->getLHS()) == variable_in(counter);
-  if (!sum || !sum->isAdditiveOp() || !counter->getType()->isIntegerType() ||
-      !test->getLHS()->getType()->isIntegerType())
-    return {};
-  const BinaryOperatorKind relation =
-      counter_is_left ? test->getOpcode() : BinaryOperator::reverseComparisonOp(test->getOpcode());
-  return InnerLoop{counter,
-                   sum->getLHS(),
-                   counter_is_left ? test->getRHS() : test->getLHS(),
-                   test->getLHS()->getType(),
-                   relation == BO_LT || relation == BO_LE,
-                   relation == BO_LT || relation == BO_GT};
-}
-
-/// The expressions for each loop's number of steps, which Clang multiplies and reduces by one.
-inline SmallVector<Expr *> step_counts_of(OMPLoopDirective &loop) {
-  Expr *last = loop.getLastIteration();
-  if (VarDecl *saved = variable_in(last))
-    last = saved->getInit();
-  SmallVector<Expr *> counts(loop.getLoopsNumber());
-  auto *rest = last ? dyn_cast<BinaryOperator>(last->IgnoreParenImpCasts()) : nullptr;
-  if (!rest || rest->getOpcode() != BO_Sub)
-    return counts;
-  for (Expr *&count : llvm::reverse(counts)) {
-    rest = dyn_cast<BinaryOperator>(rest->getLHS()->IgnoreParenImpCasts());
-    if (!rest || rest->getOpcode() != BO_Mul)
-      break;
-    count = rest->getRHS();
-  }
-  return counts;
-}
 
 /// Clang saves a bound's extreme over all rows under `name`, unless the bound is a constant.
 inline Expr *extreme_of(const Builder &build, Expr *bound, Expr *count, StringRef name) {
@@ -73,32 +31,68 @@ inline Expr *extreme_of(const Builder &build, Expr *bound, Expr *count, StringRe
   return saved || !bound->isEvaluatable(build.context) ? saved : bound;
 }
 
-inline void add_precondition(const Builder &build, OMPLoopDirective &loop, Expr *condition) {
-  struct Access : OMPLoopDirective {
-    static void set(OMPLoopDirective &loop, Expr *condition) {
-      (loop.*&Access::setPreCond)(condition);
-    }
-  };
-  Access::set(loop, build.both(loop.getPreCond(), condition));
+inline Expr *lower_bound_of(const Level &level) {
+  return level.ascends ? level.start : level.limit;
+}
+inline Expr *upper_bound_of(const Level &level) {
+  return level.ascends ? level.limit : level.start;
 }
 
-inline void bound_non_rectangular_loops(const Builder &build, OMPLoopDirective &loop) {
-  for (auto [update, condition, count] :
-       llvm::zip(loop.updates(), loop.finals_conditions(), step_counts_of(loop))) {
-    const std::optional<InnerLoop> inner =
-        condition ? read_inner_loop(update, condition) : std::nullopt;
-    if (!inner)
+inline Extremes extremes_of(const Builder &build, const Level &level) {
+  if (!level.limit || !level.count)
+    return {};
+  Expr *lower = extreme_of(build, lower_bound_of(level), level.count, ".lower");
+  Expr *upper = extreme_of(build, upper_bound_of(level), level.count, ".upper");
+  return lower && upper ? Extremes{lower, upper} : Extremes{};
+}
+
+/// Recomputes the `saved` extreme of a bound, if that depends on the dependent loop `outer`.
+/// A bound is linear in the counter, so its extreme is at one end of the counter's range.
+inline void measure_in_all_rows(const Builder &build, Expr *bound, Expr *saved,
+                                BinaryOperatorKind prefers, const Level &outer) {
+  Extremes range = extremes_of(build, outer);
+  if (!range.lower || !mentions(bound, variable_in(outer.counter)))
+    return;
+  const QualType counter_type = outer.counter->getType();
+  Expr *&excluded = outer.ascends ? range.upper : range.lower;
+  excluded = build.compute(outer.ascends ? BO_Sub : BO_Add, excluded,
+                           build.integer(outer.is_strict, outer.compared_as), outer.compared_as);
+  const QualType type = saved->getType();
+  const auto at = [&](Expr *end) {
+    return build.comma(build.assign(outer.counter, build.converted(end, counter_type)),
+                       build.converted(bound, type));
+  };
+  variable_in(saved)->setInit(
+      build.choice(build.compare(prefers, at(range.lower), at(range.upper), type), at(range.lower),
+                   at(range.upper)));
+}
+
+inline Expr *is_within_row(const Builder &build, const Level &level) {
+  const auto precedes = [&](BinaryOperatorKind relation, Expr *left, Expr *right, QualType type) {
+    return build.compare(level.ascends ? relation : BinaryOperator::reverseComparisonOp(relation),
+                         left, right, type);
+  };
+  return build.both(
+      precedes(level.is_strict ? BO_LT : BO_LE, level.counter, level.limit, level.compared_as),
+      precedes(BO_LE, level.start, level.counter, level.counter->getType()));
+}
+
+inline void bound_non_rectangular_loops(const Builder &build, OMPLoopDirective &loop,
+                                        ArrayRef<Level> levels) {
+  for (auto [depth, level, condition] : llvm::enumerate(levels, loop.finals_conditions())) {
+    if (!level.limit)
       continue;
-    const auto [counter, start, limit, compared_as, ascends, is_strict] = *inner;
-    const QualType type = counter->getType();
-    if (type->isUnsignedIntegerType() || build.context.isPromotableIntegerType(type))
-      const_cast<Expr *&>(condition) =
-          build.both(condition, build.compare(ascends ? BO_GE : BO_LE, counter, start, type));
-    Expr *lower = extreme_of(build, ascends ? start : limit, count, ".lower");
-    Expr *upper = extreme_of(build, ascends ? limit : start, count, ".upper");
-    if (count && lower && upper)
-      add_precondition(build, loop,
-                       build.compare(is_strict ? BO_LT : BO_LE, lower, upper, compared_as));
+    const_cast<Expr *&>(condition) = is_within_row(build, level);
+    const auto [lower, upper] = extremes_of(build, level);
+    if (!lower)
+      continue;
+    for (const Level &outer : levels.take_front(depth)) {
+      measure_in_all_rows(build, lower_bound_of(level), lower, BO_LT, outer);
+      measure_in_all_rows(build, upper_bound_of(level), upper, BO_GT, outer);
+    }
+    add_precondition(
+        build, loop,
+        build.compare(level.is_strict ? BO_LT : BO_LE, lower, upper, level.compared_as));
   }
 }
 

@@ -51,7 +51,7 @@ inline void shrink_scan_buffers(const Builder &build, OMPLoopDirective &loop,
       // Only Clang's own arrays have opaque lengths.
       return capture.what.capturesVariableArrayType()
                  ? isa<OpaqueValueExpr>(capture.field->getCapturedVLAType()->getSizeExpr())
-                 : !capture.what.capturesThis() && capture.what.getCapturedVar() == buffer;
+                 : capture.is_of(buffer);
     });
   }
   region.set_captures(captures);

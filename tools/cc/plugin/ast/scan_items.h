@@ -35,15 +35,11 @@ inline void check_scan_items(const Builder &build, OMPLoopDirective &loop) {
     return !isa<OMPExecutableDirective>(statement);
   });
 
-  DiagnosticsEngine &diagnostics = build.context.getDiagnostics();
   const auto require = [&](ArrayRef<const Expr *> items, ArrayRef<const Expr *> others,
                            StringRef place) {
     for (const Expr *item : items)
       if (!llvm::is_contained(llvm::map_range(others, owner_of), owner_of(item)))
-        diagnostics.Report(item->getExprLoc(),
-                           diagnostics.getCustomDiagID(DiagnosticsEngine::Error,
-                                                       "this item must also be in the loop's %0"))
-            << place;
+        build.refuse(item->getExprLoc(), "this item must also be in the loop's " + place.str());
   };
   require(scanned, reduced, "'inscan' reduction");
   require(reduced, scanned, "'scan' directive");
