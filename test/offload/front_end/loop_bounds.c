@@ -1,4 +1,4 @@
-// Loops whose bounds wrap in Clang's arithmetic.
+// Loops whose bounds go wrong in Clang's arithmetic.
 #include "davit_test.h"
 
 static int empty_taskloops(unsigned zero) {
@@ -47,9 +47,19 @@ static void non_rectangular(int one) {
   CHECK_EQ(empty, 0);
 }
 
+static void chunks_of_one(int one) {
+  int sum = 0;
+#pragma omp target teams distribute parallel for schedule(static, 1) num_teams(2) thread_limit(1)  \
+    reduction(+ : sum)
+  for (int i = 0; i < 100 * one; ++i)
+    sum += i;
+  CHECK_EQ(sum, 4950);
+}
+
 int main(int argc, char **argv) {
   (void)argv;
   const int on_device = empty_taskloops(argc - 1);
   non_rectangular(argc);
+  chunks_of_one(argc);
   return test_result(on_device);
 }

@@ -7,10 +7,10 @@
 #include "tools/cc/plugin/ast/conditional_lastprivate.h"
 #include "tools/cc/plugin/ast/default_maps.h"
 #include "tools/cc/plugin/ast/empty_taskloops.h"
+#include "tools/cc/plugin/ast/host_schedules.h"
 #include "tools/cc/plugin/ast/indirect_functions.h"
 #include "tools/cc/plugin/ast/iteration_counts.h"
 #include "tools/cc/plugin/ast/last_iteration.h"
-#include "tools/cc/plugin/ast/monotonic_schedules.h"
 #include "tools/cc/plugin/ast/non_rectangular_loops.h"
 #include "tools/cc/plugin/ast/ordered_simd.h"
 #include "tools/cc/plugin/ast/scan.h"
@@ -35,7 +35,7 @@ void repair(ASTContext &context, OMPExecutableDirective &directive) {
     count_iterations_exactly(build, *loop, levels);
     bound_non_rectangular_loops(build, *loop, levels);
     end_at_last_iteration(build, *loop, levels);
-    run_last_iteration_last(build, *loop);
+    repair_host_schedule(build, *loop);
     skip_empty_taskloop(build, *loop);
     keep_ordered_simd_in_order(build, *loop);
     check_scan_items(build, *loop);

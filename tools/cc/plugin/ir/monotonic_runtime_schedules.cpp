@@ -1,4 +1,4 @@
-// Keeps `schedule(monotonic: runtime)` monotonic, as ast/monotonic_schedules.h needs. libomp takes
+// Keeps `schedule(monotonic: runtime)` monotonic, as ast/host_schedules.h needs. libomp takes
 // the modifier from OMP_SCHEDULE instead. So where that is `dynamic`, the loop now names it itself.
 #include "tools/cc/plugin/ir_repairs.h"
 
