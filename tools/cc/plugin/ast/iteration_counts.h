@@ -19,9 +19,10 @@ inline void count_without_wrapping(const Builder &build, BinaryOperator *count) 
     return;
   Expr *one = build.integer(1, type);
   Expr *span = build.compute(BO_Sub, count->getLHS(), step, type);
-  count->setLHS(build.choice(
-      build.compare(BO_EQ, span, build.integer(-1, type), type), build.integer(0, type),
-      build.compute(BO_Add, build.compute(BO_Div, span, step, type), one, type)));
+  // A choice would be a branch, which davit-link cannot move out of a collapsed loop.
+  count->setLHS(build.compute(
+      BO_Mul, build.compare(BO_NE, span, build.integer(-1, type), type),
+      build.compute(BO_Add, build.compute(BO_Div, span, step, type), one, type), type));
   count->setRHS(one);
 }
 
