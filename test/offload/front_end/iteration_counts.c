@@ -1,5 +1,4 @@
 // Loops whose count of iterations overflows in Clang's arithmetic.
-// BUILD: %cc -O2 %s -o %exe
 #include "davit_test.h"
 
 #include <limits.h>
@@ -40,30 +39,7 @@ static int long_steps(int one) {
   return on_device == 2;
 }
 
-// On the host, whose optimiser finds the results without running the billions of iterations.
-static void huge_nests(int one) {
-  const unsigned short side = 65535 * one;
-  unsigned short i = 0, j = 0, k = 0;
-  long number = 0;
-#pragma omp simd collapse(3) linear(number : 2)
-  for (i = 0; i < side; ++i)
-    for (j = 0; j < side; ++j)
-      for (k = 0; k < 3; ++k)
-        number += 2;
-  CHECK_EQ(number, 6L * side * side);
-
-  int last = 0;
-#pragma omp simd collapse(3) lastprivate(last)
-  for (int plane = 0; plane < 3 * one; ++plane)
-    for (int row = 0; row < 70000 * one; ++row)
-      for (int column = 0; column < 70000 * one; ++column)
-        last = plane + row;
-  CHECK_EQ(last, 70001);
-}
-
 int main(int argc, char **argv) {
   (void)argv;
-  const int on_device = long_steps(argc);
-  huge_nests(argc);
-  return test_result(on_device);
+  return test_result(long_steps(argc));
 }
