@@ -94,6 +94,8 @@ std::vector<PluginFile> find_plugins(const std::string &own_folder,
   return files;
 }
 
+bool is_own_plugin(std::string_view name) { return own_plugin(name); }
+
 Result<davit_plugin> open_plugin(const PluginFile &file) {
   const char *path = file.path.c_str();
   void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);

@@ -23,6 +23,9 @@ struct PluginFile {
 std::vector<PluginFile> find_plugins(const std::string &own_folder,
                                      std::vector<std::string> &mistakes);
 
+/// Whether Davit has a plugin of this name, even if it was not built.
+bool is_own_plugin(std::string_view name);
+
 /// Loads the library for good and checks its table. Calls none of the table's functions.
 Result<davit_plugin> open_plugin(const PluginFile &file);
 

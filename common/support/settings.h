@@ -12,9 +12,10 @@ namespace davit {
 struct Setting {
   enum class Type : uint8_t {
     Text,
-    Path,   ///< Ignored in a setuid program.
-    Number, ///< May end in K, M or G.
-    Switch, ///< 1/0, on/off, true/false, yes/no.
+    Path,     ///< May start with ~. Ignored in a setuid program.
+    Number,   ///< May end in K, M or G.
+    Duration, ///< Such as 90, 90s, 5m or 1.5h. Its number is whole seconds, and 0 for `never`.
+    Switch,   ///< 1/0, on/off, true/false, yes/no.
     Choice
   };
 
@@ -24,7 +25,7 @@ struct Setting {
   const char *meaning;
   const char *choices = ""; ///< Separated by '|'.
 
-  /// The value without surrounding spaces; the fallback if it is unset, empty or invalid.
+  /// The value without surrounding spaces or quotes; the fallback if it is unset, empty or invalid.
   /// A Choice comes back in lower case.
   std::string text() const;
   uint64_t number() const;
@@ -39,7 +40,9 @@ using enum Setting::Type;
 // clang-format off
 #define DAVIT_SETTINGS(SETTING)                                                                    \
   SETTING(kDevices, "DAVIT_DEVICES", Text, "",                                                     \
-          "which devices to use, in order: PLUGIN[:INDEX|cpu|gpu|NAME], separated by commas")      \
+          "which devices to use, in order, such as gpu, 0, pocl, cuda:1 or opencl:cpu,host")       \
+  SETTING(kAvailableDevices, "OMP_AVAILABLE_DEVICES", Text, "",                                    \
+          "chooses among those by OpenMP's traits, such as kind(gpu)&&vendor(amd),*")              \
   SETTING(kPluginPath, "DAVIT_PLUGIN_PATH", Path, "",                                              \
           "absolute folders, separated by colons, to search for plugins first")                    \
   SETTING(kCacheDir, "DAVIT_CACHE_DIR", Path, "",                                                  \
@@ -54,8 +57,12 @@ using enum Setting::Type;
           "meet unified_shared_memory by page-locking the process for each kernel, if need be")    \
   SETTING(kReport, "DAVIT_REPORT", Choice, "none",                                                 \
           "what to report at exit; davit-run sets it", "none|profile|check|profile,check")         \
-  SETTING(kTimeout, "DAVIT_TIMEOUT", Number, "20",                                                 \
-          "seconds after which a driver call or the shutdown counts as stuck")                     \
+  SETTING(kTimeout, "DAVIT_TIMEOUT", Duration, "20",                                               \
+          "the time after which a driver call or the shutdown counts as stuck")                    \
+  SETTING(kGiveUp, "DAVIT_GIVE_UP", Duration, "",                                                  \
+          "when a stuck driver call ends the program; by default after 10 or 45 timeouts")         \
+  SETTING(kEditProcess, "DAVIT_EDIT_PROCESS", Switch, "on",                                        \
+          "off keeps Davit from editing glibc's, libomp's and the drivers' private state")         \
   SETTING(kHoldExitHandlers, "DAVIT_HOLD_EXIT_HANDLERS", Switch, "on",                             \
           "delay the drivers' exit handlers until Davit has shut down")                            \
   SETTING(kCudaPath, "CUDA_PATH", Path, "", "the CUDA toolkit whose libdevice davit-link uses")    \

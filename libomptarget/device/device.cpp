@@ -1,29 +1,15 @@
 #include "libomptarget/device/device.h"
 
+#include "common/discovery/device_candidate.h"
 #include "common/support/text.h"
 
-#include <algorithm>
-
 namespace davit {
-namespace {
-
-std::string make_uid(const davit_plugin &plugin, uint32_t index, const davit_device_info &info) {
-  std::string uid = plugin.name;
-  if (std::ranges::all_of(info.uuid, [](uint8_t byte) { return byte == 0; }))
-    return uid + formatted("-%u", index);
-  uid += '-';
-  for (const uint8_t byte : info.uuid)
-    uid += formatted("%02x", byte);
-  return uid;
-}
-
-} // namespace
 
 Device::Device(int device_number, const davit_plugin &table, uint32_t plugin_index,
                const davit_device_info &device_info)
     : number(device_number), plugin(table), index(plugin_index), info(device_info),
       name(formatted("device %d (%s, %s)", number, info.name, plugin.name)),
-      uid(make_uid(plugin, index, info)) {}
+      uid(DeviceCandidate{plugin.name, index, info}.uid()) {}
 
 DriverLoadScope::Kind Device::load_scope() const {
   // What the host plugin loads is the user's code, whose destructors must run as usual.

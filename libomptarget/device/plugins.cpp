@@ -50,20 +50,20 @@ Status check_usable(const davit_plugin &plugin, const DeviceCandidate &candidate
 
 } // namespace
 
-Plugins::Plugins() : selection_(settings::kDevices.text()), own_folder_(own_plugin_folder()) {
+Plugins::Plugins() : own_folder_(own_plugin_folder()) {
   services.trace_level = debug_level();
   std::vector<std::string> mistakes;
-  std::vector<std::string_view> names;
-  for (PluginFile &file : find_plugins(own_folder_, mistakes))
-    names.emplace_back(slots_.emplace_back(std::move(file)).file.name);
-  std::ranges::move(selection_.mistakes(names), std::back_inserter(mistakes));
+  const std::vector<PluginFile> files = find_plugins(own_folder_, mistakes);
+  for (const PluginFile &file : files)
+    slots_.emplace_back(file);
+  selection_ = std::make_unique<const DeviceSelection>(files);
   for (const std::string &mistake : mistakes)
     warn("%s", mistake.c_str());
 }
 
 void Plugins::load_for(uint32_t formats) {
   for (Slot &slot : slots_) {
-    if (!(slot.file.formats & formats) || !selection_.wants_plugin(slot.file.name))
+    if (!(slot.file.formats & formats) || !selection_->wants_plugin(slot.file.name))
       continue;
     const auto open = [&]() -> Result<std::unique_ptr<Opened>> {
       DAVIT_DEBUG("init: loading plugin %s from %s", slot.file.name.c_str(),
@@ -114,6 +114,7 @@ Discovery Plugins::discover(std::span<const ProgramImage *const> images, uint64_
     if (is_fault)
       faults.push_back(discovery.obstacles.back());
   };
+  std::vector<DeviceCandidate> seen;
   std::vector<DeviceCandidate> candidates;
   std::vector<const davit_plugin *> owners;
   for (Slot &slot : slots_) {
@@ -126,8 +127,10 @@ Discovery Plugins::discover(std::span<const ProgramImage *const> images, uint64_
       DeviceCandidate candidate{slot.file.name, index, {.size = sizeof(davit_device_info)}};
       if (const Status status = table.device_info(index, &candidate.info); !status.ok()) {
         note(formatted("%s device %u", table.name, index), status, true);
-      } else if (const Status why = check_usable(table, candidate, images, requirements);
-                 !why.ok()) {
+        continue;
+      }
+      seen.push_back(candidate);
+      if (const Status why = check_usable(table, candidate, images, requirements); !why.ok()) {
         note(formatted("%s (%s)", candidate.info.name, table.name), why, false);
       } else {
         candidates.push_back(candidate);
@@ -136,7 +139,10 @@ Discovery Plugins::discover(std::span<const ProgramImage *const> images, uint64_
     }
   }
 
-  std::vector<size_t> numbered = selection_.choose(candidates);
+  if (!std::exchange(selection_is_checked_, true))
+    for (const std::string &mistake : selection_->mistakes(seen))
+      warn("%s", mistake.c_str());
+  std::vector<size_t> numbered = selection_->choose(candidates);
   numbered.resize(std::min(numbered.size(), Device::kMostDevices));
   for (const size_t chosen : numbered) {
     const DeviceCandidate &candidate = candidates[chosen];
@@ -146,10 +152,11 @@ Discovery Plugins::discover(std::span<const ProgramImage *const> images, uint64_
   }
   if (slots_.empty())
     discovery.obstacles.push_back("there is no plugin in " + own_folder_ + "; reinstall Davit");
-  else if (!selection_.is_default() && (discovery.obstacles.empty() || !candidates.empty()))
-    discovery.obstacles.push_back(formatted(
-        "%s=%s selects no device that has an image; change it, or build for its device too",
-        settings::kDevices.name, settings::kDevices.text().c_str()));
+  else if (!selection_->is_default() && (discovery.obstacles.empty() || !candidates.empty()))
+    discovery.obstacles.push_back(
+        selection_->description() +
+        " selects no device that has an image; change it, or build for its device too" +
+        (settings::kDevices.is_set() ? formatted(". %s", DeviceSelection::kValidForms) : ""));
   // With no device, they are all in the one message about that.
   if (!discovery.devices.empty())
     for (const std::string &fault : faults)

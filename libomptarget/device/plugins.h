@@ -47,7 +47,8 @@ private:
   static Status start(Slot &slot);
   static void stop(Slot &slot);
 
-  const DeviceSelection selection_;
+  std::unique_ptr<const DeviceSelection> selection_;
+  bool selection_is_checked_ = false;
   std::string own_folder_;
   std::deque<Slot> slots_;
 };

@@ -3,6 +3,8 @@
 #include <gtest/gtest.h>
 
 #include <cstdlib>
+#include <pwd.h>
+#include <unistd.h>
 
 namespace davit {
 namespace {
@@ -31,6 +33,33 @@ TEST_F(Settings, TakeValuesAsPeopleTypeThem) {
   EXPECT_EQ(settings::kHeapSize.number(), uint64_t{2} << 30);
   EXPECT_TRUE(settings::kHeapSize.is_set());
   EXPECT_TRUE(settings::mistakes().empty());
+}
+
+TEST_F(Settings, DurationsHaveUnits) {
+  const std::pair<const char *, uint64_t> typed[] = {
+      {"90", 90},     {"5m", 300},  {"5 Min", 300}, {"1.5h", 5400}, {"1h 30m", 5400},
+      {"2m30s", 150}, {"100ms", 1}, {"0", 0},       {"Never", 0},   {"'45s'", 45}};
+  for (const auto &[text, seconds] : typed) {
+    set("DAVIT_TIMEOUT", text);
+    EXPECT_TRUE(settings::kTimeout.is_set()) << text;
+    EXPECT_EQ(settings::kTimeout.number(), seconds) << text;
+  }
+  for (const char *text : {"soon", "5x", "-5", "5 5", "1,5m", "nan"}) {
+    set("DAVIT_TIMEOUT", text);
+    EXPECT_EQ(settings::kTimeout.number(), 20U) << text;
+    EXPECT_NE(settings::mistakes().at(0).find("such as 90, 90s, 5m"), std::string::npos);
+  }
+}
+
+TEST_F(Settings, PathsMayStartAtHome) {
+  const std::string home = std::getenv("HOME") ? std::getenv("HOME") : getpwuid(geteuid())->pw_dir;
+  set("DAVIT_PLUGIN_PATH", "~:/a/~:~root/b");
+  EXPECT_EQ(settings::kPluginPath.text(), home + ":/a/~:" + getpwnam("root")->pw_dir + "/b");
+  set("DAVIT_CACHE_DIR", "\"~/c\"");
+  EXPECT_EQ(settings::kCacheDir.text(), home + "/c");
+  set("DAVIT_CACHE_DIR", "~no such user/c");
+  EXPECT_FALSE(settings::kCacheDir.is_set());
+  EXPECT_EQ(settings::mistakes().size(), 1U);
 }
 
 TEST_F(Settings, MistakesNameTheNearestValidOne) {

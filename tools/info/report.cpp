@@ -75,6 +75,7 @@ void print_device(const DeviceFacts &device) {
   }
   row("Features", joined(names_of(info.flags, kFeatures), ", "));
   row("UUID", uuid_of(info));
+  row("OpenMP's uid", device.candidate.uid());
 }
 
 Json text_or_null(std::string_view text) { return text.empty() ? Json() : Json(text); }
@@ -97,6 +98,7 @@ Json device_json(const DeviceFacts &device) {
           {"driver_version", info.driver_version},
           {"arch", info.arch},
           {"uuid", text_or_null(uuid_of(info))},
+          {"uid", device.candidate.uid()},
           {"formats", names_of(info.formats, kFormats)},
           {"features", names_of(info.flags, kFeatures)},
           {"memory_bytes", info.memory_bytes},

@@ -56,16 +56,13 @@ std::string DeviceFacts::id() const {
 }
 
 Survey::Survey(const std::string &plugin_folder) : mistakes(settings::mistakes()) {
-  const DeviceSelection selection(settings::kDevices.text());
-  for (PluginFile &file : find_plugins(plugin_folder, mistakes))
-    plugins.push_back({.file = std::move(file)});
-  std::vector<std::string_view> names;
-  for (PluginFacts &plugin : plugins) {
-    names.emplace_back(plugin.file.name);
+  const std::vector<PluginFile> files = find_plugins(plugin_folder, mistakes);
+  const DeviceSelection selection(files);
+  for (const PluginFile &file : files)
+    plugins.push_back({.file = file});
+  for (PluginFacts &plugin : plugins)
     plugin.problem =
         selection.wants_plugin(plugin.file.name) ? start(plugin).text() : "not in DAVIT_DEVICES";
-  }
-  std::ranges::move(selection.mistakes(names), std::back_inserter(mistakes));
   number_devices(selection);
 }
 
@@ -95,12 +92,15 @@ Status Survey::start(PluginFacts &plugin) {
 void Survey::number_devices(const DeviceSelection &selection) {
   std::vector<DeviceCandidate> candidates(devices.size());
   std::ranges::transform(devices, candidates.begin(), &DeviceFacts::candidate);
+  std::ranges::move(selection.mistakes(candidates), std::back_inserter(mistakes));
   for (size_t number = 0; const size_t position : selection.choose(candidates))
     devices[position].number = number++;
   for (DeviceFacts &device : devices)
     if (!device.number && device.problem.empty())
       device.problem = selection.is_default()
                            ? "another plugin drives it; name this one in DAVIT_DEVICES to use it"
+                       : settings::kAvailableDevices.is_set()
+                           ? "left out by " + selection.description()
                            : "not in DAVIT_DEVICES";
   std::ranges::sort(devices, {}, [](const DeviceFacts &device) {
     return std::tuple(device.number.value_or(SIZE_MAX), device.table, device.candidate.index);

@@ -55,12 +55,11 @@ Status start() {
   const std::string_view path = self.dli_fname;
   const size_t slash = path.rfind('/');
   const char *name = path.find("amdgpu", slash) == path.npos ? "host" : "amdgpu";
-  const DeviceSelection selection(settings::kDevices.text());
-  if (!selection.wants_plugin(name))
-    return {};
-
   std::vector<std::string> mistakes;
   const auto files = find_plugins(std::string(path.substr(0, slash)) + "/..", mistakes);
+  const DeviceSelection selection(files);
+  if (!selection.wants_plugin(name))
+    return {};
   const auto file = std::ranges::find(files, name, &PluginFile::name);
   if (file == files.end())
     return failure(DAVIT_ERROR_NO_DRIVER, "the %s plugin is not installed", name);
