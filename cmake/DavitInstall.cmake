@@ -22,6 +22,7 @@ endforeach()
 
 # Config files, headers, bitcode and symbolic links.
 install(DIRECTORY ${PROJECT_BINARY_DIR}/bin ${PROJECT_BINARY_DIR}/lib DESTINATION ${home}
+  USE_SOURCE_PERMISSIONS
   FILES_MATCHING REGEX "\\.(cfg|bc|a|nextgen\\.so)$|/linkers/|/davit/include/|/davit-c\\+\\+$"
   REGEX "/libomptarget\\.so(\\.19\\.1)?$")
 

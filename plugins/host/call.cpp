@@ -1,11 +1,12 @@
 #include "plugins/host/call.h"
 
+#include "plugins/host/own_threads.h"
+
 #include <algorithm>
-#include <condition_variable>
+#include <atomic>
 #include <cstring>
 #include <memory>
-#include <mutex>
-#include <pthread.h>
+#include <tuple>
 
 namespace davit::host_plugin {
 namespace {
@@ -31,63 +32,23 @@ template <uint32_t Capacity>
                                          rest);
 }
 
-struct Call {
-  void *function;
-  const davit_launch &launch;
-
-  void run() const {
-    if (launch.argument_count <= kFewArguments)
-      call<kFewArguments>(function, launch);
-    else
-      call<kMaxArguments>(function, launch);
-  }
-};
-
-/// A thread that is in no team. It never ends, since the end of any thread that libomp knows also
-/// stops the helper threads on which `nowait` regions run.
-struct Runner {
-  std::mutex mutex;
-  std::condition_variable changed;
-  const Call *pending = nullptr;
-  Runner *next_idle = nullptr;
-
-  [[noreturn]] void serve() {
-    for (std::unique_lock lock(mutex);; changed.notify_one()) {
-      changed.wait(lock, [&] { return pending != nullptr; });
-      std::exchange(pending, nullptr)->run();
-    }
-  }
-
-  void run(const Call &call) {
-    std::unique_lock lock(mutex);
-    pending = &call;
-    changed.notify_one();
-    changed.wait(lock, [&] { return pending == nullptr; });
-  }
-};
-
-constinit std::mutex idle_mutex;
-constinit Runner *idle_runners = nullptr;
-
-Result<Runner *> take_runner() {
-  if (const std::lock_guard lock(idle_mutex); idle_runners)
-    return std::exchange(idle_runners, idle_runners->next_idle);
-  auto runner = std::make_unique<Runner>();
-  const auto serve = [](void *self) -> void * { static_cast<Runner *>(self)->serve(); };
-  pthread_t thread;
-  if (const int error = pthread_create(&thread, nullptr, serve, runner.get()))
-    return driver_failure(DAVIT_ERROR_FAILED, "pthread_create", error, strerror(error));
-  pthread_setname_np(thread, "davit-host");
-  pthread_detach(thread);
-  return runner.release();
+void call(const davit_kernel &kernel, const davit_launch &launch) {
+  if (launch.argument_count <= kFewArguments)
+    call<kFewArguments>(kernel.function, launch);
+  else
+    call<kMaxArguments>(kernel.function, launch);
 }
 
-Status run_outside_teams(const Call &call) {
-  Runner *runner = DAVIT_UNWRAP(take_runner());
-  runner->run(call);
-  const std::lock_guard lock(idle_mutex);
-  runner->next_idle = std::exchange(idle_runners, runner);
-  return {};
+/// The settings with which libomp starts a thread: those of a device that has run nothing yet.
+Result<Libomp::Controls> initial_controls(const Libomp &libomp) {
+  static constinit std::atomic<const Libomp::Controls *> initial = nullptr;
+  if (!initial) [[unlikely]] {
+    auto read = std::make_unique<Libomp::Controls>();
+    DAVIT_TRY(run_on_own_thread(libomp.stack_bytes(), [&] { *read = libomp.controls(); }));
+    if (const Libomp::Controls *none = nullptr; initial.compare_exchange_strong(none, read.get()))
+      std::ignore = read.release();
+  }
+  return *initial;
 }
 
 } // namespace
@@ -103,17 +64,21 @@ Status call_kernel(const davit_kernel &kernel, const davit_launch &launch) {
                   [](size_t size) { return size != sizeof(uint64_t); }))
     return failure(DAVIT_ERROR_UNSUPPORTED, "each argument of a host kernel must have 8 bytes");
 
-  // The image shares libomp with the program. On a thread that is in a team, as every `nowait`
-  // region's is, it would take that team for its own: loops lose iterations and reductions hang.
-  const Call call{kernel.function, launch};
-  if (kernel.nesting_level && kernel.nesting_level() > 0)
-    return run_outside_teams(call);
-  call.run();
-  return {};
-}
-
-Status retire_runners() {
-  idle_runners = nullptr;
+  if (!kernel.libomp) {
+    call(kernel, launch);
+    return {};
+  }
+  const Libomp &libomp = *kernel.libomp;
+  const Libomp::Controls initial = DAVIT_UNWRAP(initial_controls(libomp));
+  const auto run = [&] {
+    const Libomp::Controls outer = libomp.controls();
+    libomp.set_controls(initial);
+    call(kernel, launch);
+    libomp.set_controls(outer);
+  };
+  if (!libomp.can_stand_for_initial_thread() || libomp.stack_bytes() > main_stack_bytes())
+    return run_on_own_thread(libomp.stack_bytes(), run);
+  run();
   return {};
 }
 

@@ -6,7 +6,5 @@
 namespace davit::host_plugin {
 
 Status call_kernel(const davit_kernel &kernel, const davit_launch &launch);
-/// Leaves the idle threads asleep for good: after a hard pause, libomp no longer knows them.
-Status retire_runners();
 
 } // namespace davit::host_plugin

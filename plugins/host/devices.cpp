@@ -4,6 +4,7 @@
 #include "common/plugin_sdk/sized.h"
 #include "common/support/settings.h"
 #include "common/support/text.h"
+#include "plugins/host/own_threads.h"
 
 #include <cinttypes>
 #include <cpuid.h>
@@ -73,6 +74,7 @@ Status device_open(uint32_t /*index*/, davit_device **device) {
 }
 
 Status device_close(davit_device *device) {
+  retire_idle_threads();
   delete device;
   return {};
 }

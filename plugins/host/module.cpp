@@ -1,59 +1,30 @@
 #include "plugins/host/module.h"
 
 #include "common/formats/elf_file.h"
-#include "common/plugin_sdk/driver.h"
-#include "common/support/files.h"
-#include "common/support/text.h"
+#include "plugins/host/image_file.h"
 
-#include <algorithm>
-#include <array>
-#include <atomic>
-#include <cerrno>
-#include <cstring>
 #include <dlfcn.h>
 #include <link.h>
 #include <list>
 #include <memory>
 #include <mutex>
-#include <sys/mman.h>
-#include <unistd.h>
 
 struct davit_module {
   /// Stays open so that debuggers and profilers can read the image's symbols.
-  int file = -1;
+  davit::host_plugin::ImageFile file;
   void *library = nullptr;
-  int (*nesting_level)() = nullptr;
+  std::optional<davit::host_plugin::Libomp> libomp;
   std::mutex mutex;
   std::list<davit_kernel> kernels;
 
   ~davit_module() {
     if (library)
       dlclose(library);
-    if (file >= 0)
-      close(file);
   }
 };
 
 namespace davit::host_plugin {
 namespace {
-
-/// dlopen takes an already loaded library of the same name for the one asked for, and descriptor
-/// numbers repeat. So the path spells a serial number in components that change nothing.
-std::string unique_path(int file) {
-  static constinit std::atomic<uint64_t> loads = 0;
-  // A debugger would take "self" to mean itself, and getpid can differ from the number in /proc.
-  char process[32] = {};
-  const bool has_number = readlink("/proc/self", process, sizeof process - 1) > 0;
-  std::string path = formatted("/proc/%s/fd/", has_number ? process : "self");
-  for (uint64_t serial = loads++; serial != 0; serial >>= 1)
-    path += serial & 1 ? "./" : "/";
-  return path + std::to_string(file);
-}
-
-bool may_call_libomp(std::string_view image) {
-  return std::ranges::any_of(std::array{"__kmpc_", "omp_get_", "omp_in_", "omp_set_"},
-                             [&](const char *start) { return image.find(start) != image.npos; });
-}
 
 /// dlsym also searches the libraries that the image depends on, which are not device code.
 Result<void *> find_own_symbol(const davit_module &module, const char *name) {
@@ -86,17 +57,12 @@ Status device_accepts(uint32_t /*index*/, const davit_code *code) {
 Status module_load(davit_device * /*device*/, const davit_code *code, davit_module **module) {
   DAVIT_TRY(device_accepts(0, code));
   auto loaded = std::make_unique<davit_module>();
-  loaded->file = memfd_create("davit-host-image", MFD_CLOEXEC);
-  if (loaded->file < 0)
-    return driver_failure(DAVIT_ERROR_FAILED, "memfd_create", errno, strerror(errno));
   const std::string_view image(static_cast<const char *>(code->bytes), code->size);
-  if (!write_all(loaded->file, image))
-    return driver_failure(DAVIT_ERROR_FAILED, "write", errno, strerror(errno));
-  loaded->library = dlopen(unique_path(loaded->file).c_str(), RTLD_NOW | RTLD_LOCAL);
+  DAVIT_TRY(loaded->file.create(image));
+  loaded->library = dlopen(loaded->file.unique_path().c_str(), RTLD_NOW | RTLD_LOCAL);
   if (!loaded->library)
     return failure("the host image does not load: %s", dlerror());
-  if (may_call_libomp(image))
-    loaded->nesting_level = reinterpret_cast<int (*)()>(dlsym(loaded->library, "omp_get_level"));
+  loaded->libomp = Libomp::of(loaded->library, image);
   *module = loaded.release();
   return {};
 }
@@ -110,7 +76,7 @@ Status module_kernel(davit_module *module, const char *name, davit_kernel **kern
                      davit_kernel_info *info) {
   void *function = DAVIT_UNWRAP(find_own_symbol(*module, name));
   const std::lock_guard lock(module->mutex);
-  *kernel = &module->kernels.emplace_back(function, module->nesting_level);
+  *kernel = &module->kernels.emplace_back(function, module->libomp ? &*module->libomp : nullptr);
   info->max_group_size = 1;
   return {};
 }

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "common/support/status.h"
+#include "plugins/host/libomp.h"
 
 struct davit_kernel {
   void *function;
-  /// libomp's omp_get_level, or null if the image never calls libomp.
-  int (*nesting_level)();
+  const davit::host_plugin::Libomp *libomp; ///< Null if the image never calls it.
 };
 
 namespace davit::host_plugin {

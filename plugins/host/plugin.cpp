@@ -17,7 +17,7 @@ constexpr davit_plugin kTable{
     .formats = DAVIT_CODE_HOST_ELF,
     .load = exported<load>,
     .init = exported<init>,
-    .deinit = exported<retire_runners>,
+    .deinit = nothing_to_do,
     .device_info = exported<device_info>,
     .device_accepts = exported<device_accepts>,
     .device_open = exported<device_open>,
