@@ -2,6 +2,8 @@
 
 #include "common/support/text.h"
 
+#include <cstddef>
+#include <cstdlib>
 #include <dlfcn.h>
 
 namespace davit {
@@ -22,6 +24,13 @@ void trace(const char *format, ...) {
   va_start(arguments, format);
   host().trace(format_list(format, arguments).c_str());
   va_end(arguments);
+}
+
+void set_driver_variable(const char *name, const char *value) {
+  if (host().size > offsetof(davit_host, set_driver_variable) && host().set_driver_variable)
+    host().set_driver_variable(name, value);
+  else
+    setenv(name, value, /*replace=*/0);
 }
 
 Result<DriverLibrary> DriverLibrary::open(std::initializer_list<const char *> names,

@@ -16,6 +16,9 @@ const davit_host &host();
 /// A line for LIBOMPTARGET_DEBUG.
 [[gnu::format(printf, 1, 2)]] void trace(const char *format, ...);
 
+/// Configures a driver that takes its settings from the environment, unless the user has.
+void set_driver_variable(const char *name, const char *value);
+
 /// A driver's shared library. It is never closed: drivers leave threads and exit handlers behind.
 class DriverLibrary {
 public:

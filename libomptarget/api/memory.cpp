@@ -1,5 +1,6 @@
 // OpenMP's routines for allocating device memory and for asking about it.
 #include "libomptarget/api/call.h"
+#include "libomptarget/process/default_device.h"
 #include "libomptarget/support/source_text.h"
 
 #include <cstdlib>
@@ -89,17 +90,28 @@ Status disassociate(MappingTable &table, Operation &operation) {
 
 } // namespace
 
-// libomp finds the llvm_ forms by name, for its llvm_omp_target_*_mem_alloc allocators.
+DAVIT_API void *omp_target_alloc(size_t size, int device) {
+  DAVIT_ROUTINE(routine);
+  return allocate(routine, DAVIT_MEMORY_DEVICE, size, device);
+}
+
+DAVIT_API void omp_target_free(void *memory, int device) {
+  DAVIT_ROUTINE(routine);
+  deallocate(routine, memory, device);
+}
+
+// libomp finds these by name, for its llvm_omp_target_*_mem_alloc allocators.
 #define DAVIT_ALLOCATOR(allocator, deallocator, kind)                                              \
   DAVIT_API void *allocator(size_t size, int device) {                                             \
     DAVIT_ROUTINE(routine);                                                                        \
+    device = default_device::meant_by(device, __func__, routine.return_address());                 \
     return allocate(routine, kind, size, device);                                                  \
   }                                                                                                \
   DAVIT_API void deallocator(void *memory, int device) {                                           \
     DAVIT_ROUTINE(routine);                                                                        \
+    device = default_device::meant_by(device, __func__, routine.return_address());                 \
     deallocate(routine, memory, device);                                                           \
   }
-DAVIT_ALLOCATOR(omp_target_alloc, omp_target_free, DAVIT_MEMORY_DEVICE)
 DAVIT_ALLOCATOR(llvm_omp_target_alloc_device, llvm_omp_target_free_device, DAVIT_MEMORY_DEVICE)
 DAVIT_ALLOCATOR(llvm_omp_target_alloc_host, llvm_omp_target_free_host, DAVIT_MEMORY_HOST)
 DAVIT_ALLOCATOR(llvm_omp_target_alloc_shared, llvm_omp_target_free_shared, DAVIT_MEMORY_SHARED)

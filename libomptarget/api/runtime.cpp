@@ -1,15 +1,13 @@
 #include "libomptarget/api/runtime.h"
 
-#include "common/discovery/rank.h"
 #include "common/support/settings.h"
 #include "common/support/text.h"
+#include "libomptarget/api/ranks.h"
 #include "libomptarget/lifecycle/watchdog.h"
 #include "libomptarget/mapping/read_only.h"
 #include "libomptarget/observers/observers.h"
-#include "libomptarget/support/host_openmp.h"
 #include "libomptarget/support/source_text.h"
 
-#include <cstdlib>
 #include <shared_mutex>
 
 namespace davit {
@@ -45,6 +43,7 @@ Runtime &Runtime::create() {
     configure_log();
     for (const std::string &mistake : settings::mistakes())
       warn("%s", mistake.c_str());
+    spread_ranks_over_devices();
     return *new Runtime;
   }();
   instance_ = &runtime;
@@ -76,6 +75,7 @@ lifecycle::Hooks Runtime::hooks() {
           },
       .lock_for_fork = [] { get().registry.lock.lock(); },
       .unlock_after_fork = [] { get().registry.lock.unlock(); },
+      .carry_on_in_child = [] { return get().carry_on_in_child(); },
   };
 }
 
@@ -95,24 +95,19 @@ void Runtime::register_program(const BinaryDescriptor &binary) {
   if (policy != OffloadPolicy::Disabled && !fixed_)
     plugins_.load_for(formats);
   registry.add(program);
-  if (!fixed_)
-    spread_ranks_over_devices();
 }
 
-// The default must be right before the program first reads it, so this cannot wait for first use.
-// Numbers stay as they are, for programs that choose a device by rank themselves.
-void Runtime::spread_ranks_over_devices() {
-  const uint32_t rank = local_rank().value_or(0);
-  if (rank == 0 || std::getenv("OMP_DEFAULT_DEVICE") || devices().size() < 2)
-    return;
-  // Only among devices like the first: a rank on the CPU would hold up those on GPUs.
-  const auto alike = std::ranges::find_if(devices(), [&](const Device *device) {
-    return (device->info.flags ^ devices().front()->info.flags) & DAVIT_DEVICE_CPU;
-  });
-  const auto number = static_cast<int>(rank % (alike - devices().begin()));
-  DAVIT_DEBUG("local rank %u defaults to device %d", rank, number);
-  kmp_set_defaults(formatted("OMP_DEFAULT_DEVICE=%d", number).c_str());
-  omp_set_default_device(number);
+// A closed device holds nothing of the program's, so the host device or the host can do its work.
+bool Runtime::carry_on_in_child() {
+  const std::span<Device *const> devices = known_devices();
+  // A report would repeat what the parent has seen.
+  if (devices.empty() || events::active() || std::ranges::any_of(devices, &Device::opened))
+    return false;
+  for (Device *device : devices)
+    if (device->has_driver())
+      device->refuse_in_child();
+  plugins_.disown_drivers();
+  return true;
 }
 
 void Runtime::unregister_program(const BinaryDescriptor &binary) {

@@ -56,7 +56,7 @@ private:
   static Runtime &create();
   std::span<Device *const> discover();
   Result<OpenDevice *> open_and_load(Device &device);
-  void spread_ranks_over_devices();
+  bool carry_on_in_child();
   void run_destructors(Device &device);
   void release(Device &device);
   static lifecycle::Hooks hooks();

@@ -13,8 +13,7 @@ Device::Device(int device_number, const davit_plugin &table, uint32_t plugin_ind
 
 DriverLoadScope::Kind Device::load_scope() const {
   // What the host plugin loads is the user's code, whose destructors must run as usual.
-  return info.formats & DAVIT_CODE_HOST_ELF ? DriverLoadScope::Kind::None
-                                            : DriverLoadScope::Kind::Shared;
+  return has_driver() ? DriverLoadScope::Kind::Build : DriverLoadScope::Kind::None;
 }
 
 Result<OpenDevice *> Device::open_first() {
@@ -24,7 +23,10 @@ Result<OpenDevice *> Device::open_first() {
         if (const Status *refusal = refusal_.peek())
           return refusal->clone();
         DAVIT_DEBUG("init: opening %s", name.c_str());
-        const DriverLoadScope scope(load_scope());
+        if (has_driver() && !(plugin.flags & DAVIT_PLUGIN_THREADS_AVOID_LOADER))
+          lifecycle::always_lend_loader_lock();
+        const DriverLoadScope scope(has_driver() ? DriverLoadScope::Kind::Start
+                                                 : DriverLoadScope::Kind::None);
         davit_device *handle = nullptr;
         if (Status status = plugin.device_open(index, &handle); !status.ok()) {
           const auto remember = [&] { return Result(std::make_unique<Status>(status.clone())); };
@@ -39,6 +41,15 @@ Result<OpenDevice *> Device::open_first() {
   if (first)
     events::raise(&Observer::device_opens, *this);
   return device;
+}
+
+void Device::refuse_in_child() {
+  const auto refusal = [] {
+    return Result(std::make_unique<Status>(
+        failure("this process was forked after its parent had started the driver, which does not "
+                "work in such a child; fork before the first use, or exec a new program")));
+  };
+  refusal_.get(refusal).status().ignore();
 }
 
 void Device::close() {

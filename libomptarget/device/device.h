@@ -32,6 +32,9 @@ public:
   OpenDevice *opened() const { return open_.peek(); }
   /// True if its first opening failed. It is not tried again, since the host has taken its work.
   bool never_opened() const { return refusal_.peek(); }
+  /// For a closed device, whose driver does not work in this forked child.
+  void refuse_in_child();
+  bool has_driver() const { return !(info.formats & DAVIT_CODE_HOST_ELF); }
   /// The caller holds `in_use` alone, and has unloaded the images.
   void close();
 

@@ -16,7 +16,8 @@ namespace {
 constinit davit_host services{.size = sizeof(davit_host),
                               .trace = [](const char *line) { log_line("", "%s", line); },
                               .call_begins = watchdog::call_begins,
-                              .call_ends = watchdog::call_ends};
+                              .call_ends = watchdog::call_ends,
+                              .set_driver_variable = driver_calls::set_variable};
 
 /// Beside the real file of this library, wherever a link to it lies.
 std::string own_plugin_folder() {
@@ -30,6 +31,13 @@ std::string own_plugin_folder() {
 
 DriverLoadScope::Kind scope_for(const PluginFile &file, DriverLoadScope::Kind with_driver) {
   return file.formats == DAVIT_CODE_HOST_ELF ? DriverLoadScope::Kind::None : with_driver;
+}
+
+bool has_driver(const davit_plugin &table) { return table.formats != DAVIT_CODE_HOST_ELF; }
+
+/// Intel's GPU driver moves shared memory to the host in a handler for SIGSEGV.
+bool may_migrate_by_faults(const DeviceCandidate &device) {
+  return !device.is_cpu() && (device.info.formats & DAVIT_CODE_SPIRV);
 }
 
 Status check_usable(const davit_plugin &plugin, const DeviceCandidate &candidate,
@@ -68,14 +76,13 @@ void Plugins::load_for(uint32_t formats) {
     const auto open = [&]() -> Result<std::unique_ptr<Opened>> {
       DAVIT_DEBUG("init: loading plugin %s from %s", slot.file.name.c_str(),
                   slot.file.path.c_str());
-      const DriverLoadScope scope(scope_for(slot.file, DriverLoadScope::Kind::Exclusive));
+      DriverLoadScope scope(scope_for(slot.file, DriverLoadScope::Kind::Load));
       auto opened = std::make_unique<Opened>();
       Result<davit_plugin> table = open_plugin(slot.file);
       if (table.ok())
         opened->table = *table;
+      scope.include_loaded(opened->table.driver_symbols);
       opened->problem = table.ok() ? Status(table->load(&services)) : std::move(table).status();
-      if (opened->problem.ok() && opened->table.formats != DAVIT_CODE_HOST_ELF)
-        lifecycle::start_lending_loader_lock();
       return opened;
     };
     slot.opened.get(open).status().ignore();
@@ -87,12 +94,26 @@ Status Plugins::start(Slot &slot) {
   if (opened.problem.ok() && !slot.started) {
     DAVIT_DEBUG("init: starting plugin %s", slot.file.name.c_str());
     lifecycle::mark_first_use();
+    const davit_plugin &table = opened.table;
+    if (has_driver(table) && !(table.flags & DAVIT_PLUGIN_THREADS_AVOID_LOADER))
+      lifecycle::lend_loader_lock();
     const watchdog::DeviceScope scope(slot.file.name.c_str());
-    const DriverLoadScope loading(scope_for(slot.file, DriverLoadScope::Kind::Shared));
-    opened.problem = opened.table.init(&slot.device_count);
+    DriverLoadScope loading(scope_for(slot.file, DriverLoadScope::Kind::Start));
+    loading.include_loaded(table.driver_symbols);
+    driver_calls::guard_signals(/*except_faults=*/true);
+    uint32_t count = 0;
+    opened.problem = table.init(&count);
     slot.started = opened.problem.ok();
+    loading.include_loaded(table.driver_symbols);
+    for (uint32_t index = 0; slot.started && index < count; ++index) {
+      Found &found = slot.devices.emplace_back(
+          Found{{slot.file.name, index, {.size = sizeof(davit_device_info)}}});
+      found.problem = table.device_info(index, &found.candidate.info);
+      driver_handles_faults_ |= may_migrate_by_faults(found.candidate);
+    }
+    driver_calls::guard_signals(driver_handles_faults_);
   }
-  if (slot.started && slot.device_count == 0)
+  if (slot.started && slot.devices.empty())
     return failure(DAVIT_ERROR_NO_DRIVER, "its driver finds no device");
   return opened.problem.clone();
 }
@@ -123,10 +144,9 @@ Discovery Plugins::discover(std::span<const ProgramImage *const> images, uint64_
     if (const Status status = start(slot); !status.ok())
       note("plugin " + slot.file.name, status, !status.is(DAVIT_ERROR_NO_DRIVER));
     const davit_plugin &table = slot.opened.peek()->table;
-    for (uint32_t index = 0; slot.started && index < slot.device_count; ++index) {
-      DeviceCandidate candidate{slot.file.name, index, {.size = sizeof(davit_device_info)}};
-      if (const Status status = table.device_info(index, &candidate.info); !status.ok()) {
-        note(formatted("%s device %u", table.name, index), status, true);
+    for (const auto &[candidate, problem] : slot.devices) {
+      if (!problem.ok()) {
+        note(formatted("%s device %u", table.name, candidate.index), problem, true);
         continue;
       }
       seen.push_back(candidate);
@@ -162,6 +182,12 @@ Discovery Plugins::discover(std::span<const ProgramImage *const> images, uint64_
     for (const std::string &fault : faults)
       warn("%s", fault.c_str());
   return discovery;
+}
+
+void Plugins::disown_drivers() {
+  for (Slot &slot : slots_)
+    if (slot.started && has_driver(slot.opened.peek()->table))
+      slot.started = false;
 }
 
 void Plugins::deinit_all(std::span<Device *const> devices) {

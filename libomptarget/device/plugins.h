@@ -30,10 +30,16 @@ public:
   Discovery discover(std::span<const ProgramImage *const> images, uint64_t requirements);
   /// In reverse order. A plugin is left alone if a device of its is lost, and so still open.
   void deinit_all(std::span<Device *const> devices);
+  /// In a forked child: they are the parent's to stop.
+  void disown_drivers();
 
 private:
   struct Opened {
     davit_plugin table{};
+    Status problem;
+  };
+  struct Found {
+    DeviceCandidate candidate;
     Status problem;
   };
   struct Slot {
@@ -41,13 +47,14 @@ private:
     const PluginFile file;
     Lazy<Opened> opened;
     bool started = false;
-    uint32_t device_count = 0;
+    std::vector<Found> devices;
   };
 
-  static Status start(Slot &slot);
+  Status start(Slot &slot);
   static void stop(Slot &slot);
 
   std::unique_ptr<const DeviceSelection> selection_;
+  bool driver_handles_faults_ = false;
   bool selection_is_checked_ = false;
   std::string own_folder_;
   std::deque<Slot> slots_;

@@ -1,6 +1,7 @@
 #include "libomptarget/device/transfer.h"
 
 #include "libomptarget/lifecycle/watchdog.h"
+#include "libomptarget/support/cores.h"
 
 #include <algorithm>
 #include <array>
@@ -8,7 +9,6 @@
 #include <bit>
 #include <cstring>
 #include <emmintrin.h>
-#include <sched.h>
 
 namespace davit {
 namespace {
@@ -19,11 +19,6 @@ constexpr size_t kLargestChunk = size_t{4} << 20;
 /// Starting a thread costs about as much as copying a tenth of this.
 constexpr size_t kBytesPerLane = size_t{4} << 20;
 constexpr size_t kMostLanes = 8;
-
-size_t usable_cores() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
-}
 
 /// A memcpy for data that will not stay in the cache. Its stores do not first read the lines that
 /// they replace, which the C library arranges only for far more than a chunk.
@@ -160,7 +155,7 @@ Result<std::unique_ptr<CopyPipeline::Lane>> CopyPipeline::take_lane() {
 
 Status CopyPipeline::copy(davit_copy_kind kind, char *to, const char *from, size_t size) {
   const size_t count =
-      std::clamp<size_t>(size / kBytesPerLane, 1, std::min(kMostLanes, usable_cores()));
+      std::clamp<size_t>(size / kBytesPerLane, 1, std::min(kMostLanes, process_core_count()));
   const size_t chunk_bytes =
       std::clamp(std::bit_floor(size / (4 * count)), kSmallestChunk, kLargestChunk);
   std::vector<std::unique_ptr<Lane>> lanes;

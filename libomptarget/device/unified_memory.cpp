@@ -2,7 +2,7 @@
 
 #include "common/support/settings.h"
 #include "common/support/text.h"
-#include "libomptarget/process/exit_handlers.h"
+#include "libomptarget/process/driver_libraries.h"
 
 #include <cerrno>
 #include <cstdio>

@@ -3,6 +3,7 @@
 #include "libomptarget/images/loaded_image.h"
 
 #include "common/support/settings.h"
+#include "libomptarget/process/edits.h"
 #include "libomptarget/process/loaded_object.h"
 
 #include <algorithm>
@@ -164,7 +165,7 @@ public:
 private:
   // At exit the loader would run them before the destructors of libraries that still offload.
   void take_host_destructors() {
-    if (!is_host_ || entries_.kernels.empty())
+    if (!is_host_ || entries_.kernels.empty() || !edits::allowed(edits::Edit::LoadOrder))
       return;
     if (auto code = module_->variable(entries_.kernels.front().name); code.ok())
       if (const auto library = LoadedObject::containing(code->data());

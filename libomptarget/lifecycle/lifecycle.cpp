@@ -1,9 +1,12 @@
 #include "libomptarget/lifecycle/lifecycle.h"
 
+#include "common/support/settings.h"
 #include "libomptarget/lifecycle/watchdog.h"
+#include "libomptarget/process/edits.h"
 #include "libomptarget/process/exit_handlers.h"
 #include "libomptarget/process/libomp.h"
 #include "libomptarget/process/loaded_object.h"
+#include "libomptarget/support/cores.h"
 #include "libomptarget/support/log.h"
 
 #include <cstdlib>
@@ -14,7 +17,7 @@ namespace davit {
 namespace lifecycle {
 
 constinit std::atomic<State> detail::state = State::Unused;
-constinit std::atomic<bool> detail::lends_loader_lock = false;
+constinit std::atomic<uint32_t> detail::loader_lock_claims = 0;
 
 namespace {
 
@@ -28,6 +31,10 @@ constinit std::atomic<int> exit_status = EXIT_FAILURE;
 constinit std::atomic<bool> libomp_can_finalize = true;
 enum class Tool : uint8_t { Unknown, Absent, Attached };
 constinit std::atomic<Tool> tool = Tool::Unknown;
+/// The drivers that this process knows are its parent's.
+constinit std::atomic<bool> inherited_drivers = false;
+constinit std::atomic<bool> shuts_down_early = false;
+constinit std::atomic<bool> failing_thread_is_exiting = false;
 constinit thread_local bool locked_for_fork = false;
 
 void note_exit(int status, void * /*unused*/) {
@@ -35,18 +42,47 @@ void note_exit(int status, void * /*unused*/) {
   exiting_thread = &this_thread();
 }
 
-/// Holds a thread until the process ends, or ends the process if it seems to wait for this thread.
-[[noreturn]] void park(bool failed) {
-  this_thread().gate_depth = 0;
-  DAVIT_DEBUG("parking a thread that called while the process exits");
+[[noreturn]] void end_stalled_exit(bool failed) {
+  warn("the process is still exiting, and may be waiting for a thread whose offload call "
+       "cannot be carried out; ending it now. Join such threads before exit");
+  watchdog::end_process(failed ? EXIT_FAILURE : exit_status.load());
+}
+
+/// Ends the process if exit seems to wait for a thread that can never go on.
+[[noreturn]] void end_when_exit_stalls(bool failed) {
   // Teardown has limits of its own, so this one starts afresh after it.
   do {
     while (state == State::Closing)
       sleep_ns(watchdog::kTick);
   } while (watchdog::wait_until([] { return state == State::Closing; }));
-  warn("the process is still exiting, and may be waiting for a thread whose offload call "
-       "cannot be carried out; ending it now. Join such threads before exit");
-  watchdog::end_process(failed ? EXIT_FAILURE : exit_status.load());
+  end_stalled_exit(failed);
+}
+
+[[noreturn]] void park(bool failed) {
+  this_thread().gate_depth = 0;
+  DAVIT_DEBUG("parking a thread that called while the process exits");
+  end_when_exit_stalls(failed);
+}
+
+/// Since glibc 2.41 exit blocks for good if another thread is in it, and that thread may be waiting
+/// for this one. No handler of ours need have run yet, so only trying tells.
+void watch_own_exit() {
+  if (__libc_single_threaded)
+    return;
+  on_exit(
+      [](int, void *failing) {
+        if (failing == &this_thread())
+          failing_thread_is_exiting = true;
+      },
+      &this_thread());
+  const auto watch = [](void *) -> void * {
+    watchdog::wait_until([] { return failing_thread_is_exiting || state >= State::Closing; });
+    if (failing_thread_is_exiting)
+      return nullptr;
+    state >= State::Closing ? end_when_exit_stalls(true) : end_stalled_exit(true);
+  };
+  if (pthread_t thread{}; start_service_thread(thread, "davit-exit", watch, nullptr))
+    pthread_detach(thread);
 }
 
 void before_fork() {
@@ -61,26 +97,32 @@ void after_fork_in_parent() {
     core.unlock_after_fork();
 }
 
-void after_fork_in_child() {
-  after_fork_in_parent();
-  exiting_thread = nullptr;
-  for (ThreadRecord *thread = all_threads(); thread; thread = thread->next)
-    if (thread != &this_thread())
-      give_back(*thread);
-  if (!locked_for_fork || state != State::Unused)
-    state = State::ForkedChild;
-  // libomp does not notice that its helper threads are gone.
-  if (libomp::helpers_were_used()) {
-    libomp::stop_using_helpers();
-    libomp_can_finalize = false;
-  }
-}
-
 bool no_call_in_progress() {
   for (const ThreadRecord *thread = all_threads(); thread; thread = thread->next)
     if (thread->gate_depth != 0)
       return false;
   return true;
+}
+
+void after_fork_in_child() {
+  after_fork_in_parent();
+  // The other threads are frozen as they were. If none was in a call, none holds a lock of ours.
+  const bool was_idle = state == State::Running && no_call_in_progress();
+  exiting_thread = nullptr;
+  for (ThreadRecord *thread = all_threads(); thread; thread = thread->next)
+    if (thread != &this_thread())
+      give_back(*thread);
+  if (was_idle && core.carry_on_in_child()) {
+    inherited_drivers = true;
+    watchdog::forget_thread();
+  } else if (!locked_for_fork || state != State::Unused) {
+    state = State::ForkedChild;
+  }
+  // libomp does not notice that its helper threads are gone.
+  if (libomp::helpers_were_used()) {
+    libomp::stop_using_helpers();
+    libomp_can_finalize = false;
+  }
 }
 
 /// libomp crashes if a thread enters it after its finalizer. A tool needs that to run regardless.
@@ -111,9 +153,11 @@ void run_steps() {
     step.run();
   }
   this_thread().tears_down = false;
+  if (inherited_drivers)
+    return;
   DAVIT_DEBUG("shutdown: run the drivers' exit handlers");
   watchdog::note_progress("run the drivers' exit handlers");
-  run_held_exit_handlers();
+  exit_handlers::run_held();
 }
 
 /// Returns false if it had to leave things as they are.
@@ -137,7 +181,7 @@ bool tear_down() {
 #pragma clang diagnostic ignored "-Wglobal-constructors"
 [[gnu::destructor]] void shut_down() {
 #pragma clang diagnostic pop
-  if (!started)
+  if (!started || state == State::Closed)
     return;
   exiting_thread = &this_thread();
   if (state == State::ForkedChild) {
@@ -157,7 +201,7 @@ bool tear_down() {
     if (libomp_can_finalize && tool == Tool::Attached)
       wait_for_other_threads_to_sleep();
   }
-  if (!libomp_can_finalize)
+  if (!libomp_can_finalize && edits::allowed(edits::Edit::LibompFinalizer))
     libomp::skip_finalizer();
 }
 
@@ -165,10 +209,11 @@ bool tear_down() {
 
 void start(const Hooks &hooks) {
   // Outside the guard below, because it takes the loader's lock.
-  if (!started)
+  if (!started && edits::allowed(edits::Edit::LoaderLock))
     loader_lock::locate();
   static const bool once = [&] {
     core = hooks;
+    note_process_cores();
     pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
     on_exit(note_exit, nullptr);
     return started = true;
@@ -180,13 +225,53 @@ void note_registration(const void *address) {
   libomp::supervise_deferred_regions(address);
   // A host image depends on the program's libraries. If it is opened while exit is finalizing one
   // of those, glibc constructs that library again.
-  if (const auto object = LoadedObject::containing(address); object && *object->path())
-    object->drop_initializers();
+  if (const auto object = LoadedObject::containing(address);
+      object && *object->path() && edits::allowed(edits::Edit::LoadOrder) &&
+      !object->drop_initializers())
+    edits::report_missing(edits::Edit::LoadOrder);
 }
 
 void note_tool(bool attached) { tool = attached ? Tool::Attached : Tool::Absent; }
 
-void start_lending_loader_lock() { detail::lends_loader_lock = true; }
+void always_lend_loader_lock() {
+  if (!loader_lock::is_located())
+    edits::report_missing(edits::Edit::LoaderLock);
+  static constinit std::atomic<bool> claimed = false;
+  if (!claimed.exchange(true))
+    ++detail::loader_lock_claims;
+  lend_loader_lock();
+}
+
+void begin_loading() {
+  ++this_thread().loads_in_progress;
+  ++detail::loader_lock_claims;
+  // A thread that has the lock sees the claim before its next driver call. Let its present one end.
+  constexpr uint64_t kMillisecond = 1'000'000;
+  for (int waited = 0; waited < 50 && loader_lock::held_by_another_thread(); ++waited)
+    sleep_ns(kMillisecond);
+}
+
+void end_loading() {
+  --detail::loader_lock_claims;
+  --this_thread().loads_in_progress;
+}
+
+void shut_down_before_drivers() {
+  // Not until the call ends, since a first launch may register handlers as a build does.
+  if (settings::kHoldExitHandlers.enabled())
+    this_thread().renews_early_shutdown = shuts_down_early = true;
+}
+
+void detail::leave_last_gate(ThreadRecord &thread) {
+  loader_lock::take_back(std::exchange(thread.loader_locks_lent, 0));
+  if (std::exchange(thread.renews_early_shutdown, false))
+    on_exit(
+        [](int status, void *) {
+          note_exit(status, nullptr);
+          shut_down();
+        },
+        nullptr);
+}
 
 void lend_loader_lock() { this_thread().loader_locks_lent += loader_lock::lend(); }
 
@@ -215,6 +300,9 @@ void exit_with_failure() {
   // From inside an ELF destructor, exit does not resume the loader's list, which has shut_down.
   if (first == &self)
     on_exit([](int, void *) { state < State::Closing ? shut_down() : void(); }, nullptr);
+  // In case another thread is in exit already, and gets to the end first.
+  set_failing_status();
+  watch_own_exit();
   std::exit(EXIT_FAILURE);
 }
 
@@ -245,8 +333,11 @@ Gate::Entry Gate::arrive_late(uint32_t outer_depth, Purpose purpose) {
     return Entry::ShutDown;
   if (exiting_thread == &thread_) {
     if (!told.exchange(true))
-      warn("an offload call came after shutdown and was not carried out; link the library that "
-           "makes it with -fopenmp and an offload target, so that it is finalized in time");
+      warn("an offload call came after shutdown and was not carried out; %s",
+           shuts_down_early ? "Davit had to shut down early, as it could not hold back a driver's "
+                              "exit handlers (see davit-info)"
+                            : "link the library that makes it with -fopenmp and an offload target, "
+                              "so that it is finalized in time");
     return Entry::ShutDown;
   }
   park(false);

@@ -22,8 +22,9 @@ enum class State : uint8_t {
 
 namespace detail {
 extern constinit std::atomic<State> state;
-/// Set once a driver is loaded.
-extern constinit std::atomic<bool> lends_loader_lock;
+/// How many threads and open devices may need the loader's lock while an offload call waits.
+extern constinit std::atomic<uint32_t> loader_lock_claims;
+[[gnu::cold]] void leave_last_gate(ThreadRecord &thread);
 } // namespace detail
 
 /// The core's part in teardown, called in this order, and in fork.
@@ -32,9 +33,11 @@ struct Hooks {
   void (*run_device_destructors)();
   void (*flush_tools)();
   void (*release)();
-  /// Called only before first use: a child forked later never enters the core.
+  /// Called only before first use.
   void (*lock_for_fork)();
   void (*unlock_after_fork)();
+  /// In a child forked later, when no call was in progress. False if it cannot enter the core.
+  bool (*carry_on_in_child)();
 };
 
 /// Called at each image registration and at the first call of the API.
@@ -43,13 +46,22 @@ void start(const Hooks &hooks);
 void note_registration(const void *address);
 /// Called once it is known whether there is an OMPT tool, which only libomp's finalizer finalizes.
 void note_tool(bool attached);
-/// Called before a plugin's `init`. A child forked from here on cannot offload.
+/// Called before a plugin's `init`. A child forked from here on cannot use a driver.
 void mark_first_use();
-/// Called when a driver has been loaded. Drivers take the loader's lock on their own threads and
-/// under their own locks, so from here on no offload call keeps it.
-void start_lending_loader_lock();
+/// For a driver whose own threads take the loader's lock: from here on no offload call keeps it.
+void always_lend_loader_lock();
+/// Any driver may call dlopen under its own locks while it starts or builds. Between these two
+/// calls, other threads' offload calls do not keep the loader's lock.
+void begin_loading();
+void end_loading();
+/// For a driver whose exit handlers are not held back: teardown will come just before those.
+void shut_down_before_drivers();
 /// If this thread holds the loader's lock, other threads may have it until it leaves the Gate.
 void lend_loader_lock();
+inline void lend_loader_lock_if_claimed(ThreadRecord &thread) {
+  if (detail::loader_lock_claims > thread.loads_in_progress && thread.may_lend_loader_lock)
+    thread.loader_locks_lent += loader_lock::lend();
+}
 /// For a mutex whose holder may need the loader's lock. `Lock` is a unique_lock or a shared_lock.
 template <class Lock> Lock lock_without_loader(typename Lock::mutex_type &mutex) {
   Lock lock(mutex, std::try_to_lock);
@@ -95,14 +107,19 @@ public:
     thread_.gate_depth = depth + 1;
     if (lifecycle::detail::state > lifecycle::State::Running) [[unlikely]]
       entry_ = arrive_late(depth, purpose);
-    else if (lifecycle::detail::lends_loader_lock && depth == 0 && purpose == Purpose::Offload)
-      thread_.loader_locks_lent = loader_lock::lend();
+    if (depth == 0) {
+      thread_.may_lend_loader_lock = purpose == Purpose::Offload && entry_ == Entry::Open;
+      lifecycle::lend_loader_lock_if_claimed(thread_);
+    }
   }
   ~Gate() {
     const uint32_t depth = thread_.gate_depth.load(std::memory_order_relaxed) - 1;
     thread_.gate_depth.store(depth, std::memory_order_release);
-    if (thread_.loader_locks_lent != 0 && depth == 0) [[unlikely]]
-      loader_lock::take_back(std::exchange(thread_.loader_locks_lent, 0));
+    if (depth != 0)
+      return;
+    thread_.may_lend_loader_lock = false;
+    if (thread_.loader_locks_lent != 0 || thread_.renews_early_shutdown) [[unlikely]]
+      lifecycle::detail::leave_last_gate(thread_);
   }
   Gate(const Gate &) = delete;
   Gate &operator=(const Gate &) = delete;

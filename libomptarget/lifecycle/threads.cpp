@@ -1,9 +1,10 @@
 #include "libomptarget/lifecycle/threads.h"
 
 #include "common/support/files.h"
+#include "common/support/signals.h"
 #include "common/support/text.h"
+#include "libomptarget/support/cores.h"
 
-#include <csignal>
 #include <ctime>
 #include <dirent.h>
 
@@ -77,15 +78,9 @@ ThreadRecord *all_threads() { return newest; }
 
 bool start_service_thread(pthread_t &thread, const char *name, void *(*body)(void *),
                           void *argument) {
-  sigset_t blocked;
-  sigset_t before;
-  sigfillset(&blocked);
-  // Faults are the thread's own, and drivers and crash reporters handle them.
-  for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP})
-    sigdelset(&blocked, fault);
-  pthread_sigmask(SIG_SETMASK, &blocked, &before);
+  const BlockedSignals blocked;
+  const AllCores all_cores;
   const bool started = pthread_create(&thread, nullptr, body, argument) == 0;
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
   if (started)
     pthread_setname_np(thread, name);
   return started;

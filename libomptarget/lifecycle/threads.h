@@ -15,12 +15,16 @@ struct alignas(128) ThreadRecord {
   std::atomic<uint32_t> gate_depth = 0;
   uint32_t number = 0;
   bool tears_down = false; ///< The gate stays open for this thread.
+  bool may_lend_loader_lock = false;
+  bool renews_early_shutdown = false;
   uint32_t loader_locks_lent = 0;
+  uint32_t loads_in_progress = 0;
 
   std::atomic<const char *> device = nullptr;
   std::atomic<const char *> call = nullptr; ///< The driver call in progress.
   std::atomic<davit_call_kind> call_kind = DAVIT_CALL_PROMPT;
   std::atomic<uint64_t> calls_begun = 0;
+  std::atomic<bool> starts_driver = false;
   uint64_t call_start_ns = 0; ///< Only when calls are traced.
 
   /// The watchdog's notes, which it writes a few times a second at most.
@@ -40,7 +44,7 @@ inline ThreadRecord &this_thread() { return own_record ? *own_record : take_reco
 /// The head of a list that only grows, and only at its head.
 ThreadRecord *all_threads();
 
-/// Starts a thread that takes none of the program's signals.
+/// Starts a thread that takes none of the program's signals, and is not bound as its creator is.
 bool start_service_thread(pthread_t &thread, const char *name, void *(*body)(void *),
                           void *argument);
 

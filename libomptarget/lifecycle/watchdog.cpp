@@ -1,6 +1,7 @@
 #include "libomptarget/lifecycle/watchdog.h"
 
 #include "common/support/settings.h"
+#include "libomptarget/lifecycle/lifecycle.h"
 #include "libomptarget/process/libomp.h"
 #include "libomptarget/process/loader_lock.h"
 #include "libomptarget/support/log.h"
@@ -11,6 +12,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <ctime>
+#include <optional>
 #include <semaphore.h>
 #include <unistd.h>
 #include <utility>
@@ -25,13 +27,17 @@ constexpr uint64_t kSecond = 1'000'000'000;
 constexpr uint64_t kTicksPerSecond = kSecond / kTick;
 /// In timeouts: when a build is reported, and when a prompt call ends the program.
 constexpr uint64_t kBuildPatience = 15;
-constexpr uint64_t kPromptPatience = 3;
+constexpr uint64_t kPromptPatience = 10;
+/// The same for a prompt call by which a driver or a device starts. All of a node's ranks make
+/// those at once, with cold file systems and sleeping GPUs.
+constexpr uint64_t kStartPatience = 45;
 
 enum class Watcher : uint8_t { Forbidden, Allowed, Starting, Running };
 constinit std::atomic<Watcher> watcher = Watcher::Forbidden;
 constinit pthread_t watcher_thread{};
 constinit sem_t stop_request{};
 constinit std::atomic<const char *> current_step = nullptr;
+constinit std::optional<uint64_t> give_up_seconds;
 
 uint64_t timeout_seconds() {
   static const uint64_t seconds = std::min<uint64_t>(settings::kTimeout.number(), UINT32_MAX);
@@ -39,6 +45,13 @@ uint64_t timeout_seconds() {
 }
 
 uint64_t timeout_ticks() { return timeout_seconds() * kTicksPerSecond; }
+
+/// 0 for never.
+uint64_t ticks_to_give_up(const ThreadRecord &thread) {
+  if (give_up_seconds)
+    return *give_up_seconds * kTicksPerSecond;
+  return timeout_ticks() * (thread.starts_driver ? kStartPatience : kPromptPatience);
+}
 
 /// True if the semaphore was posted within one tick.
 bool posted_within_tick(sem_t &semaphore) {
@@ -81,9 +94,9 @@ void inspect(ThreadRecord &thread, bool device_is_busy) {
   if (ticks == timeout_ticks() * (kind == DAVIT_CALL_BUILDS ? kBuildPatience : 1))
     warn("the driver call %s on %s has not returned after %" PRIu64 " s", call, device_of(thread),
          ticks / kTicksPerSecond);
-  if (kind == DAVIT_CALL_PROMPT && ticks == timeout_ticks() * kPromptPatience && !current_step) {
+  if (kind == DAVIT_CALL_PROMPT && ticks == ticks_to_give_up(thread) && !current_step) {
     warn("giving up on the driver call %s on %s after %" PRIu64 " s; leave the device out with "
-         "DAVIT_DEVICES, or raise DAVIT_TIMEOUT if the driver is only slow",
+         "DAVIT_DEVICES, or raise DAVIT_GIVE_UP if the driver is only slow",
          call, device_of(thread), ticks / kTicksPerSecond);
     end_process(EXIT_FAILURE);
   }
@@ -129,6 +142,7 @@ void *watch(void * /*unused*/) {
 
 void call_begins(const char *call, davit_call_kind kind) {
   ThreadRecord &thread = lifecycle::this_thread();
+  lifecycle::lend_loader_lock_if_claimed(thread);
   thread.calls_begun.store(thread.calls_begun.load(std::memory_order_relaxed) + 1,
                            std::memory_order_relaxed);
   thread.call_kind.store(kind, std::memory_order_relaxed);
@@ -146,6 +160,8 @@ void call_ends(int64_t code) {
 }
 
 void allow_thread() {
+  if (settings::kGiveUp.is_set())
+    give_up_seconds = std::min<uint64_t>(settings::kGiveUp.number(), UINT32_MAX);
   if (has_limit())
     watcher = Watcher::Allowed;
 }
@@ -161,6 +177,8 @@ void stop() {
   sem_post(&stop_request);
   pthread_join(watcher_thread, nullptr);
 }
+
+void forget_thread() { watcher = Watcher::Forbidden; }
 
 bool has_limit() { return timeout_seconds() != 0; }
 

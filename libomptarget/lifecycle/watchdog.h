@@ -39,6 +39,8 @@ void allow_thread();
 /// Starts that thread, except for the host plugin while its dlopen need not wait for another's.
 void expect_loading(bool has_driver);
 void stop();
+/// In a forked child, which does not have it.
+void forget_thread();
 
 /// False if the user has set DAVIT_TIMEOUT to 0.
 bool has_limit();

@@ -1,43 +1,19 @@
-// Keeps drivers alive until teardown is over, by holding back their exit handlers and their ELF
-// destructors. docs/lifecycle.md says why and how. DAVIT_HOLD_EXIT_HANDLERS=off turns it off.
+// Keeps drivers alive until teardown is over, by holding back their exit handlers.
 #pragma once
 
-#include <cstdint>
-#include <vector>
+#include "libomptarget/process/exit_list.h"
 
-namespace davit {
+namespace davit::exit_handlers {
 
-/// Libraries that this thread loads within the scope are part of a driver.
-class ExitHandlerHold {
-public:
-  enum class Kind : uint8_t {
-    /// Around a plugin's `load` during registration, when no other thread can be loading.
-    Exclusive,
-    /// Other threads may be loading too, so only libraries seen to register a handler count.
-    Shared,
-    /// The plugin has no driver.
-    None
-  };
+/// Returns what to register in the handler's place: one that runs it when it is due, unless its
+/// library has turned out to be a driver's.
+exit_list::Handler hold(const exit_list::Handler &handler);
 
-  explicit ExitHandlerHold(Kind kind);
-  ~ExitHandlerHold();
-  ExitHandlerHold(const ExitHandlerHold &) = delete;
-  ExitHandlerHold &operator=(const ExitHandlerHold &) = delete;
+/// Holds those that drivers have registered directly. False if they cannot be had.
+bool hold_registered();
 
-  /// Notes that the library which holds `address` registered a handler on this thread.
-  void saw_handler_of(const void *address);
+/// The last step of teardown, with the drivers' ELF destructors. Handlers that exit reaches later
+/// run as usual.
+void run_held();
 
-private:
-  Kind kind_;
-  ExitHandlerHold *outer_;
-  std::vector<uintptr_t> loaded_before_;
-  std::vector<const void *> registrants_;
-};
-
-/// Whether the address is in a library that a driver has loaded.
-bool is_in_driver(const void *address);
-
-/// The last step of teardown. Handlers that exit reaches later run as usual.
-void run_held_exit_handlers();
-
-} // namespace davit
+} // namespace davit::exit_handlers

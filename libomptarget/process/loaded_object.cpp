@@ -1,7 +1,9 @@
 #include "libomptarget/process/loaded_object.h"
 
+#include <algorithm>
 #include <atomic>
 #include <cstring>
+#include <ranges>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -15,17 +17,57 @@ uint64_t value_of(const Elf64_Dyn *entry) {
   return __atomic_load_n(&entry->d_un.d_val, __ATOMIC_RELAXED);
 }
 
+/// The entries of a symbol table among which the name must be, by either kind of hash table.
+std::ranges::iota_view<size_t, size_t> table_range(std::string_view name, const uint32_t *gnu,
+                                                   const uint32_t *classic) {
+  if (!gnu || gnu[0] == 0)
+    return {0, classic ? classic[1] : 0};
+  uint32_t hash = 5381;
+  for (const unsigned char letter : name)
+    hash = (hash * 33) + letter;
+  const uint32_t *buckets = gnu + 4 + (size_t{2} * gnu[2]);
+  const uint32_t *chains = buckets + gnu[0];
+  const size_t first = buckets[hash % gnu[0]];
+  if (first == 0)
+    return {0, 0};
+  size_t last = first;
+  while (!(chains[last - gnu[1]] & 1))
+    ++last;
+  return {first, last + 1};
+}
+
 } // namespace
 
-std::vector<LoadedObject> LoadedObject::all() {
-  std::vector<LoadedObject> objects;
+void LoadedObject::with_all(const std::function<void(std::span<const LoadedObject>)> &visit) {
+  using Visit = std::remove_reference_t<decltype(visit)>;
+  // The outer call keeps the loader's list as it is.
   dl_iterate_phdr(
-      [](dl_phdr_info *info, size_t, void *list) {
-        static_cast<std::vector<LoadedObject> *>(list)->push_back(LoadedObject(*info));
-        return 0;
+      [](dl_phdr_info *, size_t, void *function) {
+        std::vector<LoadedObject> objects;
+        dl_iterate_phdr(
+            [](dl_phdr_info *info, size_t, void *list) {
+              static_cast<std::vector<LoadedObject> *>(list)->push_back(LoadedObject(*info));
+              return 0;
+            },
+            &objects);
+        (*static_cast<Visit *>(function))(objects);
+        return 1;
       },
-      &objects);
-  return objects;
+      const_cast<void *>(static_cast<const void *>(&visit)));
+}
+
+std::optional<LoadedObject> LoadedObject::first_to_define(const char *name) {
+  std::optional<LoadedObject> first;
+  with_all([&](std::span<const LoadedObject> objects) {
+    for (const LoadedObject &object : objects)
+      if (!first && object.definition(name))
+        first = object;
+  });
+  return first;
+}
+
+std::optional<LoadedObject> LoadedObject::c_library() {
+  return first_to_define("gnu_get_libc_version");
 }
 
 std::optional<LoadedObject> LoadedObject::containing(const void *address) {
@@ -93,15 +135,100 @@ bool LoadedObject::overwrite(uint64_t &word, uint64_t value) const {
   return true;
 }
 
-bool LoadedObject::redirect_symbol(const char *name, const void *replacement) const {
-  const char *names = table<const char>(DT_STRTAB);
-  auto *symbol = table<Elf64_Sym>(DT_SYMTAB);
-  while (std::strcmp(names + symbol->st_name, name) != 0)
-    ++symbol;
-  return overwrite(symbol->st_value, reinterpret_cast<uintptr_t>(replacement) - base_);
+const void *LoadedObject::address() const {
+  const auto first = std::ranges::find(segments_, uint32_t{PT_LOAD}, &Elf64_Phdr::p_type);
+  return first == segments_.end() ? nullptr : reinterpret_cast<void *>(base_ + first->p_vaddr);
 }
 
-void LoadedObject::redirect_imports(std::initializer_list<Redirection> redirections) const {
+/// One for each version of the name.
+std::vector<Elf64_Sym *> LoadedObject::symbols_named(const char *name) const {
+  const char *names = table<const char>(DT_STRTAB);
+  auto *symbols = table<Elf64_Sym>(DT_SYMTAB);
+  std::vector<Elf64_Sym *> found;
+  for (size_t i :
+       table_range(name, table<const uint32_t>(DT_GNU_HASH), table<const uint32_t>(DT_HASH)))
+    if (Elf64_Sym &symbol = symbols[i]; symbol.st_shndx != SHN_UNDEF &&
+                                        ELF64_ST_TYPE(symbol.st_info) == STT_FUNC &&
+                                        std::strcmp(names + symbol.st_name, name) == 0)
+      found.push_back(&symbol);
+  return found;
+}
+
+void *LoadedObject::definition(const char *name) const {
+  const std::vector<Elf64_Sym *> symbols = symbols_named(name);
+  return symbols.empty() ? nullptr : reinterpret_cast<void *>(base_ + symbols.front()->st_value);
+}
+
+bool LoadedObject::imports(const char *name) const {
+  const auto *gnu = table<const uint32_t>(DT_GNU_HASH);
+  const auto *classic = table<const uint32_t>(DT_HASH);
+  // Either table has a count there that covers the undefined symbols.
+  const uint32_t *header = gnu ? gnu : classic;
+  const char *names = table<const char>(DT_STRTAB);
+  return std::ranges::any_of(std::span(table<const Elf64_Sym>(DT_SYMTAB), header ? header[1] : 0),
+                             [&](const Elf64_Sym &symbol) {
+                               return symbol.st_shndx == SHN_UNDEF &&
+                                      std::strcmp(names + symbol.st_name, name) == 0;
+                             });
+}
+
+std::vector<std::string_view> LoadedObject::needed() const {
+  std::vector<std::string_view> libraries;
+  const char *names = table<const char>(DT_STRTAB);
+  for (const Elf64_Dyn *entry = dynamic_entry(DT_NEEDED); entry && entry->d_tag != DT_NULL; ++entry)
+    if (entry->d_tag == DT_NEEDED)
+      libraries.emplace_back(names + value_of(entry));
+  return libraries;
+}
+
+bool LoadedObject::needs(const LoadedObject &library) const {
+  const std::string_view path = library.path_;
+  const Elf64_Dyn *own_name = library.dynamic_entry(DT_SONAME);
+  return std::ranges::any_of(needed(), [&](std::string_view name) {
+    return name == path || name == path.substr(path.rfind('/') + 1) ||
+           (own_name && name == library.table<const char>(DT_STRTAB) + value_of(own_name));
+  });
+}
+
+bool LoadedObject::mentions(std::string_view text) const {
+  return std::ranges::any_of(segments_, [&](const Elf64_Phdr &segment) {
+    return segment.p_type == PT_LOAD && (segment.p_flags & (PF_R | PF_W)) == PF_R &&
+           memmem(reinterpret_cast<void *>(base_ + segment.p_vaddr), segment.p_filesz, text.data(),
+                  text.size());
+  });
+}
+
+std::span<uintptr_t> LoadedObject::initialised_variables() const {
+  // Those that are read-only after relocation come first, or in a segment of their own.
+  const Elf64_Phdr *data = nullptr;
+  uintptr_t start = 0;
+  for (const Elf64_Phdr &segment : segments_) {
+    if (segment.p_type == PT_LOAD && (segment.p_flags & PF_W))
+      data = &segment;
+    if (segment.p_type == PT_GNU_RELRO)
+      start = segment.p_vaddr + segment.p_memsz;
+  }
+  if (!data)
+    return {};
+  start = (std::max(start, data->p_vaddr) + sizeof start - 1) & -sizeof start;
+  const uintptr_t end = std::max(start, data->p_vaddr + data->p_filesz);
+  return {reinterpret_cast<uintptr_t *>(base_ + start), (end - start) / sizeof start};
+}
+
+bool LoadedObject::can_be_edited() const {
+  Elf64_Dyn *entry = dynamic_entry(DT_STRSZ);
+  return entry && overwrite(entry->d_un.d_val, value_of(entry));
+}
+
+bool LoadedObject::redirect_symbol(const char *name, const void *replacement) const {
+  const std::vector<Elf64_Sym *> symbols = symbols_named(name);
+  return !symbols.empty() && std::ranges::all_of(symbols, [&](Elf64_Sym *symbol) {
+    return overwrite(symbol->st_value, reinterpret_cast<uintptr_t>(replacement) - base_);
+  });
+}
+
+bool LoadedObject::redirect_imports(std::initializer_list<Redirection> redirections) const {
+  bool complete = true;
   const char *names = table<const char>(DT_STRTAB);
   const auto *symbols = table<const Elf64_Sym>(DT_SYMTAB);
   for (const auto &[start, size] : {std::pair(DT_JMPREL, DT_PLTRELSZ), {DT_RELA, DT_RELASZ}}) {
@@ -115,16 +242,17 @@ void LoadedObject::redirect_imports(std::initializer_list<Redirection> redirecti
         continue;
       for (const auto &[name, replacement] : redirections)
         if (std::strcmp(names + symbols[symbol].st_name, name) == 0)
-          overwrite(*reinterpret_cast<uint64_t *>(base_ + slot.r_offset),
-                    reinterpret_cast<uintptr_t>(replacement));
+          complete &= overwrite(*reinterpret_cast<uint64_t *>(base_ + slot.r_offset),
+                                reinterpret_cast<uintptr_t>(replacement));
     }
   }
+  return complete;
 }
 
-void LoadedObject::drop_initializers() const {
+bool LoadedObject::drop_initializers() const {
   // If they are running, the loader has read this already.
-  if (Elf64_Dyn *bytes = dynamic_entry(DT_INIT_ARRAYSZ))
-    overwrite(bytes->d_un.d_val, 0);
+  Elf64_Dyn *bytes = dynamic_entry(DT_INIT_ARRAYSZ);
+  return !bytes || overwrite(bytes->d_un.d_val, 0);
 }
 
 std::vector<LoadedObject::Finalizer> LoadedObject::take_finalizers() const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <initializer_list>
 #include <link.h>
 #include <optional>
@@ -20,24 +21,43 @@ public:
     const void *replacement;
   };
 
-  static std::vector<LoadedObject> all();
+  /// Shows `visit` all objects, in the order of their loading. None can go meanwhile, and `visit`
+  /// must not open or close any.
+  static void with_all(const std::function<void(std::span<const LoadedObject>)> &visit);
+  /// Where the name is looked up, if it is one of the C library's.
+  static std::optional<LoadedObject> first_to_define(const char *name);
+  static std::optional<LoadedObject> c_library();
   static std::optional<LoadedObject> containing(const void *address);
 
   const char *path() const { return path_; }
   uintptr_t base() const { return base_; }
+  /// One within the object.
+  const void *address() const;
   /// Loaded by a plugin from memory, not from a file.
   bool is_device_code() const { return std::string_view(path_).starts_with("/proc/"); }
   bool contains(const void *address) const;
 
-  /// Makes later lookups of `name`, which this object must define, give `replacement`.
+  /// The function that the object exports under this name, or null.
+  void *definition(const char *name) const;
+  bool imports(const char *name) const;
+  /// The names of the libraries that it is linked to.
+  std::vector<std::string_view> needed() const;
+  bool needs(const LoadedObject &library) const;
+  /// Whether the text is among its constants.
+  bool mentions(std::string_view text) const;
+  std::span<uintptr_t> initialised_variables() const;
+
+  /// False where the system forbids the edits below.
+  bool can_be_edited() const;
+  /// Makes later lookups of `name` give `replacement`. False if this object does not define it.
   bool redirect_symbol(const char *name, const void *replacement) const;
   /// Makes this object's own calls of these functions, if it has any, go to their replacements.
-  void redirect_imports(std::initializer_list<Redirection> redirections) const;
+  bool redirect_imports(std::initializer_list<Redirection> redirections) const;
   /// Keeps the loader from running the object's ELF destructors, and returns them in the order
   /// in which it would have.
   std::vector<Finalizer> take_finalizers() const;
   /// Keeps the loader from running the object's constructors a second time.
-  void drop_initializers() const;
+  bool drop_initializers() const;
 
 private:
   explicit LoadedObject(const dl_phdr_info &info)
@@ -45,6 +65,7 @@ private:
   const Elf64_Phdr *segment_at(const void *address, uint32_t type) const;
   Elf64_Dyn *dynamic_entry(int64_t tag) const;
   template <class T> T *table(int64_t tag) const;
+  std::vector<Elf64_Sym *> symbols_named(const char *name) const;
   bool overwrite(uint64_t &word, uint64_t value) const;
 
   const char *path_;

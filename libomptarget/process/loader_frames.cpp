@@ -6,20 +6,28 @@
 
 namespace davit {
 
-bool called_from_dynamic_loader() {
+bool called_from_loader_on_behalf_of(bool (*is_client)(const void *address)) {
   struct Search {
     std::optional<LoadedObject> loader;
+    bool (*is_client)(const void *);
+    bool seen_loader = false;
     bool found = false;
-  } search{LoadedObject::containing(reinterpret_cast<const void *>(_r_debug.r_brk))};
+  } search{LoadedObject::containing(reinterpret_cast<const void *>(_r_debug.r_brk)), is_client};
   if (search.loader)
     _Unwind_Backtrace(
         [](_Unwind_Context *frame, void *state) {
-          auto &[loader, found] = *static_cast<Search *>(state);
-          found = loader->contains(reinterpret_cast<const void *>(_Unwind_GetIP(frame)));
+          auto &[loader, is_client, seen_loader, found] = *static_cast<Search *>(state);
+          const auto *address = reinterpret_cast<const void *>(_Unwind_GetIP(frame));
+          seen_loader = seen_loader || loader->contains(address);
+          found = seen_loader && is_client(address);
           return found ? _URC_END_OF_STACK : _URC_NO_REASON;
         },
         &search);
   return search.found;
+}
+
+bool called_from_dynamic_loader() {
+  return called_from_loader_on_behalf_of([](const void *) { return true; });
 }
 
 } // namespace davit

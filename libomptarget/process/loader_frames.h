@@ -4,5 +4,7 @@ namespace davit {
 
 /// True in a constructor or destructor that dlopen, dlclose, start-up or exit is running.
 bool called_from_dynamic_loader();
+/// The same, if code at an address that `is_client` accepts has called the loader.
+bool called_from_loader_on_behalf_of(bool (*is_client)(const void *address));
 
 } // namespace davit

@@ -25,12 +25,12 @@ pthread_mutex_t &mutex_at(uint64_t &word) { return reinterpret_cast<pthread_mute
 
 // The lock has no symbol, but among the loader's variables it lies just before the one that
 // dl_iterate_phdr holds during its callback, which can be told by its owner.
-void locate() {
+bool locate() {
   void *variables = dlsym(RTLD_DEFAULT, "_rtld_global");
   Dl_info info{};
   void *symbol = nullptr;
   if (!variables || !dladdr1(variables, &info, &symbol, RTLD_DL_SYMENT) || !symbol)
-    return;
+    return false;
   constexpr size_t kMutexWords = sizeof(pthread_mutex_t) / sizeof(uint64_t);
   std::span words(static_cast<uint64_t *>(variables),
                   static_cast<Elf64_Sym *>(symbol)->st_size / sizeof(uint64_t));
@@ -44,7 +44,10 @@ void locate() {
         return 1;
       },
       &words);
+  return lock;
 }
+
+bool is_located() { return lock; }
 
 bool held_by_this_thread() {
   pthread_mutex_t *mutex = lock;

@@ -7,8 +7,9 @@
 
 namespace davit::loader_lock {
 
-/// Finds the lock. If this libc keeps it elsewhere, it is never seen to be held.
-void locate();
+/// Finds the lock. Until then, or if this libc keeps it elsewhere, it is never seen to be held.
+bool locate();
+bool is_located();
 bool held_by_this_thread();
 bool held_by_another_thread();
 /// The thread that holds the lock while another waits for it, or 0.

@@ -25,13 +25,11 @@ struct HostTask {
 extern "C" {
 int omp_get_cancellation();
 int omp_get_default_device();
-void omp_set_default_device(int device);
 int omp_get_max_teams();
 int omp_get_teams_thread_limit();
 void omp_set_num_threads(int count);
 int omp_pause_resource(int kind, int device);
 int omp_pause_resource_all(int kind);
-void kmp_set_defaults(const char *settings);
 int32_t __kmpc_global_thread_num(const Ident *location);
 HostTask *__kmpc_omp_task_alloc(const Ident *location, int32_t thread, int32_t flags,
                                 size_t task_bytes, size_t shared_bytes,

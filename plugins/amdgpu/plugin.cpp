@@ -13,6 +13,8 @@ Status load(const davit_host *host) {
   return api.load();
 }
 
+constexpr const char *kDriverSymbols[] = {"hsa_init", nullptr};
+
 constexpr davit_plugin kPlugin{.abi_version = DAVIT_PLUGIN_ABI_VERSION,
                                .size = sizeof(davit_plugin),
                                .name = "amdgpu",
@@ -45,7 +47,9 @@ constexpr davit_plugin kPlugin{.abi_version = DAVIT_PLUGIN_ABI_VERSION,
                                .event_wait = exported<event_wait>,
                                .event_times = exported<event_times>,
                                .event_release = exported<event_release>,
-                               .native_handles = exported<native_handles>};
+                               .native_handles = exported<native_handles>,
+                               .driver_symbols = kDriverSymbols,
+                               .flags = DAVIT_PLUGIN_THREADS_AVOID_LOADER};
 
 } // namespace
 } // namespace davit::amdgpu

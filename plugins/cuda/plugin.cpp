@@ -15,6 +15,9 @@ Status native_handles(davit_device *device, davit_queue *queue, davit_native_han
   return {};
 }
 
+/// The second is how the driver calls a tool, such as a profiler, that it has loaded.
+constexpr const char *kDriverSymbols[] = {"cuInit", "InitializeInjection", nullptr};
+
 constexpr davit_plugin kPlugin = {
     .abi_version = DAVIT_PLUGIN_ABI_VERSION,
     .size = sizeof(davit_plugin),
@@ -49,6 +52,8 @@ constexpr davit_plugin kPlugin = {
     .event_times = exported<event_times>,
     .event_release = exported<event_release>,
     .native_handles = exported<native_handles>,
+    .driver_symbols = kDriverSymbols,
+    .flags = DAVIT_PLUGIN_THREADS_AVOID_LOADER,
 };
 
 } // namespace

@@ -45,6 +45,7 @@ Result<Libomp::Controls> initial_controls(const Libomp &libomp) {
   if (!initial) [[unlikely]] {
     auto read = std::make_unique<Libomp::Controls>();
     DAVIT_TRY(run_on_own_thread(libomp.stack_bytes(), [&] { *read = libomp.controls(); }));
+    retire_idle_threads();
     if (const Libomp::Controls *none = nullptr; initial.compare_exchange_strong(none, read.get()))
       std::ignore = read.release();
   }

@@ -41,6 +41,7 @@ constexpr davit_plugin kTable{
     .event_wait = nothing_to_do,
     .event_times = exported<event_times>,
     .event_release = exported<event_release>,
+    .flags = DAVIT_PLUGIN_THREADS_AVOID_LOADER,
 };
 
 } // namespace

@@ -14,6 +14,9 @@ Status load(const davit_host *host) {
   return api.load();
 }
 
+/// The loader's, and that of each driver and layer.
+constexpr const char *kDriverSymbols[] = {"zeInit", "zeGetGlobalProcAddrTable", nullptr};
+
 constexpr davit_plugin kPlugin{.abi_version = DAVIT_PLUGIN_ABI_VERSION,
                                .size = sizeof(davit_plugin),
                                .name = "level_zero",
@@ -44,7 +47,9 @@ constexpr davit_plugin kPlugin{.abi_version = DAVIT_PLUGIN_ABI_VERSION,
                                .event_wait = exported<event_wait>,
                                .event_times = exported<event_times>,
                                .event_release = exported<event_release>,
-                               .native_handles = exported<native_handles>};
+                               .native_handles = exported<native_handles>,
+                               .driver_symbols = kDriverSymbols,
+                               .flags = DAVIT_PLUGIN_THREADS_AVOID_LOADER};
 
 } // namespace
 } // namespace davit::level_zero

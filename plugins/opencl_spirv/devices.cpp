@@ -3,11 +3,11 @@
 #include "common/formats/nvidia_code.h"
 #include "common/formats/spirv.h"
 #include "common/support/text.h"
+#include "plugins/opencl_spirv/pocl_cache.h"
 #include "plugins/opencl_spirv/vendors.h"
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <cstring>
 #include <vector>
 
@@ -219,12 +219,14 @@ Status load(const davit_host *host) {
   const DriverLibrary loader = DAVIT_UNWRAP(
       DriverLibrary::open({"libOpenCL.so.1", "libOpenCL.so"},
                           "install an OpenCL loader (package ocl-icd-libopencl1) and a driver"));
-  setenv(kIntelVectoriser, "False", /*replace=*/0);
+  set_driver_variable(kIntelVectoriser, "False");
   return api.bind(loader);
 }
 
 Status init(uint32_t *device_count) {
   descriptions().clear();
+  if (is_registered("pocl"))
+    find_pocl_a_cache();
   const std::vector<cl_platform_id> all_platforms = DAVIT_UNWRAP(platforms());
   std::vector<BrokenDriver> broken = broken_drivers();
   for (cl_platform_id platform : all_platforms) {
@@ -232,6 +234,10 @@ Status init(uint32_t *device_count) {
       broken.push_back({CL_TEXT(clGetPlatformInfo, platform, CL_PLATFORM_NAME),
                         "an OpenCL driver cannot list its devices: " + added.text()});
   }
+  if (descriptions().empty() && broken.empty() && is_registered("pocl"))
+    return failure(DAVIT_ERROR_NO_DRIVER,
+                   "no OpenCL driver has a device, although PoCL is registered; it needs a "
+                   "POCL_CACHE_DIR that can be written, and POCL_DEBUG=err makes it say more");
   if (descriptions().empty())
     return broken.empty()
                ? failure(DAVIT_ERROR_NO_DRIVER, "no OpenCL driver has a device; %s", kInstallDriver)

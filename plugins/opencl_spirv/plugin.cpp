@@ -23,6 +23,10 @@ Status native_handles(davit_device *device, davit_queue *queue, davit_native_han
   return {};
 }
 
+/// The loader's, each vendor's and each layer's.
+constexpr const char *kDriverSymbols[] = {"clGetExtensionFunctionAddress", "clIcdGetPlatformIDsKHR",
+                                          "clInitLayer", nullptr};
+
 constexpr davit_plugin kPlugin = {
     .abi_version = DAVIT_PLUGIN_ABI_VERSION,
     .size = sizeof(davit_plugin),
@@ -53,6 +57,7 @@ constexpr davit_plugin kPlugin = {
     .event_times = exported<event_times>,
     .event_release = exported<event_release>,
     .native_handles = exported<native_handles>,
+    .driver_symbols = kDriverSymbols,
 };
 
 } // namespace

@@ -4,6 +4,7 @@
 #include "common/support/files.h"
 #include "common/support/text.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <dirent.h>
 #include <dlfcn.h>
@@ -60,6 +61,12 @@ std::string remedy_for(const std::string &library, const std::string &reason) {
 }
 
 } // namespace
+
+bool is_registered(std::string_view name) {
+  return std::ranges::any_of(registered_libraries(), [&](const std::string &library) {
+    return library.find(name, library.rfind('/') + 1) != std::string::npos;
+  });
+}
 
 std::vector<BrokenDriver> broken_drivers() {
   std::vector<BrokenDriver> broken;

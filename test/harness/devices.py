@@ -105,6 +105,8 @@ def machine_features() -> set[str]:
         features.add("has-compiler")
     if Path("/opt/rocm").exists():
         features.add("has-rocm")
+    if Path(os.environ.get("CUDA_PATH", "/usr/local/cuda"), "lib64/libcublas.so").exists():
+        features.add("has-cuda-toolkit")
     if os.geteuid() == 0:
         features.add("root")
     return features

@@ -22,6 +22,11 @@
 // RUN: %if host %{ scenario "a parked thread is joined" joined %}
 // RUN: failing() { ends 1 %exe failing && printed PASS && said 'may be waiting for a thread'; }
 // RUN: %if host %{ scenario "a failing thread is joined" failing %}
+// Since glibc 2.41 a second caller of exit blocks, as it does here with this library.
+// BUILD: clang -Wall -O1 -fPIC -shared %S/exit_lock.lib.c -o lock.so
+// RUN: locked() { ends 1 env LD_PRELOAD="${SANITIZER_RUNTIME-} %out/lock.so" %exe failing-unseen && \
+// RUN:   printed PASS && said 'may be waiting for a thread'; }
+// RUN: %if host %{ scenario "a failing thread cannot enter exit" locked %}
 // RUN: late() { leaves late && said 'an offload call came after shutdown'; }
 // RUN: %if host %{ scenario "a call after shutdown" late %}
 //
@@ -112,6 +117,9 @@ int main(int argc, char **argv) {
   } else if (SCENARIO("failing")) {
     atexit(join_failing_thread);
     fail(NULL);
+  } else if (SCENARIO("failing-unseen")) {
+    atexit(join_failing_thread);
+    exit(0);
   } else if (SCENARIO("late")) {
     called_at_exit = allocate;
   } else if (SCENARIO("newcomer")) {

@@ -30,11 +30,15 @@
 // RUN: export TSAN_OPTIONS="${TSAN_OPTIONS-} report_thread_leaks=0" # It ends before it joins.
 // A real GPU can take over a second just to make a context.
 // RUN: export DAVIT_TIMEOUT=%if real-gpu %{2%} %else %{1%}
-// RUN: e() { HOSTILE_FAULT=hang:$(creates_queue):1 ends 1 %exe copies && \
+// RUN: e() { DAVIT_GIVE_UP=$((3 * DAVIT_TIMEOUT)) HOSTILE_FAULT=hang:$(creates_queue):1 ends 1 %exe copies && \
 // RUN:   said "driver call $(creates_queue).* on device [01] .* has not returned after $DAVIT_TIMEOUT s" && \
 // RUN:   printed started; }
 // cuStreamCreate can wait for a long kernel, so there it gets only a late warning.
 // RUN: %if !cuda %{ scenario "e: creating a queue blocks" hostile e %}
+//
+// A driver that is slow to start gets a warning, and far more time than any other call.
+// RUN: slow() { HOSTILE_FAULT=hang:init:1 ends 124 timeout 12 %exe list && said 'init .*not returned'; }
+// RUN: %if host && libomp19 && !checked %{ scenario "a slow start" hostile slow %}
 //
 // CHECK:      first use
 // CHECK:      shutdown: close the gate

@@ -7,7 +7,8 @@
 // RUN: sweep fail %if host %{ 100 %} %else %{ 16 %} %exe
 // A lost device is left as it is, which Level Zero's leak checker would count against the run.
 // RUN: ZEL_ENABLE_BASIC_LEAK_CHECKER=0 sweep lose %if host %{ 100 %} %else %{ 6 %} %exe
-// RUN: DAVIT_TIMEOUT=%if host %{1%} %else %{2%} sweep hang 8 %exe
+// RUN: DAVIT_TIMEOUT=%if host %{1%} %else %{2%} DAVIT_GIVE_UP=%if host %{3%} %else %{6%} \
+// RUN:   sweep hang 8 %exe
 #include "Inputs/offload.h"
 
 static int counter = 5;

@@ -1,4 +1,4 @@
-add_executable(davit-info binary.cpp main.cpp report.cpp survey.cpp)
+add_executable(davit-info binary.cpp main.cpp process_edits.cpp report.cpp survey.cpp)
 davit_code(davit-info)
 target_link_libraries(davit-info PRIVATE davit_common)
 target_compile_definitions(davit-info PRIVATE DAVIT_VERSION="${PROJECT_VERSION}")

@@ -80,8 +80,16 @@ int run(std::span<char *> arguments) {
   if (!embedded.ok())
     return fail(std::move(embedded).status().within(program).text());
 
-  const Survey survey(std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() /
-                      "lib/davit");
+  const std::filesystem::path lib =
+      std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib";
+  Survey survey(lib / "davit");
+  std::vector<ProcessEditReport> edits;
+  if (form == "--json" || (form.empty() && !program)) {
+    if (Result<std::vector<ProcessEditReport>> probed = probe_process_edits(lib); probed.ok())
+      edits = *probed;
+    else
+      survey.mistakes.push_back(probed.status().text());
+  }
   for (const std::string &mistake : survey.mistakes)
     std::fprintf(stderr, "davit-info: warning: %s\n", mistake.c_str());
   std::vector<ImageFacts> images;
@@ -91,11 +99,11 @@ int run(std::span<char *> arguments) {
   if (form == "--archs")
     print_archs(survey);
   else if (form == "--json")
-    print_json(survey, images);
+    print_json(survey, edits, images);
   else if (program)
     print_images(survey, images);
   else
-    print_machine(survey);
+    print_machine(survey, edits);
   // A driver may crash on its way out.
   std::fflush(stdout);
 

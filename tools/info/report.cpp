@@ -6,6 +6,7 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <gnu/libc-version.h>
 #include <nlohmann/json.hpp>
 
 namespace davit {
@@ -78,6 +79,21 @@ void print_device(const DeviceFacts &device) {
   row("OpenMP's uid", device.candidate.uid());
 }
 
+const char *state_of(const ProcessEditReport &edit) {
+  using enum ProcessEditReport::State;
+  return edit.state == Works ? "on" : edit.state == TurnedOff ? "off" : "fails";
+}
+
+void print_edits(std::span<const ProcessEditReport> edits) {
+  if (!edits.empty())
+    std::printf("\nEdits of a program's process, made only when needed (glibc %s)\n",
+                gnu_get_libc_version());
+  for (const ProcessEditReport &edit : edits)
+    row(edit.name, edit.state == ProcessEditReport::State::Works
+                       ? formatted("on, to %s", edit.purpose)
+                       : formatted("%s: %s", state_of(edit), edit.loss));
+}
+
 Json text_or_null(std::string_view text) { return text.empty() ? Json() : Json(text); }
 
 Json plugin_json(const PluginFacts &plugin) {
@@ -125,7 +141,7 @@ Json image_json(const Survey &survey, const ImageFacts &image) {
 
 } // namespace
 
-void print_machine(const Survey &survey) {
+void print_machine(const Survey &survey, std::span<const ProcessEditReport> edits) {
   std::puts("Davit " DAVIT_VERSION "\n\nPlugins");
   for (const PluginFacts &plugin : survey.plugins)
     row(plugin.file.name, !plugin.problem.empty() ? plugin.problem
@@ -135,6 +151,8 @@ void print_machine(const Survey &survey) {
     print_device(device);
   if (survey.devices.empty() || !survey.devices.front().number)
     std::puts("\nNo device can be used.");
+
+  print_edits(edits);
 
   const char *heading = "\nSettings\n";
   for (const Setting &setting : settings::all())
@@ -164,12 +182,16 @@ void print_images(const Survey &survey, std::span<const ImageFacts> images) {
   }
 }
 
-void print_json(const Survey &survey, std::span<const ImageFacts> images) {
-  Json report{{"version", DAVIT_VERSION},
-              {"plugins", Json::array()},
-              {"devices", Json::array()},
-              {"images", Json::array()},
-              {"mistakes", survey.mistakes}};
+void print_json(const Survey &survey, std::span<const ProcessEditReport> edits,
+                std::span<const ImageFacts> images) {
+  Json report{{"version", DAVIT_VERSION},       {"plugins", Json::array()},
+              {"devices", Json::array()},       {"images", Json::array()},
+              {"process_edits", Json::array()}, {"mistakes", survey.mistakes}};
+  for (const ProcessEditReport &edit : edits)
+    report["process_edits"].push_back({{"name", edit.name},
+                                       {"state", state_of(edit)},
+                                       {"purpose", edit.purpose},
+                                       {"without_it", edit.loss}});
   for (const PluginFacts &plugin : survey.plugins)
     report["plugins"].push_back(plugin_json(plugin));
   for (const DeviceFacts &device : survey.devices)

@@ -35,7 +35,7 @@ const davit_host *host_services() {
           [](const char *call, davit_call_kind /*kind*/) {
             call_in_progress = call;
             std::signal(SIGALRM, report_stuck_call);
-            alarm(settings::kTimeout.number());
+            alarm(std::min<uint64_t>(settings::kTimeout.number(), UINT32_MAX));
           },
       .call_ends = [](int64_t /*code*/) { alarm(0); }};
   return &services;

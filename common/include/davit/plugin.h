@@ -67,6 +67,9 @@ typedef struct davit_host {
    * literal. Pairs do not nest. */
   void (*call_begins)(const char *call, davit_call_kind kind);
   void (*call_ends)(int64_t code);
+  /* Optional. The driver will find this value in the environment, unless the user has set one. The
+   * program and its children will not. */
+  void (*set_driver_variable)(const char *name, const char *value);
 } davit_host;
 
 typedef enum davit_code_format {
@@ -161,6 +164,12 @@ typedef struct davit_native_handles {
   void *queue;
 } davit_native_handles;
 
+typedef enum davit_plugin_flags {
+  /* No call waits for a thread of the driver's that needs the dynamic loader, as it does to dlopen
+   * or to make a thread-local object. */
+  DAVIT_PLUGIN_THREADS_AVOID_LOADER = 1 << 0
+} davit_plugin_flags;
+
 /* Entries marked optional may be NULL. */
 typedef struct davit_plugin {
   uint32_t abi_version;
@@ -231,6 +240,11 @@ typedef struct davit_plugin {
   /* Optional. `queue` may be NULL. */
   davit_error *(*native_handles)(davit_device *device, davit_queue *queue,
                                  davit_native_handles *handles);
+
+  /* Optional: names, ending with NULL, that only the driver's libraries export. By these a driver
+   * is recognised, and kept alive until deinit, if the program has loaded it first. */
+  const char *const *driver_symbols;
+  uint32_t flags; /* davit_plugin_flags */
 } davit_plugin;
 
 /* The one exported symbol. It has no side effects, and the table lives as long as the process. */

@@ -5,7 +5,7 @@ davit_code(davit-plugin-hostile)
 target_compile_options(davit-plugin-hostile PRIVATE -fno-sanitize=function)
 target_link_libraries(davit-plugin-hostile PRIVATE davit_common)
 target_link_options(davit-plugin-hostile PRIVATE -static-libstdc++ -static-libgcc
-  LINKER:--version-script=${PROJECT_SOURCE_DIR}/common/plugin_sdk/plugin.map,-fini=hostile_fini)
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,-fini=hostile_fini)
 set_target_properties(davit-plugin-hostile PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 

@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <map>
 #include <mutex>
 #include <set>
@@ -95,6 +96,7 @@ void wrap_devices(davit_plugin &table) {
   };
   table.init = [](uint32_t *count) {
     make_static_at_init();
+    [[maybe_unused]] static const int device_file = open("/dev/null", O_RDWR | O_CLOEXEC);
     davit_error *error = checked("init", OnFault::Skip, [&] { return real.init(count); });
     if (!error)
       created(&driver, nullptr, "init");
@@ -202,6 +204,14 @@ void wrap_queues(davit_plugin &table) {
   };
 }
 
+const char *const *with_own_symbol(const char *const *symbols) {
+  static auto &all = *new std::vector<const char *>{"hostile_start"};
+  for (; symbols && *symbols; ++symbols)
+    all.push_back(*symbols);
+  all.push_back(nullptr);
+  return all.data();
+}
+
 davit_plugin wrapped_plugin() {
   const char *path = std::getenv("HOSTILE_PLUGIN");
   void *library = path ? dlopen(path, RTLD_NOW | RTLD_LOCAL) : nullptr;
@@ -214,6 +224,7 @@ davit_plugin wrapped_plugin() {
     copies = davit::parse_number(count).value_or(0);
   davit_plugin table = real;
   table.name = "hostile";
+  table.driver_symbols = with_own_symbol(real.driver_symbols);
   wrap_devices(table);
   wrap_modules(table);
   wrap_queues(table);
@@ -224,6 +235,12 @@ davit_plugin wrapped_plugin() {
 
 } // namespace
 } // namespace hostile
+
+/// By this a program starts the layer itself, as a vendor's library starts a driver.
+extern "C" int hostile_start() {
+  hostile::make_static_at_init();
+  return 0;
+}
 
 const davit_plugin *davit_get_plugin() {
   static const davit_plugin table = hostile::wrapped_plugin();

@@ -58,6 +58,15 @@ hostile() {
 # releases_all COMMAND…: under the hostile layer, which finds nothing left at exit.
 releases_all() { hostile "$@" && said 'hostile: [0-9]+ calls, nothing leaked'; }
 
+driver_library() {
+  case $plugin in
+  opencl_spirv) echo libOpenCL.so.1 ;;
+  level_zero) echo libze_loader.so.1 ;;
+  amdgpu) echo libhsa-runtime64.so.1 ;;
+  cuda) echo libcuda.so.1 ;;
+  esac
+}
+
 creates_queue() {
   case $plugin in
   opencl_spirv) echo clCreateCommandQueue ;;
