@@ -18,6 +18,7 @@
   REQUIRED(clSVMAlloc) REQUIRED(clSVMFree) REQUIRED(clEnqueueSVMMemcpy)                            \
   REQUIRED(clEnqueueSVMMemFill) REQUIRED(clCreateBuffer) REQUIRED(clReleaseMemObject)              \
   REQUIRED(clEnqueueMapBuffer) REQUIRED(clEnqueueUnmapMemObject)                                   \
+  REQUIRED(clCreateProgramWithSource)                                                              \
   REQUIRED(clCreateProgramWithBinary) OPTIONAL(clCreateProgramWithIL) REQUIRED(clBuildProgram)     \
   REQUIRED(clGetProgramInfo) REQUIRED(clGetProgramBuildInfo) REQUIRED(clReleaseProgram)            \
   REQUIRED(clCreateKernel) REQUIRED(clGetKernelWorkGroupInfo) REQUIRED(clSetKernelArg)             \

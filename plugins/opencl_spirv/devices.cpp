@@ -3,6 +3,7 @@
 #include "common/formats/nvidia_code.h"
 #include "common/formats/spirv.h"
 #include "common/support/text.h"
+#include "plugins/opencl_spirv/intel_vectoriser.h"
 #include "plugins/opencl_spirv/pocl_cache.h"
 #include "plugins/opencl_spirv/vendors.h"
 
@@ -219,7 +220,7 @@ Status load(const davit_host *host) {
   const DriverLibrary loader = DAVIT_UNWRAP(
       DriverLibrary::open({"libOpenCL.so.1", "libOpenCL.so"},
                           "install an OpenCL loader (package ocl-icd-libopencl1) and a driver"));
-  set_driver_variable(kIntelVectoriser, "False");
+  turn_off_intel_vectoriser();
   return api.bind(loader);
 }
 
@@ -296,6 +297,9 @@ Status device_open(uint32_t index, davit_device **device) {
     device_close(opened).ignore();
     return status;
   }
+  opened->must_not_optimise =
+      (description.info.flags & DAVIT_DEVICE_CPU) &&
+      intel_vectoriser_is_stuck_on(description.platform, description.id, context);
   *device = opened;
   trace("%s uses %s", description.name.c_str(),
         description.has_usm ? "unified shared memory" : "shared virtual memory");

@@ -27,10 +27,6 @@ struct Description {
   uint32_t sm = 0;            ///< NVIDIA's compute capability, such as 90.
 };
 
-/// The loop vectoriser of Intel's CPU runtime gives wrong last values and reorders sums, and only
-/// this variable turns it off.
-inline constexpr const char *kIntelVectoriser = "CL_CONFIG_USE_VECTORIZER";
-
 Status load(const davit_host *host);
 Status init(uint32_t *device_count);
 Status deinit();
@@ -46,5 +42,6 @@ Status accepts(const Description &device, const davit_code &code);
 struct davit_device {
   const davit::opencl::Description &description;
   cl_context context;
+  bool must_not_optimise = false;
   davit::opencl::Memory memory{description, context};
 };

@@ -3,13 +3,17 @@
 #include "common/plugin_sdk/kernel_cache.h"
 #include "common/support/files.h"
 #include "common/support/text.h"
+#include "plugins/opencl_spirv/intel_vectoriser.h"
 
 #include <cstdlib>
 
 namespace davit::opencl {
 namespace {
 
-const char *build_options(const Description &device) {
+const char *build_options(const davit_device &opened) {
+  const Description &device = opened.description;
+  if (opened.must_not_optimise)
+    return "-cl-std=CL2.0 -cl-opt-disable";
   if (device.lifts_allocation_limit)
     return "-cl-intel-greater-than-4GB-buffer-required";
   // Without a version, Intel's CPU driver finds no atomics for generic pointers. PoCL refuses it.
@@ -28,10 +32,11 @@ std::string processor_features() {
 }
 
 /// Releases the program if it does not build.
-Status build(const Description &device, cl_program program) {
+Status build(const davit_device &opened, cl_program program) {
+  const Description &device = opened.description;
   const char *const call = "clBuildProgram";
   const cl_int code = call_driver(call, DAVIT_CALL_BUILDS, api.clBuildProgram, program, 1,
-                                  &device.id, build_options(device), nullptr, nullptr);
+                                  &device.id, build_options(opened), nullptr, nullptr);
   if (code == CL_SUCCESS)
     return {};
   const std::string log = CL_TEXT(clGetProgramBuildInfo, program, device.id, CL_PROGRAM_BUILD_LOG);
@@ -49,7 +54,7 @@ Status build_binary(const davit_device &device, std::string_view binary, cl_prog
   const auto *bytes = reinterpret_cast<const unsigned char *>(binary.data());
   DAVIT_TRY(CL_CREATE(program, BUILDS, clCreateProgramWithBinary, device.context, 1,
                       &device.description.id, &size, &bytes, nullptr));
-  return build(device.description, program);
+  return build(device, program);
 }
 
 /// Empty if the driver will not say.
@@ -72,7 +77,7 @@ Status build_spirv(const davit_device &device, std::string_view spirv, cl_progra
                              CL_TEXT(clGetDeviceInfo, description.id, CL_DEVICE_VERSION),
                              CL_TEXT(clGetPlatformInfo, description.platform, CL_PLATFORM_VERSION),
                              description.info.flags & DAVIT_DEVICE_CPU ? processor_features() : "",
-                             build_options(description), vectoriser ? vectoriser : ""});
+                             build_options(device), vectoriser ? vectoriser : ""});
   const KernelCache cache;
   return cache.load_or_build(
       key, [&](std::string_view binary) { return build_binary(device, binary, program); },
@@ -80,7 +85,7 @@ Status build_spirv(const davit_device &device, std::string_view spirv, cl_progra
         DAVIT_TRY(created(program, "clCreateProgramWithIL", DAVIT_CALL_BUILDS,
                           description.create_program_with_il, device.context, spirv.data(),
                           spirv.size()));
-        DAVIT_TRY(build(description, program));
+        DAVIT_TRY(build(device, program));
         // PoCL compiles every kernel a second time to answer this.
         return cache.folder().empty() ? std::string() : binary_of(program);
       });

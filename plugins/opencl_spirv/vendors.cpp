@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <dirent.h>
 #include <dlfcn.h>
+#include <link.h>
 #include <unistd.h>
 
 namespace davit::opencl {
@@ -20,6 +21,10 @@ std::string variable(const char *name) {
 
 std::string first_line(const std::string &path) {
   return std::string(trimmed(split(read_small_file(path), '\n').front()));
+}
+
+bool is_named(std::string_view path, std::string_view name) {
+  return path.find(name, path.rfind('/') + 1) != std::string_view::npos;
 }
 
 /// As the Khronos and ocl-icd loaders find them.
@@ -63,9 +68,15 @@ std::string remedy_for(const std::string &library, const std::string &reason) {
 } // namespace
 
 bool is_registered(std::string_view name) {
-  return std::ranges::any_of(registered_libraries(), [&](const std::string &library) {
-    return library.find(name, library.rfind('/') + 1) != std::string::npos;
-  });
+  return std::ranges::any_of(registered_libraries(),
+                             [&](const std::string &library) { return is_named(library, name); });
+}
+
+bool is_loaded(std::string_view name) {
+  const auto matches = [](dl_phdr_info *library, size_t, void *wanted) -> int {
+    return is_named(library->dlpi_name, *static_cast<std::string_view *>(wanted));
+  };
+  return dl_iterate_phdr(matches, &name) != 0;
 }
 
 std::vector<BrokenDriver> broken_drivers() {

@@ -5,6 +5,8 @@
 // DEVICES: !pocl-gpu-shape && !intel-cpu-gpu-shape && !host-checked
 // TIMEOUT: 7200
 // BUILD: %cc -O1 -fPIC -shared %S/driver_first.lib.c -o libwork.so
+// BUILD: %cc -O2 -fPIC -shared -Dmain=first_kernel %root/test/offload/device/last_values.c \
+// BUILD:   -Wl,--defsym,second_kernel=first_kernel -o libloops.so
 // BUILD: clang -Wall -O1 -fPIC -shared -DAT_LOAD %s -o tool.so
 // BUILD: plain() { clang -Wall -O1 %s -L. -Wl,--no-as-needed,-rpath,'$ORIGIN' -o "$@"; }
 // BUILD: plain opens-both && plain links-davit -lwork && mkdir -p empty
@@ -17,6 +19,8 @@
 // RUN: real() { scenario "$*" succeeds %out/"$@"; }
 // RUN: %if !host %{ real opens-both && real links-$DRIVER at-exit && real links-davit at-exit && \
 // RUN:   real links-davit-and-$DRIVER && LD_PRELOAD=%out/tool.so real links-davit %}
+// Intel's CPU runtime has by then chosen its faulty vectoriser.
+// RUN: %if intel-cpu %{ WORK=%out/libloops.so real opens-both && not grep FAIL out %}
 //
 // The hostile layer dies in its first handler, on any device, and counts the real driver's objects.
 // RUN: export SECOND_DRIVER=$layers/libdavit-plugin-hostile.so

@@ -46,6 +46,7 @@ constexpr Rule kRules[] = {
     {"clCreateCommandQueue", Returns, "queue", 4},    {"clReleaseCommandQueue", Releases, "queue"},
     {"clCreateProgramWithIL", Returns, "program", 4}, {"clReleaseProgram", Releases, "program"},
     {"clCreateProgramWithBinary", Returns, "program", 7},
+    {"clCreateProgramWithSource", Returns, "program", 5},
     {"clCreateKernel", Returns, "kernel", 3},         {"clReleaseKernel", Releases, "kernel"},
     {"clCloneKernel", Returns, "kernel", 2},
     {"clSVMAlloc", Returns, "memory"},                {"clSVMFree", Releases, "memory"},
