@@ -33,7 +33,8 @@ enum class LaunchValue : uint32_t {
   WorkspaceThreadBytes = 19,
   StackBytes = 20,       ///< How many of a thread's bytes are its stack.
   LeaderStackBytes = 21, ///< How many more the stack of a team's first thread has.
-  TargetVariables = 22   ///< Uninitialised memory that all teams of the launch share.
+  TargetVariables = 22,  ///< Uninitialised memory that all teams of the launch share.
+  OutputOverflow = 23    ///< An OverflowRing for what does not fit in Output, or 0.
 };
 
 /// Of Scratch, of TargetVariables and of each block in Workspace.

@@ -25,7 +25,7 @@ struct FailureReport {
   char message[kTextBytes], file[kTextBytes], function[kTextBytes];
 };
 
-enum class OutputStream : uint16_t { Output = 0, Error = 1 };
+enum class OutputStream : uint16_t { Output = 0, Error = 1, None = 2 };
 
 /// One call of printf. It is followed by its arguments as 64-bit words, its format, and the text of
 /// each non-null %s argument, each with a zero byte at the end.
@@ -37,5 +37,17 @@ struct PrintRecord {
 
 inline constexpr uint64_t kFirstRecordOffset = sizeof(OutputHeader) + sizeof(FailureReport);
 inline constexpr uint64_t kRecordCapacity = kOutputBytes - kFirstRecordOffset;
+
+/// Host memory in which the records go on once the buffer is full, and which the host empties while
+/// the kernel runs. A record's position is its claimed offset less kRecordCapacity. Its `bytes` are
+/// written last. One for OutputStream::None is only a header, and says how much to skip.
+struct OverflowRing {
+  static constexpr uint64_t kBytes = uint64_t{4} << 20;
+  static constexpr uint64_t kLargest = uint64_t{1} << 20; ///< Of one record.
+
+  uint64_t taken;     ///< The position below which the host has taken, and zeroed, the records.
+  uint64_t abandoned; ///< Set by a thread that gave up waiting for the host.
+  alignas(128) char records[kBytes + kLargest]; ///< The last of a round runs past the end.
+};
 
 } // namespace davit

@@ -139,6 +139,16 @@ std::string describe(DeviceFailure failure, const FailureReport &report) {
   return line + formatted(" (team %u, thread %u)", report.team, report.thread);
 }
 
+void print_records(std::string_view records, DeviceOutput &output) {
+  while (true) {
+    const auto record = take_value<PrintRecord>(records);
+    if (record.bytes < sizeof record)
+      return;
+    RecordPrinter(take(records, record.bytes - sizeof record), record.argument_count)
+        .print(record.stream == OutputStream::Error ? output.error_text : output.text);
+  }
+}
+
 } // namespace
 
 size_t output_bytes_used(const OutputHeader &header) {
@@ -147,21 +157,16 @@ size_t output_bytes_used(const OutputHeader &header) {
   return kFirstRecordOffset + std::min(header.record_bytes, kRecordCapacity);
 }
 
-DeviceOutput decode_output(std::string_view buffer) {
+DeviceOutput decode_output(std::string_view buffer, std::string_view overflow) {
   const auto header = take_value<OutputHeader>(buffer);
   const auto report = take_value<FailureReport>(buffer);
   DeviceOutput output{.dropped = header.dropped};
   if (header.failure != DeviceFailure::None)
     output.failure = describe(header.failure, report);
 
-  std::string_view records = buffer.substr(0, header.record_bytes);
-  while (true) {
-    const auto record = take_value<PrintRecord>(records);
-    if (record.bytes < sizeof record)
-      return output;
-    RecordPrinter(take(records, record.bytes - sizeof record), record.argument_count)
-        .print(record.stream == OutputStream::Error ? output.error_text : output.text);
-  }
+  print_records(buffer.substr(0, header.record_bytes), output);
+  print_records(overflow, output);
+  return output;
 }
 
 } // namespace davit

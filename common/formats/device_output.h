@@ -19,7 +19,8 @@ struct DeviceOutput {
 /// How much of the buffer to fetch, the header included; 0 if nothing happened.
 size_t output_bytes_used(const OutputHeader &header);
 
-/// `buffer` may hold anything, since a faulty kernel can overwrite it.
-DeviceOutput decode_output(std::string_view buffer);
+/// `buffer` may hold anything, since a faulty kernel can overwrite it. `overflow` has the
+/// records that came after it.
+DeviceOutput decode_output(std::string_view buffer, std::string_view overflow = {});
 
 } // namespace davit

@@ -1,6 +1,8 @@
 // malloc and new. The heap is a row of 16-byte granules with one bit each, handed out next-fit.
 // No thread ever waits for another, so lock-step hardware cannot deadlock; and freed neighbours
 // are one gap at once. While the way is clear, a call costs two atomic operations.
+// Once a search has failed, requests as large are refused without another, until something is
+// freed.
 #include "deviceRTL/primitives.h"
 
 namespace davit {
@@ -14,11 +16,14 @@ struct BlockHeader {
 
 constexpr uint64_t kGranuleBytes = sizeof(BlockHeader);
 constexpr uint64_t kWordBits = 64;
+constexpr uint64_t kRefusedCount = UINT32_MAX;
 
-/// A view of LaunchValue::Heap: the cursor, the bitmap, the granules.
+/// A view of LaunchValue::Heap: the cursor, the refusal, the bitmap, the granules.
 class Heap {
 public:
-  Heap() : cursor_(launch_pointer<uint64_t>(LaunchValue::Heap)), bitmap_(cursor_ + 2) {
+  Heap()
+      : cursor_(launch_pointer<uint64_t>(LaunchValue::Heap)), refusal_(cursor_ + 1),
+        bitmap_(cursor_ + 2) {
     constexpr uint64_t kPairBytes = 2 * (sizeof(uint64_t) + kWordBits * kGranuleBytes);
     const uint64_t bytes = launch_value(LaunchValue::HeapBytes);
     const uint64_t words = bytes < kGranuleBytes ? 0 : (bytes - kGranuleBytes) / kPairBytes * 2;
@@ -31,13 +36,22 @@ public:
       return nullptr;
     // The alignment's worth of granules holds the header too.
     const uint64_t count = (bytes + alignment + kGranuleBytes - 1) / kGranuleBytes;
+    if (is_refused(__atomic_load_n(refusal_, __ATOMIC_RELAXED), count))
+      return nullptr;
+    uint64_t watch = 0;
     while (true) {
       // Threads that arrive together start at different places.
       const uint64_t ticket = __atomic_fetch_add(cursor_, count, __ATOMIC_RELAXED);
       const uint64_t start = ticket % size_;
       const uint64_t first = find_gap(start, count);
-      if (first == size_)
-        return nullptr;
+      if (first == size_) {
+        if (watch != 0) {
+          note_refusal(watch, count);
+          return nullptr;
+        }
+        watch = start_watching(ticket);
+        continue;
+      }
       if (first != start)
         __atomic_fetch_max(cursor_, ticket - start + (first < start ? size_ : 0) + first + count,
                            __ATOMIC_RELAXED);
@@ -68,6 +82,29 @@ public:
   }
 
 private:
+  static bool is_refused(uint64_t refusal, uint64_t count) {
+    return (refusal & kRefusedCount) != 0 && count >= (refusal & kRefusedCount);
+  }
+
+  /// A failed search proves nothing if a block was freed behind it. So it is made again, after
+  /// this.
+  uint64_t start_watching(uint64_t ticket) {
+    const uint64_t fresh = (ticket << 1 | 1) * (kRefusedCount + 1);
+    uint64_t refusal = 0;
+    const bool is_first = __atomic_compare_exchange_n(refusal_, &refusal, fresh, false,
+                                                      __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+    hardware::device_fence();
+    return is_first ? fresh : refusal & ~kRefusedCount;
+  }
+
+  void note_refusal(uint64_t watch, uint64_t count) {
+    uint64_t refusal = __atomic_load_n(refusal_, __ATOMIC_RELAXED);
+    if (count <= kRefusedCount && (refusal & ~kRefusedCount) == watch &&
+        !is_refused(refusal, count))
+      __atomic_compare_exchange_n(refusal_, &refusal, watch | count, false, __ATOMIC_RELAXED,
+                                  __ATOMIC_RELAXED);
+  }
+
   static uint64_t next_word(uint64_t granule) { return (granule | (kWordBits - 1)) + 1; }
 
   /// The bits of [from, end) that lie in the word of `from`.
@@ -118,9 +155,15 @@ private:
     hardware::device_fence();
     for (uint64_t at = first; at < end; at = next_word(at))
       __atomic_fetch_and(&bitmap_[at / kWordBits], ~mask(at, end), __ATOMIC_RELAXED);
+    hardware::device_fence();
+    if (__atomic_load_n(refusal_, __ATOMIC_RELAXED) != 0)
+      __atomic_store_n(refusal_, 0, __ATOMIC_RELAXED);
   }
 
   uint64_t *cursor_; ///< Counts granules and never goes back; taken modulo size_.
+  /// Zero since the last `clear`, unless a search has failed. Its high half then tells this time
+  /// from others, and its low half is the least count for which there is no gap, or 0.
+  uint64_t *refusal_;
   uint64_t *bitmap_;
   BlockHeader *granules_;
   uint64_t size_;

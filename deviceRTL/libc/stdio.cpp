@@ -79,33 +79,94 @@ struct RecordWriter {
   }
 };
 
+/// Waits until the ring is free up to `end`. False if the host does not get on, or a thread failed.
+bool wait_for_room(const OutputHeader &header, OverflowRing &ring, uint64_t end) {
+  constexpr uint32_t kPatience = 1U << 30;
+  uint64_t seen = 0;
+  for (uint32_t tries = 0; tries < kPatience; ++tries) {
+    const uint64_t taken = __atomic_load_n(&ring.taken, __ATOMIC_RELAXED);
+    if (end <= taken + OverflowRing::kBytes) {
+      __atomic_thread_fence(__ATOMIC_SEQ_CST);
+      return true;
+    }
+    if (__atomic_load_n(&ring.abandoned, __ATOMIC_RELAXED) ||
+        __atomic_load_n(reinterpret_cast<const uint32_t *>(&header.failure), __ATOMIC_RELAXED))
+      break;
+    tries = taken == seen ? tries : 0;
+    seen = taken;
+    hardware::pause();
+  }
+  __atomic_store_n(&ring.abandoned, 1, __ATOMIC_RELAXED);
+  return false;
+}
+
+/// Shows the host a record in the ring.
+void publish(PrintRecord *record, uint64_t bytes) {
+  __atomic_thread_fence(__ATOMIC_SEQ_CST);
+  __atomic_store_n(&record->bytes, static_cast<uint32_t>(bytes), __ATOMIC_RELAXED);
+}
+
+struct Claim {
+  PrintRecord *record = nullptr; ///< Null if there is no room.
+  bool is_in_ring = false;
+};
+
+Claim claim(OutputHeader &header, uint64_t bytes) {
+  char *records = reinterpret_cast<char *>(&header) + kFirstRecordOffset;
+  auto *ring = launch_pointer<OverflowRing>(LaunchValue::OutputOverflow);
+  while (true) {
+    const uint64_t offset = __atomic_fetch_add(&header.record_bytes, bytes, __ATOMIC_RELAXED);
+    if (offset + bytes <= kRecordCapacity)
+      return {reinterpret_cast<PrintRecord *>(records + offset)};
+    const bool straddles = offset < kRecordCapacity;
+    if (straddles)
+      reinterpret_cast<PrintRecord *>(records + offset)->bytes = 0;
+
+    const uint64_t position = straddles ? 0 : offset - kRecordCapacity;
+    const bool is_too_large = bytes > OverflowRing::kLargest;
+    const bool skips = straddles || is_too_large;
+    if (!ring || !wait_for_room(header, *ring, position + (skips ? sizeof(PrintRecord) : bytes)))
+      return {};
+    auto *record = reinterpret_cast<PrintRecord *>(ring->records + position % OverflowRing::kBytes);
+    if (!skips)
+      return {record, true};
+    record->stream = OutputStream::None;
+    publish(record, offset + bytes - kRecordCapacity - position);
+    if (is_too_large)
+      return {};
+  }
+}
+
 /// Returns the number of arguments, since only the host learns the length; -1 if there is no room.
 [[gnu::noinline]] int print(OutputStream stream, const char *format, const void *first,
                             ArgumentLayout layout) {
+  auto &header = *launch_pointer<OutputHeader>(LaunchValue::Output);
   RecordWriter writer;
+  Claim place;
+  uint64_t bytes = 0;
   // Twice through one copy of the code: first to measure, then to write.
   while (true) {
     writer.add_all(format, Arguments(first, layout));
     if (writer.words)
-      return static_cast<int>(writer.word_count);
-
+      break;
     const uint64_t word_bytes = writer.word_count * sizeof(uint64_t);
-    const uint64_t bytes =
+    bytes =
         __builtin_align_up(sizeof(PrintRecord) + word_bytes + writer.text_bytes, sizeof(uint64_t));
-    auto *header = launch_pointer<OutputHeader>(LaunchValue::Output);
-    const uint64_t offset = __atomic_fetch_add(&header->record_bytes, bytes, __ATOMIC_RELAXED);
-    const bool fits = offset + bytes <= kRecordCapacity;
-    char *start = reinterpret_cast<char *>(header) + kFirstRecordOffset + offset;
-    if (offset < kRecordCapacity)
-      *reinterpret_cast<PrintRecord *>(start) = {fits ? static_cast<uint32_t>(bytes) : 0,
-                                                 static_cast<uint16_t>(writer.word_count), stream};
-    if (!fits) {
-      __atomic_fetch_add(&header->dropped, 1, __ATOMIC_RELAXED);
+    place = claim(header, bytes);
+    if (!place.record) {
+      __atomic_fetch_add(&header.dropped, 1, __ATOMIC_RELAXED);
       return -1;
     }
-    start += sizeof(PrintRecord);
+    char *start = reinterpret_cast<char *>(place.record + 1);
     writer = {.words = reinterpret_cast<uint64_t *>(start), .text = start + word_bytes};
   }
+  place.record->argument_count = static_cast<uint16_t>(writer.word_count);
+  place.record->stream = stream;
+  if (place.is_in_ring)
+    publish(place.record, bytes);
+  else
+    place.record->bytes = static_cast<uint32_t>(bytes);
+  return static_cast<int>(writer.word_count);
 }
 
 constexpr File kStandardOutput{OutputStream::Output};

@@ -1,5 +1,6 @@
 // OpenMP's routines that copy and fill memory, at once or as tasks.
 #include "libomptarget/api/call.h"
+#include "libomptarget/device/block_copy.h"
 #include "libomptarget/process/libomp.h"
 #include "libomptarget/support/host_openmp.h"
 
@@ -14,39 +15,6 @@ namespace {
 constexpr int kMostDimensions = 1024;
 /// The host memory through which two devices that cannot reach each other exchange data.
 constexpr size_t kRelayBytes = size_t{32} << 20;
-
-/// Equally long runs of bytes, laid out as a rectangular block at both ends.
-struct BlockCopy {
-  struct Dimension {
-    size_t count;
-    size_t to_stride;
-    size_t from_stride;
-  };
-
-  char *to;
-  const char *from;
-  size_t run_bytes;
-  std::vector<Dimension> dimensions; ///< Innermost first.
-
-  template <class Visit> Status for_each_run(Visit visit) const {
-    std::vector<size_t> indices(dimensions.size());
-    for (size_t carried = 0; run_bytes > 0;) {
-      size_t to_offset = 0;
-      size_t from_offset = 0;
-      for (size_t i = 0; i < indices.size(); ++i) {
-        to_offset += indices[i] * dimensions[i].to_stride;
-        from_offset += indices[i] * dimensions[i].from_stride;
-      }
-      DAVIT_TRY(visit(to + to_offset, from + from_offset));
-      for (carried = 0;
-           carried < indices.size() && ++indices[carried] == dimensions[carried].count;)
-        indices[carried++] = 0;
-      if (carried == indices.size())
-        break;
-    }
-    return {};
-  }
-};
 
 struct Block {
   const size_t *offsets;
@@ -71,11 +39,7 @@ Result<BlockCopy> describe_block(void *to, const void *from, size_t element_byte
                        volume[i], block.offsets[i], block.extents[i]);
     copy.to += to_block.offsets[i] * to_stride;
     copy.from += from_block.offsets[i] * from_stride;
-    if (volume[i] == 0 ||
-        (copy.dimensions.empty() && to_stride == copy.run_bytes && from_stride == copy.run_bytes))
-      copy.run_bytes *= volume[i];
-    else
-      copy.dimensions.push_back({volume[i], to_stride, from_stride});
+    copy.repeat({volume[i], to_stride, from_stride});
     to_stride *= to_block.extents[i];
     from_stride *= from_block.extents[i];
   }
@@ -96,9 +60,30 @@ Status relay(Queue &source, Queue &target, char *to, const char *from, size_t si
   return {};
 }
 
+/// Packs the runs side by side in host memory, on their way.
+Status relay_block(Queue &source, Queue &target, const BlockCopy &copy) {
+  BlockCopy packing = copy;
+  BlockCopy unpacking = copy;
+  size_t bytes = copy.run_bytes;
+  for (size_t i = 0; i < copy.dimensions.size(); ++i) {
+    packing.dimensions[i].to_stride = unpacking.dimensions[i].from_stride = bytes;
+    bytes *= copy.dimensions[i].count;
+  }
+  const auto packed = std::make_unique_for_overwrite<char[]>(bytes);
+  unpacking.from = packing.to = packed.get();
+  Status status = copy_block(source, DAVIT_COPY_TO_HOST, packing);
+  status.also(source.finish());
+  if (status.ok())
+    status = copy_block(target, DAVIT_COPY_TO_DEVICE, unpacking);
+  status.also(target.finish());
+  return status;
+}
+
 Status copy_between_devices(const BlockCopy &copy, Queue &source, OpenDevice &peer,
                             Construct &peer_construct) {
   QueueLease target(peer, &peer_construct);
+  if (copy.run_count() > 1 && copy.run_bytes < BlockCopy::kLongRun)
+    return relay_block(source, *DAVIT_UNWRAP(target.get()), copy);
   return copy.for_each_run([&](char *to, const char *from) -> Status {
     Status direct = source.copy_to_peer(*peer_construct.device, to, from, copy.run_bytes);
     if (!direct.is(DAVIT_ERROR_UNSUPPORTED))
@@ -128,12 +113,11 @@ bool run_copy(const Routine &routine, const BlockCopy &copy, int to_device, int 
         return copy_between_devices(copy, queue, peer, peer_construct);
       });
     else
-      DAVIT_TRY(copy.for_each_run([&](char *target, const char *source) {
-        if (from->is_host())
-          return queue.upload(target, source, size, {source});
-        return to->is_host() ? queue.download(target, source, size, {target})
-                             : queue.copy_on_device(target, source, size);
-      }));
+      DAVIT_TRY(copy_block(queue,
+                           from->is_host() ? DAVIT_COPY_TO_DEVICE
+                           : to->is_host() ? DAVIT_COPY_TO_HOST
+                                           : DAVIT_COPY_ON_DEVICE,
+                           copy));
     return lease.finish();
   };
   return routine.on(from->is_host() ? *to->device : *from->device, work) && peer_succeeded;

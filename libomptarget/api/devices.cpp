@@ -2,6 +2,7 @@
 #include "common/support/text.h"
 #include "libomptarget/api/call.h"
 #include "libomptarget/observers/observers.h"
+#include "libomptarget/support/host_openmp.h"
 
 #include <cstdio>
 
@@ -14,6 +15,38 @@ constexpr int kSoftPause = 1;
 constexpr int kHardPause = 2;
 /// libomp's number for omp_pause_resource_all.
 constexpr int kAllDevices = -11;
+
+/// An ICV that each device has, and libomp's routines for the host's.
+struct DeviceIcv {
+  std::atomic<int> Device::*own;
+  int (*get_on_host)();
+  void (*set_on_host)(int);
+
+  int get(const Routine &routine, int device) const {
+    const std::optional<Place> place =
+        device == kInvalidDevice ? std::nullopt : routine.place(device);
+    if (!place)
+      return 0;
+    const int value = place->is_host() ? Device::kAsOnHost : (place->device->*own).load();
+    return value == Device::kAsOnHost ? get_on_host() : value;
+  }
+
+  void set(const Routine &routine, int value, int device) const {
+    const std::optional<Place> place = routine.place(device);
+    if (!place)
+      return;
+    if (value < 0)
+      routine.succeeded(failure("%d is ignored; give a positive number", value));
+    else if (place->is_host())
+      set_on_host(value);
+    else
+      place->device->*own = value;
+  }
+};
+
+constexpr DeviceIcv kMaxTeams{&Device::max_teams, omp_get_max_teams, omp_set_num_teams};
+constexpr DeviceIcv kTeamsThreadLimit{&Device::teams_thread_limit, omp_get_teams_thread_limit,
+                                      omp_set_teams_thread_limit};
 
 } // namespace
 
@@ -48,6 +81,34 @@ DAVIT_API int omp_get_device_from_uid(const char *uid) {
       return device->number;
   return std::string_view(uid) == kHostUid ? omp_get_num_devices()
                                            : static_cast<int>(kInvalidDevice);
+}
+
+DAVIT_API int omp_get_device_num_teams(int device) {
+  DAVIT_ROUTINE(routine);
+  return kMaxTeams.get(routine, device);
+}
+
+DAVIT_API void omp_set_device_num_teams(int count, int device) {
+  DAVIT_ROUTINE(routine);
+  kMaxTeams.set(routine, count, device);
+}
+
+DAVIT_API int omp_get_device_teams_thread_limit(int device) {
+  DAVIT_ROUTINE(routine);
+  return kTeamsThreadLimit.get(routine, device);
+}
+
+DAVIT_API void omp_set_device_teams_thread_limit(int limit, int device) {
+  DAVIT_ROUTINE(routine);
+  kTeamsThreadLimit.set(routine, limit, device);
+}
+
+DAVIT_API int omp_get_max_progress_width(int device) {
+  DAVIT_ROUTINE(routine);
+  const std::optional<Place> place = routine.place(device);
+  if (!place)
+    return 0;
+  return place->is_host() ? 1 : static_cast<int>(std::max(place->device->info.warp_size, 1U));
 }
 
 /// Davit's own: the name that the driver gives the device.

@@ -54,9 +54,9 @@ void *mapped_address(const Routine &routine, const void *host, int device) {
   if (!place || place->is_host())
     return place ? const_cast<void *>(host) : nullptr;
   uintptr_t found = 0;
-  routine.on(*place->device, [&](OpenDevice &open, Construct &) {
-    found = open.table.device_address(reinterpret_cast<uintptr_t>(host));
-    return Status();
+  routine.on(*place->device, [&](OpenDevice &open, Construct &) -> Status {
+    found = DAVIT_UNWRAP(open.table.device_address(reinterpret_cast<uintptr_t>(host)));
+    return {};
   });
   return reinterpret_cast<void *>(found);
 }

@@ -214,7 +214,8 @@ Status Runtime::pause(Device &device, bool hard) {
   const watchdog::DeviceScope scope(device.name.c_str());
   const bool has_static_data = std::ranges::any_of(
       registry.programs(), [](const auto &program) { return program->has_static_data(); });
-  if (!hard && (has_static_data || open->table.size() > 0 || open->memory.has_allocations())) {
+  if (!hard && (has_static_data || open->table.size() > 0 || open->has_heap() ||
+                open->memory.has_allocations())) {
     open->trim();
     return {};
   }

@@ -56,6 +56,10 @@ public:
   std::atomic<bool> lost = false;
   /// Interop objects hold the driver's handles, so the device must stay open for them.
   std::atomic<uint32_t> interop_objects = 0;
+  /// Its nteams-var and teams-thread-limit-var. Until the program sets one, it is the host's.
+  static constexpr int kAsOnHost = -1;
+  std::atomic<int> max_teams = kAsOnHost;
+  std::atomic<int> teams_thread_limit = kAsOnHost;
 
 private:
   Result<OpenDevice *> open_first();

@@ -89,6 +89,7 @@ struct MapChange {
   uint32_t dynamic_count;
   uint32_t hold_count;
   const char *variable;
+  bool in_room; ///< It lies in memory for the whole of its struct, and so has no guards.
 };
 
 /// Called with none of the runtime's locks held, from any thread at once. What an event points to

@@ -30,8 +30,19 @@ struct MapItem {
   uintptr_t device_base;
   int32_t position; ///< In the construct's arrays; -1 for an item that a mapper or Davit added.
   Role role;
+  bool created; ///< It made its mapping or, once a region has been entered, another item of that
+                ///< did.
+  bool is_completed; ///< `device_base` is in a StructRoom, whose gaps are filled.
 
   bool has(uint64_t flags) const { return (type & flags) != 0; }
 };
+
+/// The runtime is not told types, so it keeps the alignment that an address has, up to this.
+inline constexpr uint64_t kLargestAlignment = uint64_t{2} << 20;
+
+inline uint64_t alignment_of(uint64_t number) {
+  const uint64_t bits = number | kLargestAlignment;
+  return bits & -bits;
+}
 
 } // namespace davit

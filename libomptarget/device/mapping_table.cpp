@@ -8,16 +8,7 @@ MappingTable::~MappingTable() {
   for_each([](Mapping &mapping) { delete mapping.attachments.load(); });
 }
 
-Mapping *MappingTable::matching(uintptr_t pointer) const {
-  const auto above = by_end_.upper_bound(pointer);
-  if (above != by_end_.end() && std::min(above->second->begin, above->second->base) <= pointer)
-    return above->second;
-  if (above != by_end_.begin() && pointer <= std::prev(above)->second->base)
-    return std::prev(above)->second;
-  return nullptr;
-}
-
-uintptr_t MappingTable::device_address(uintptr_t host) const {
+Result<uintptr_t> MappingTable::device_address(uintptr_t host) {
   for (;;) {
     const uint32_t seen = changes();
     std::shared_lock shared(lock);
@@ -25,7 +16,59 @@ uintptr_t MappingTable::device_address(uintptr_t host) const {
     if (!mapping || mapping->state == Mapping::State::Ready)
       return mapping ? mapping->translate(host) : 0;
     shared.unlock();
-    wait_for_change(seen);
+    DAVIT_TRY(await(host, seen));
+  }
+}
+
+Status MappingTable::await(uintptr_t host, uint32_t changes_seen) {
+  std::unique_lock alone(lock);
+  Mapping *mapping = overlapping(host, 1);
+  if (!mapping || mapping->state == Mapping::State::Ready)
+    return {};
+  if (mapping->state != Mapping::State::Arriving) {
+    alone.unlock();
+    changes_.wait(changes_seen);
+    return {};
+  }
+  if (const uint32_t number = mapping->arrival) {
+    std::shared_ptr<Arrival> arrival;
+    if (const std::lock_guard guard(arrivals_mutex_); arrivals_.contains(number))
+      arrival = arrivals_[number];
+    alone.unlock();
+    if (arrival)
+      DAVIT_TRY(std::exchange(arrival, nullptr)->wait());
+    alone.lock();
+    if (overlapping(host, 1) != mapping || mapping->state != Mapping::State::Arriving ||
+        mapping->arrival != number)
+      return {};
+  }
+  mapping->state = Mapping::State::Ready;
+  return {};
+}
+
+uint32_t MappingTable::add_arrival(std::shared_ptr<Arrival> arrival) {
+  const std::lock_guard guard(arrivals_mutex_);
+  while (++last_arrival_ == 0 || arrivals_.contains(last_arrival_)) {
+  }
+  arrivals_[last_arrival_] = std::move(arrival);
+  return last_arrival_;
+}
+
+void MappingTable::remove_arrival(uint32_t number) {
+  std::unique_lock guard(arrivals_mutex_);
+  const auto released_after_unlocking = arrivals_.extract(number);
+  guard.unlock();
+}
+
+void MappingTable::add_base(Mapping &mapping, uintptr_t base) {
+  if (has_base(mapping, base)) [[likely]]
+    return;
+  extended_.add(mapping, base);
+  if (mapping.base == mapping.begin) {
+    mapping.base = base;
+  } else {
+    other_bases_.emplace(&mapping, base);
+    mapping.set(Mapping::kHasOtherBases);
   }
 }
 
@@ -46,7 +89,7 @@ Mapping &MappingTable::insert(uintptr_t begin, uint64_t size, Mapping::Kind kind
   mapping.name.store(nullptr, std::memory_order_relaxed);
   mapping.state.store(state, std::memory_order_relaxed);
   mapping.kind = kind;
-  mapping.padding = 0;
+  mapping.marks.store(0, std::memory_order_relaxed);
   by_end_.emplace(mapping.end, &mapping);
   return mapping;
 }
@@ -55,6 +98,14 @@ void MappingTable::erase(Mapping &mapping) {
   if (mapping.attachments.load(std::memory_order_acquire)) {
     const std::lock_guard guard(attachments_mutex);
     delete mapping.attachments.exchange(nullptr);
+  }
+  if (mapping.base != mapping.begin)
+    extended_.remove(mapping, mapping.base);
+  if (mapping.has(Mapping::kHasOtherBases)) [[unlikely]] {
+    const auto [first, last] = other_bases_.equal_range(&mapping);
+    for (auto other = first; other != last; ++other)
+      extended_.remove(mapping, other->second);
+    other_bases_.erase(first, last);
   }
   by_end_.erase(mapping.end);
   unused_.push_back(&mapping);

@@ -3,25 +3,32 @@
 #include "common/support/text.h"
 
 #include <algorithm>
-#include <bit>
 
 namespace davit {
 namespace {
 
-constexpr size_t kFirstSlab = size_t{16} << 10;
-constexpr size_t kLargestSlab = size_t{8} << 20;
-/// A block keeps this much of a type's alignment, if it is that large.
-constexpr size_t kPageBytes = 4096;
+/// What may lie idle even when nothing is in use. With the queues' buffers it makes 64 MiB.
+constexpr uint64_t kSpareDeviceBytes = uint64_t{40} << 20;
+constexpr uint64_t kSpareHostBytes = uint64_t{2} << 20;
+/// As cudaMalloc and hipMalloc promise, and the vendors' libraries assume.
+constexpr size_t kProgramAlignment = 256;
 /// Other libraries and processes need the device too, so idle blocks stay below this share of it.
 constexpr uint64_t kIdleShare = 8;
 /// No device holds this much, and refusing it keeps drivers' size arithmetic from wrapping.
 constexpr size_t kImpossibleSize = size_t{1} << 52;
 
-size_t class_index(size_t size) {
-  return std::bit_width(std::max<size_t>(size, DAVIT_MEMORY_ALIGNMENT) - 1);
-}
-
 } // namespace
+
+DeviceMemory::DeviceMemory(DriverHandle driver, uint64_t capacity)
+    : driver_(driver), capacity_(capacity),
+      pools_{make_pool(DAVIT_MEMORY_DEVICE, kSpareDeviceBytes),
+             make_pool(DAVIT_MEMORY_HOST, kSpareHostBytes),
+             make_pool(DAVIT_MEMORY_SHARED, kSpareHostBytes)} {}
+
+MemoryPool DeviceMemory::make_pool(davit_memory_kind kind, uint64_t spare_bytes) {
+  return {[this, kind](size_t size) { return buffer(kind, size); }, spare_bytes,
+          capacity_ / kIdleShare};
+}
 
 DeviceMemory::~DeviceMemory() {
   for (const auto &[memory, size] : pinned_)
@@ -46,117 +53,41 @@ Result<Buffer> DeviceMemory::buffer(davit_memory_kind kind, size_t size) {
                 readable_bytes(size).c_str(), readable_bytes(capacity_).c_str()));
 }
 
-Result<char *> DeviceMemory::add(davit_memory_kind kind, size_t size, Use use) {
-  Buffer fresh = DAVIT_UNWRAP(buffer(kind, size));
-  char *memory = fresh.data();
-  const std::lock_guard lock(mutex_);
-  allocations_.emplace(memory, Allocation{std::move(fresh), use});
-  return memory;
-}
-
-Result<char *> DeviceMemory::borrow(size_t size) {
-  if (size > kLargestClass)
-    return borrow_block(size);
-  SizeClass &size_class = classes_[class_index(size)];
-  const size_t piece = size_t{1} << class_index(size);
-  std::unique_lock lock(mutex_);
-  if (!size_class.idle.empty()) {
-    char *memory = size_class.idle.back();
-    size_class.idle.pop_back();
-    return memory;
-  }
-  if (static_cast<size_t>(size_class.slab_end - size_class.uncut) < piece) {
-    const size_t bytes = std::max({kFirstSlab, 2 * piece, size_class.next_slab_bytes});
-    size_class.next_slab_bytes = std::min(2 * bytes, kLargestSlab);
-    lock.unlock();
-    char *slab = DAVIT_UNWRAP(add(DAVIT_MEMORY_DEVICE, bytes, Use::Slab));
-    lock.lock();
-    size_class.uncut = reinterpret_cast<char *>(
-        round_up(reinterpret_cast<uintptr_t>(slab), std::min(piece, kPageBytes)));
-    size_class.slab_end = slab + bytes;
-  }
-  return std::exchange(size_class.uncut, size_class.uncut + piece);
-}
-
-void DeviceMemory::give_back(char *memory, size_t size) {
-  if (size > kLargestClass)
-    return give_back_block(memory);
-  const std::lock_guard lock(mutex_);
-  classes_[class_index(size)].idle.push_back(memory);
-}
-
-Result<char *> DeviceMemory::borrow_block(size_t size) {
-  {
-    const std::lock_guard lock(mutex_);
-    const auto fit = idle_blocks_.lower_bound(size);
-    if (fit != idle_blocks_.end() && fit->first - size <= size / 8) {
-      idle_block_bytes_ -= fit->first;
-      return idle_blocks_.extract(fit).mapped();
-    }
-  }
-  return add(DAVIT_MEMORY_DEVICE, size, Use::Block);
-}
-
-void DeviceMemory::give_back_block(char *memory) {
-  decltype(allocations_)::node_type freed_after_unlocking;
-  const std::lock_guard lock(mutex_);
-  const size_t size = allocation_at(memory)->buffer.size();
-  if (idle_block_bytes_ + size > capacity_ / kIdleShare) {
-    freed_after_unlocking = allocations_.extract(memory);
-    return;
-  }
-  idle_blocks_.emplace(size, memory);
-  idle_block_bytes_ += size;
-}
-
 void DeviceMemory::trim() {
-  decltype(allocations_) freed_after_unlocking;
-  const std::lock_guard lock(mutex_);
-  for (const auto &[size, memory] : idle_blocks_)
-    freed_after_unlocking.insert(allocations_.extract(memory));
-  idle_blocks_.clear();
-  idle_block_bytes_ = 0;
+  for (MemoryPool &pool : pools_)
+    pool.trim();
 }
 
 Result<char *> DeviceMemory::allocate(davit_memory_kind kind, size_t size) {
-  return add(kind, size, Use::Program);
+  // A block is left as the driver aligned it, so that MPI can share it by its own address.
+  const size_t alignment = size <= MemoryPool::kLargestPiece ? kProgramAlignment : 1;
+  char *memory = DAVIT_UNWRAP(pools_[kind].take(size, alignment));
+  const std::lock_guard lock(mutex_);
+  allocations_.emplace(memory, Allocation{size, kind});
+  return memory;
 }
 
 size_t DeviceMemory::free(void *memory) {
-  decltype(allocations_)::node_type freed_after_unlocking;
-  const std::lock_guard lock(mutex_);
-  const auto found = allocations_.find(memory);
-  if (found == allocations_.end() || found->second.use != Use::Program)
+  std::unique_lock lock(mutex_);
+  const auto entry = allocations_.extract(memory);
+  lock.unlock();
+  if (!entry)
     return 0;
-  freed_after_unlocking = allocations_.extract(found);
-  return freed_after_unlocking.mapped().buffer.size();
-}
-
-const DeviceMemory::Allocation *DeviceMemory::allocation_at(const void *address) const {
-  const auto after = allocations_.upper_bound(address);
-  if (after == allocations_.begin() || !std::prev(after)->second.buffer.contains(address))
-    return nullptr;
-  return &std::prev(after)->second;
+  pools_[entry.mapped().kind].give_back(static_cast<const char *>(memory));
+  return entry.mapped().size;
 }
 
 bool DeviceMemory::owns(const void *address) {
-  const std::lock_guard lock(mutex_);
-  return allocation_at(address) || allocation_at(static_cast<const char *>(address) - 1);
+  return is_allocated(address, 1) || is_allocated(static_cast<const char *>(address) - 1, 1);
 }
 
 bool DeviceMemory::is_allocated(const void *memory, size_t size) {
-  const std::lock_guard lock(mutex_);
-  const Allocation *allocation = allocation_at(memory);
-  return allocation &&
-         size <= static_cast<size_t>(allocation->buffer.data() + allocation->buffer.size() -
-                                     static_cast<const char *>(memory));
+  return std::ranges::any_of(pools_, [&](MemoryPool &pool) { return pool.holds(memory, size); });
 }
 
 bool DeviceMemory::has_allocations() {
   const std::lock_guard lock(mutex_);
-  return !pinned_.empty() || std::ranges::any_of(allocations_, [](const auto &entry) {
-    return entry.second.use == Use::Program;
-  });
+  return !pinned_.empty() || !allocations_.empty();
 }
 
 Status DeviceMemory::pin(void *memory, size_t size) {

@@ -3,6 +3,7 @@
 
 #include "libomptarget/device/mapping_table.h"
 #include "libomptarget/device/memory.h"
+#include "libomptarget/device/partial_structs.h"
 #include "libomptarget/device/queue.h"
 #include "libomptarget/device/transfer.h"
 #include "libomptarget/lifecycle/lazy.h"
@@ -46,6 +47,7 @@ public:
 
   /// The arena behind malloc in device code.
   Result<Buffer *> heap();
+  bool has_heap() const { return heap_.peek(); }
   /// When, on the host's clock, an operation began that was submitted at `submitted` and has now
   /// ended, given its times on the device's clock.
   uint64_t host_time_of(uint64_t device_start, uint64_t device_end, uint64_t submitted);
@@ -54,6 +56,7 @@ public:
   DeviceMemory memory;
   CopyPipeline pipeline;
   MappingTable table;
+  PartialStructs structs{memory, table};
   /// The Registry::epoch up to which images are loaded.
   std::atomic<uint64_t> loaded_epoch = 0;
   /// An image that requires unified_shared_memory has been loaded.

@@ -11,7 +11,6 @@
 namespace davit {
 namespace {
 
-constexpr size_t kStagingBytes = size_t{1} << 20;
 /// Larger copies gain from overlapping the memcpy with the bus, which CopyPipeline does.
 constexpr size_t kLargestStagedCopy = size_t{256} << 10;
 /// Bounds the events that one construct keeps alive.
@@ -43,6 +42,14 @@ template <class Submit> Status Queue::observed(Operation operation, bool reporte
   if (events::needs().synchronous || timed_.size() >= kMostTimedOperations)
     status.also(drain());
   return status;
+}
+
+Status Queue::observed_to_its_end(const Operation &operation,
+                                  const std::function<Status()> &submit) {
+  return observed(operation, true, [&](davit_event **) {
+    DAVIT_TRY(submit());
+    return drain();
+  });
 }
 
 Result<char *> Queue::stage(size_t size) {
@@ -145,6 +152,14 @@ Status Queue::submit_kernel(davit_kernel *kernel, const davit_launch &launch,
   return {};
 }
 
+Result<std::shared_ptr<Arrival>> Queue::arrival() {
+  if (!driver_has_work_ || (device_flags_ & DAVIT_DEVICE_SYNCHRONOUS))
+    return std::shared_ptr<Arrival>();
+  davit_event *event = nullptr;
+  DAVIT_TRY(plugin_.event_record(handle_, &event));
+  return std::make_shared<Arrival>(plugin_, event);
+}
+
 char *Queue::temporary(size_t size) {
   busy_ = true;
   return temporaries_.emplace_back(std::make_unique_for_overwrite<char[]>(size)).get();
@@ -155,10 +170,10 @@ void Queue::copy_afterwards(void *to, const void *from, size_t size) {
   host_copies_.push_back({to, from, size});
 }
 
-Result<char *> Queue::device_temporary(size_t size) {
+Result<char *> Queue::device_temporary(size_t size, size_t alignment) {
   busy_ = true;
-  char *memory = DAVIT_UNWRAP(device_.memory.borrow(size));
-  device_temporaries_.emplace_back(memory, size);
+  char *memory = DAVIT_UNWRAP(device_.memory.borrow(size, alignment));
+  device_temporaries_.push_back(memory);
   return memory;
 }
 
@@ -187,6 +202,14 @@ Result<char *> Queue::output() {
     output_ = std::move(fresh);
   }
   return output_.data();
+}
+
+OverflowRing *Queue::output_overflow() {
+  if (!overflow_)
+    if (Result<Buffer> ring = device_.memory.buffer(DAVIT_MEMORY_HOST, sizeof(OverflowRing));
+        ring.ok())
+      overflow_ = std::make_unique<OutputOverflow>(std::move(*ring));
+  return overflow_ ? overflow_->start() : nullptr;
 }
 
 Status Queue::drain() {
@@ -224,8 +247,10 @@ Status Queue::report_times() {
 Status Queue::collect_output() {
   const char *kernel = std::exchange(printing_kernel_, nullptr);
   auto *header = reinterpret_cast<OutputHeader *>(temporary(sizeof(OutputHeader)));
-  DAVIT_TRY(download(header, output_.data(), sizeof *header));
-  DAVIT_TRY(drain());
+  Status ended = download(header, output_.data(), sizeof *header);
+  ended.also(drain());
+  const std::string overflow = overflow_ ? overflow_->stop() : std::string();
+  DAVIT_TRY(std::move(ended));
   const size_t used = output_bytes_used(*header);
   if (used == 0)
     return {};
@@ -234,13 +259,14 @@ Status Queue::collect_output() {
   DAVIT_TRY(fill(output_.data(), 0, sizeof *header));
   DAVIT_TRY(drain());
 
-  const DeviceOutput output = decode_output({bytes, used});
+  const DeviceOutput output = decode_output({bytes, used}, overflow);
   std::fwrite(output.text.data(), 1, output.text.size(), stdout);
   std::fwrite(output.error_text.data(), 1, output.error_text.size(), stderr);
   if (output.dropped > 0)
-    warn("kernel %s: %" PRIu64 " calls of printf were dropped, because one launch can print at "
-         "most %" PRIu64 " MiB; print less, or in several regions",
-         kernel, output.dropped, kOutputBytes >> 20);
+    warn("kernel %s: %" PRIu64 " calls of printf were dropped after the first %" PRIu64
+         " MiB, from where a call can print %" PRIu64 " MiB and needs memory that the host shares; "
+         "print less, or in several regions",
+         kernel, output.dropped, kOutputBytes >> 20, OverflowRing::kLargest >> 20);
   if (output.failure.empty())
     return {};
   // Threads that stopped early did not set the counters back.
@@ -253,8 +279,8 @@ Status Queue::finish_work() {
   Status status = printing_kernel_ ? collect_output() : Status();
   status.also(drain());
   temporaries_.clear();
-  for (const auto &[memory, size] : device_temporaries_)
-    device_.memory.give_back(memory, size);
+  for (const char *memory : device_temporaries_)
+    device_.memory.give_back(memory);
   device_temporaries_.clear();
   busy_ = false;
   return status;

@@ -4,7 +4,9 @@
 
 #include "libomptarget/device/driver_handle.h"
 #include "libomptarget/device/events.h"
+#include "libomptarget/device/output_overflow.h"
 
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -40,20 +42,27 @@ public:
   Status download(void *to, const void *from, size_t size, CopyLabel label = {});
   Status copy_on_device(void *to, const void *from, size_t size);
   Status copy_to_peer(Device &peer, void *to, const void *from, size_t size);
+  /// DAVIT_ERROR_UNSUPPORTED if the plugin cannot. See block_copy.h.
+  Status copy_block(davit_copy_kind kind, const davit_block &block, const char *variable);
   Status fill(void *to, uint8_t value, size_t size);
   Status launch(davit_kernel *kernel, const davit_launch &launch, const LaunchLabel &label);
+
+  /// Lets other threads wait for the copies queued so far. Null if there is nothing to wait for.
+  Result<std::shared_ptr<Arrival>> arrival();
 
   /// Host memory that lasts until `finish`.
   char *temporary(size_t size);
   /// A host-side copy, made once the downloads queued so far are complete.
   void copy_afterwards(void *to, const void *from, size_t size);
   /// Device memory that lasts until `finish`.
-  Result<char *> device_temporary(size_t size);
+  Result<char *> device_temporary(size_t size, size_t alignment = DAVIT_MEMORY_ALIGNMENT);
 
   /// The buffers behind LaunchValue::Counters, Scratch and Output.
   Result<char *> counters();
   Result<char *> scratch(size_t size);
   Result<char *> output();
+  /// Null if the device has no memory for it.
+  OverflowRing *output_overflow();
 
   /// Whether the work queued so far leaves nothing for the host to do but wait.
   bool needs_only_waiting() const { return !printing_kernel_ && host_copies_.empty(); }
@@ -61,6 +70,8 @@ public:
   Status finish() { return busy_ ? finish_work() : Status(); }
 
 private:
+  static constexpr size_t kStagingBytes = size_t{1} << 20;
+
   struct HostCopy {
     void *to;
     const void *from;
@@ -73,6 +84,8 @@ private:
 
   template <class Submit> Status observed(Operation operation, bool reported, Submit submit);
   Status copy(davit_copy_kind kind, void *to, const void *from, size_t size, davit_event **done);
+  Status observed_to_its_end(const Operation &operation, const std::function<Status()> &submit);
+  Status copy_block_staged(davit_copy_kind kind, const davit_block &block);
   Status submit_kernel(davit_kernel *kernel, const davit_launch &launch, const LaunchLabel &label);
   Result<char *> stage(size_t size);
   Status drain();
@@ -95,9 +108,10 @@ private:
   Buffer counters_;
   Buffer scratch_;
   Buffer output_;
+  std::unique_ptr<OutputOverflow> overflow_;
   std::vector<HostCopy> host_copies_;
   std::vector<std::unique_ptr<char[]>> temporaries_;
-  std::vector<std::pair<char *, size_t>> device_temporaries_;
+  std::vector<char *> device_temporaries_;
   std::vector<TimedOperation> timed_;
 };
 

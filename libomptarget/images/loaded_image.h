@@ -28,6 +28,10 @@ public:
 
   /// DAVIT_ERROR_NOT_FOUND if the image has no such variable.
   virtual Result<char *> variable(const OffloadEntry &entry) = 0;
+  /// Moves the pointers into a variable that others were initialised with, to another copy of it.
+  virtual Status move_pointers(std::span<const char> /*variable*/, const char * /*copy*/) {
+    return {};
+  }
   virtual Status launch(Queue &queue, const KernelCall &call) = 0;
   virtual Status run_destructors() = 0;
 };

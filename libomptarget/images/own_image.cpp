@@ -91,6 +91,17 @@ public:
     return data_ + found->second->offset;
   }
 
+  Status move_pointers(std::span<const char> variable, const char *copy) override {
+    for (const uint64_t offset : image_.data.relocations)
+      if (const uint64_t within = word_at(offset) - (variable.data() - data_);
+          within <= variable.size()) {
+        const char *moved = copy + within;
+        DAVIT_TRY(
+            write_device(open_, data_ + offset, static_cast<const void *>(&moved), sizeof moved));
+      }
+    return {};
+  }
+
   Status launch(Queue &queue, const KernelCall &call) override {
     const KernelSlot &slot = kernels_[call.kernel];
     if (!slot.kernel)
@@ -205,6 +216,8 @@ private:
       return add(memory.scratch);
     case LaunchValue::Output:
       return add(DAVIT_UNWRAP(queue.output()));
+    case LaunchValue::OutputOverflow:
+      return add(queue.output_overflow());
     case LaunchValue::Heap:
       return add(DAVIT_UNWRAP(open_.heap())->data());
     case LaunchValue::HeapBytes:

@@ -1,11 +1,14 @@
 #include "libomptarget/images/program.h"
 
+#include "common/abi/shared_variables.h"
 #include "common/support/text.h"
 #include "libomptarget/device/unified_memory.h"
+#include "libomptarget/mapping/read_only.h"
 #include "libomptarget/process/loaded_object.h"
 #include "libomptarget/support/source_text.h"
 
 #include <cerrno>
+#include <shared_mutex>
 
 namespace davit {
 namespace {
@@ -28,18 +31,18 @@ Program::Program(const BinaryDescriptor &binary) : descriptor(&binary) {
   }
   entries = std::move(*read);
   // Any thread loads every image, while another may close the library. So what loading reads of an
-  // opened library is copied, once for all the times that it is opened.
+  // opened library is copied.
   const bool closable = loader_lock::held_by_this_thread();
   for (auto *list : {&entries.kernels, &entries.variables, &entries.indirect_functions})
     for (OffloadEntry &entry : *list)
-      entry.name = closable ? interned(entry.name) : entry.name;
+      entry.name = closable ? copies_.emplace_front(entry.name).c_str() : entry.name;
   for (const OffloadEntry &kernel : entries.kernels)
     regions.push_back(
         {{kernel.address, interned(readable_kernel_name(kernel.name))}, this, regions.size()});
   for (const DeviceImageBounds &bounds : std::span(binary.images, binary.image_count)) {
     std::string_view bytes(bounds.begin, bounds.end);
     if (closable)
-      bytes = {interned(bytes), bytes.size()};
+      bytes = copies_.emplace_front(bytes);
     if (Result<ProgramImage> image = read_program_image(bytes); image.ok())
       images.push_back(std::move(*image));
     else
@@ -105,8 +108,40 @@ Status Program::load_into(OnDevice &loaded, Device &device, int device_count) co
       DAVIT_TRY(write_device(*device.opened(), *address, entry.address, entry.size));
     loaded.variables.push_back({reinterpret_cast<uintptr_t>(entry.address), entry.size, *address,
                                 interned(formatted(";%s;", entry.name))});
+    DAVIT_TRY(share(loaded.variables.back(), entry, *image, *device.opened()));
   }
   loaded.image = std::move(image);
+  return {};
+}
+
+/// A variable that an earlier binary defines too, such as an inline one, stays that binary's. This
+/// image's constructors have worked on its own copy, and so will its destructors.
+Status Program::share(PlacedVariable &variable, const OffloadEntry &entry, LoadedImage &image,
+                      OpenDevice &device) const {
+  std::shared_lock shared(device.table.lock);
+  const Mapping *first = device.table.overlapping(variable.host, variable.size);
+  if (!first || first->kind != Mapping::Kind::Variable ||
+      !first->contains(variable.host, variable.size))
+    return {};
+  std::shared_ptr<void> owner = device.table.variable_owners.find(first->begin)->second.lock();
+  char *copy = reinterpret_cast<char *>(first->translate(variable.host));
+  shared.unlock();
+  if (!owner)
+    return {};
+
+  variable.owner = std::move(owner);
+  variable.own_copy = std::exchange(variable.device_address, copy);
+  const std::string name = std::string(entry.name) + kAddressSuffix;
+  Result<char *> pointer = image.variable({nullptr, name.c_str(), sizeof(void *)});
+  if (!pointer.status().is(DAVIT_ERROR_NOT_FOUND)) {
+    variable.pointer = DAVIT_UNWRAP(std::move(pointer));
+    DAVIT_TRY(image.move_pointers({variable.own_copy, variable.size}, copy));
+    return write_device(device, variable.pointer, static_cast<const void *>(&copy), sizeof copy);
+  }
+  if (!is_read_only(variable.host))
+    warn("%s keeps a device copy of its own of %s, which another binary defines too, and updates "
+         "do not reach it; build it again with this davit-cc",
+         path.c_str(), describe_variable(variable.name).c_str());
   return {};
 }
 
@@ -114,14 +149,18 @@ void Program::make_present(const OnDevice &loaded, MappingTable &table) {
   const std::lock_guard placing(placing_);
   const std::lock_guard lock(table.lock);
   for (const PlacedVariable &variable : loaded.variables) {
-    // A variable that two binaries define, such as an inline one, stays with the first.
-    if (closed_ || table.overlapping(variable.host, variable.size))
+    Mapping *mapping = table.overlapping(variable.host, variable.size);
+    if (closed_ || (mapping && mapping->kind != Mapping::Kind::Variable))
       continue;
-    Mapping &mapping =
-        table.insert(variable.host, variable.size, Mapping::Kind::Variable, Mapping::State::Ready);
-    mapping.device_begin = reinterpret_cast<uintptr_t>(variable.device_address);
-    mapping.name = variable.name;
-    present_.emplace_back(&table, &mapping);
+    if (!mapping) {
+      mapping = &table.insert(variable.host, variable.size, Mapping::Kind::Variable,
+                              Mapping::State::Ready);
+      mapping->device_begin = reinterpret_cast<uintptr_t>(variable.device_address);
+      mapping->name = variable.name;
+      table.variable_owners[variable.host] = variable.owner ? variable.owner : loaded.image;
+    }
+    ++mapping->counts;
+    present_.emplace_back(&table, mapping);
   }
 }
 
@@ -132,7 +171,10 @@ void Program::withdraw_variables(const MappingTable *only) {
     if (only && only != &table)
       return false;
     const std::lock_guard lock(table.lock);
-    table.erase(*present.second);
+    if (--present.second->counts == 0) {
+      table.variable_owners.erase(present.second->begin);
+      table.erase(*present.second);
+    }
     return true;
   });
 }
@@ -172,8 +214,13 @@ void Program::run_destructors(Device &device) {
 }
 
 void Program::destruct(const OnDevice *loaded, const Device &device) const {
-  if (loaded && loaded->image && !device.lost)
-    warn_if_failed(loaded->image->run_destructors().within(path));
+  if (!loaded || !loaded->image || device.lost)
+    return;
+  for (const PlacedVariable &variable : loaded->variables)
+    if (variable.pointer)
+      warn_if_failed(write_device(*device.opened(), variable.pointer,
+                                  static_cast<const void *>(&variable.own_copy), sizeof(void *)));
+  warn_if_failed(loaded->image->run_destructors().within(path));
 }
 
 void Program::dispose(std::unique_ptr<OnDevice> loaded, Device &device) {

@@ -3,6 +3,7 @@
 
 #include "libomptarget/images/loaded_image.h"
 
+#include <forward_list>
 #include <memory>
 #include <string>
 #include <vector>
@@ -58,9 +59,12 @@ private:
     uint64_t size;
     char *device_address;
     const char *name;
+    std::shared_ptr<void> owner; ///< The image that holds it, if that is another binary's.
+    char *pointer = nullptr;     ///< If so, what this image reaches it through,
+    char *own_copy = nullptr;    ///< and where that pointed before.
   };
   struct OnDevice {
-    std::unique_ptr<LoadedImage> image;
+    std::shared_ptr<LoadedImage> image;
     const ProgramImage *source = nullptr;
     Status problem;
     std::vector<PlacedVariable> variables;
@@ -68,12 +72,15 @@ private:
 
   Status load_into(OnDevice &loaded, Device &device, int device_count) const;
   Result<const ProgramImage *> image_for(const Device &device) const;
+  Status share(PlacedVariable &variable, const OffloadEntry &entry, LoadedImage &image,
+               OpenDevice &device) const;
   void make_present(const OnDevice &loaded, MappingTable &table);
   /// From one table, or from all.
   void withdraw_variables(const MappingTable *only = nullptr);
   void destruct(const OnDevice *loaded, const Device &device) const;
   void dispose(std::unique_ptr<OnDevice> loaded, Device &device);
 
+  std::forward_list<std::string> copies_; ///< Of the names and images of a library.
   uintptr_t base_ = 0;
   std::atomic<bool> closed_ = false;
   std::mutex placing_; ///< Taken before a table's lock.

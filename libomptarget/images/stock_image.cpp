@@ -30,6 +30,20 @@ struct HeapDescriptor {
   uint64_t size;
 };
 
+/// __davit_teams, in a host image from davit-cc.
+struct HostTeams {
+  std::atomic<uint32_t> count;
+  std::atomic<uint32_t> thread_limit;
+
+  /// Threads that launch side by side seldom have to write.
+  void set(const LaunchRequest &request) {
+    if (count != request.max_teams || thread_limit != request.teams_thread_limit) {
+      count = request.max_teams;
+      thread_limit = request.teams_thread_limit;
+    }
+  }
+};
+
 /// The start of KERNEL_kernel_environment.
 struct KernelConfiguration {
   static constexpr uint8_t kGeneric = 1;
@@ -126,8 +140,11 @@ public:
                           .indirect_call_count = entries_.indirect_functions.size(),
                           .hardware_parallelism = uint64_t{info.compute_units} *
                                                   info.threads_per_unit / info.warp_size}));
-    if (is_host_)
+    if (is_host_) {
+      if (Result<std::span<char>> found = module_->variable("__davit_teams"); found.ok())
+        host_teams_ = reinterpret_cast<HostTeams *>(found->data());
       return {};
+    }
     DAVIT_TRY(place_heap());
     if (module_->kernel("nvptx$device$init").ok() || module_->kernel("nvptx$device$fini").ok())
       return failure(DAVIT_ERROR_UNSUPPORTED,
@@ -149,6 +166,8 @@ public:
     arguments.add(DAVIT_UNWRAP(launch_environment(queue, stock.configuration)));
     for (const uint64_t argument : call.arguments)
       arguments.add(argument);
+    if (host_teams_)
+      host_teams_->set(call.request);
     // Host code makes its own teams, through libomp.
     const Geometry geometry =
         is_host_ ? Geometry{} : stock_geometry(stock, device_.info, call.request);
@@ -247,6 +266,7 @@ private:
   OpenDevice &open_;
   const OffloadEntries &entries_;
   const bool is_host_;
+  HostTeams *host_teams_ = nullptr;
   std::vector<LoadedObject::Finalizer> host_destructors_;
   Buffer indirect_calls_;
   Buffer heap_;

@@ -14,12 +14,6 @@ using Role = MapItem::Role;
 /// Bounds the temporary memory of regions that nobody has waited for.
 constexpr size_t kLongestChain = 256;
 
-/// Keeps the alignment that the host's copy has, which is at least its type's.
-uint64_t aligned_offset(uint64_t offset, const MapItem &item) {
-  const uintptr_t address = item.begin | DAVIT_MEMORY_ALIGNMENT;
-  return round_up(offset, address & -address);
-}
-
 /// Puts all private and firstprivate aggregates into one block, which takes one copy.
 Status place_privates(std::span<MapItem> items, Queue &queue) {
   struct Placed {
@@ -28,15 +22,17 @@ Status place_privates(std::span<MapItem> items, Queue &queue) {
   };
   absl::InlinedVector<Placed, 8> placed;
   uint64_t size = 0;
+  uint64_t alignment = DAVIT_MEMORY_ALIGNMENT;
   for (MapItem &item : items)
     if (item.role == Role::Private) {
-      placed.push_back({&item, aligned_offset(size, item)});
+      alignment = std::max(alignment, alignment_of(item.begin));
+      placed.push_back({&item, round_up(size, alignment_of(item.begin))});
       size = placed.back().offset + std::max<uint64_t>(item.size, 1);
     }
   if (placed.empty()) [[likely]]
     return {};
 
-  char *block = DAVIT_UNWRAP(queue.device_temporary(size));
+  char *block = DAVIT_UNWRAP(queue.device_temporary(size, alignment));
   char *staged = queue.temporary(size);
   const auto device_address = [&](const Placed &place, uintptr_t host) {
     return reinterpret_cast<uintptr_t>(block + place.offset) + (host - place.item->begin);
@@ -70,10 +66,12 @@ LaunchRequest request_of(const KernelArguments &arguments, const Device &device,
   std::ranges::copy(arguments.teams, request.teams);
   std::ranges::copy(arguments.threads, request.threads);
   // Host code asks libomp itself.
-  if (!(device.info.formats & DAVIT_CODE_HOST_ELF)) {
-    request.max_teams = static_cast<uint32_t>(omp_get_max_teams());
-    request.teams_thread_limit = static_cast<uint32_t>(omp_get_teams_thread_limit());
-  }
+  const bool asks_host = !(device.info.formats & DAVIT_CODE_HOST_ELF);
+  const auto value_of = [&](int own, int (*on_host)()) {
+    return static_cast<uint32_t>(own != Device::kAsOnHost ? own : asks_host ? on_host() : 0);
+  };
+  request.max_teams = value_of(device.max_teams, omp_get_max_teams);
+  request.teams_thread_limit = value_of(device.teams_thread_limit, omp_get_teams_thread_limit);
   return request;
 }
 

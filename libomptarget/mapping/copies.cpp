@@ -42,25 +42,70 @@ std::vector<std::pair<uintptr_t, uintptr_t>> MappedCopies::attached_in(const Ran
   return {all->upper_bound(range.begin - sizeof(void *)), all->lower_bound(range.end)};
 }
 
+/// The range's bytes as the device is to have them.
+const char *MappedCopies::patched(Queue &queue, const Range &range) {
+  const auto attached = attached_in(range);
+  if (attached.empty()) [[likely]]
+    return at(range.begin);
+  // With a margin, since a range may hold only part of a pointer.
+  const uint64_t size = range.end - range.begin;
+  char *bytes = queue.temporary(size + 2 * sizeof(void *)) + sizeof(void *);
+  std::memcpy(bytes, at(range.begin), size);
+  for (const auto &[pointer, value] : attached)
+    std::memcpy(bytes + static_cast<intptr_t>(pointer - range.begin), &value, sizeof value);
+  return bytes;
+}
+
+/// Gives the host all of a range but its attached pointers, once it has been downloaded.
+void MappedCopies::keep(Queue &queue, const Range &range, const char *downloaded) {
+  const auto keep_part = [&](uintptr_t begin, uintptr_t end) {
+    if (begin < end)
+      queue.copy_afterwards(at(begin), downloaded + (begin - range.begin), end - begin);
+  };
+  uintptr_t next = range.begin;
+  for (const auto &[pointer, value] : attached_in(range))
+    keep_part(std::exchange(next, pointer + sizeof(void *)), pointer);
+  keep_part(next, range.end);
+}
+
 Status MappedCopies::upload_ranges() {
   Queue &queue = *DAVIT_UNWRAP(queue_.get());
   merge();
-  for (const Range &range : ranges_) {
-    const uint64_t size = range.end - range.begin;
-    const char *source = at(range.begin);
-    if (const auto attached = attached_in(range); !attached.empty()) {
-      // With a margin, since a range may hold only part of a pointer.
-      char *patched = queue.temporary(size + 2 * sizeof(void *)) + sizeof(void *);
-      std::memcpy(patched, source, size);
-      for (const auto &[pointer, value] : attached)
-        std::memcpy(patched + static_cast<intptr_t>(pointer - range.begin), &value, sizeof value);
-      source = patched;
-    }
-    DAVIT_TRY(queue.upload(at(range.mapping->translate(range.begin)), source, size,
-                           {at(range.begin), range.name}));
-  }
+  for (const Range &range : ranges_)
+    DAVIT_TRY(queue.upload(at(range.mapping->translate(range.begin)), patched(queue, range),
+                           range.end - range.begin, {at(range.begin), range.name}));
   ranges_.clear();
   return {};
+}
+
+Status MappedCopies::upload(Mapping &mapping, const StridedSection &section, const char *name) {
+  Queue &queue = *DAVIT_UNWRAP(queue_.get());
+  BlockCopy copy = section.runs;
+  copy.to = at(mapping.translate(section.first()));
+  copy.from = patched(queue, {&mapping, section.first(), section.first() + section.extent()});
+  return copy_block(queue, DAVIT_COPY_TO_DEVICE, copy, name);
+}
+
+Status MappedCopies::download(Mapping &mapping, const StridedSection &section, const char *name) {
+  if (is_read_only(section.first()))
+    return {};
+  Queue &queue = *DAVIT_UNWRAP(queue_.get());
+  BlockCopy copy = section.runs;
+  copy.from = at(mapping.translate(section.first()));
+  if (attached_in({&mapping, section.first(), section.first() + section.extent()}).empty())
+    return copy_block(queue, DAVIT_COPY_TO_HOST, copy, name);
+
+  const auto downloaded = std::make_unique_for_overwrite<char[]>(section.extent());
+  copy.to = downloaded.get();
+  Status status = copy_block(queue, DAVIT_COPY_TO_HOST, copy, name);
+  if (status.ok())
+    status = section.runs.for_each_run([&](char *run, const char *) {
+      const auto begin = reinterpret_cast<uintptr_t>(run);
+      keep(queue, {&mapping, begin, begin + copy.run_bytes}, copy.to + (begin - section.first()));
+      return Status();
+    });
+  status.also(queue.finish());
+  return status;
 }
 
 Status MappedCopies::download_together(Queue &queue, std::span<const Range> ranges) {
@@ -74,24 +119,18 @@ Status MappedCopies::download_together(Queue &queue, std::span<const Range> rang
 
   char *gathered = queue.temporary(size);
   DAVIT_TRY(queue.download(gathered, source, size, label));
-  const auto keep = [&](uintptr_t begin, uintptr_t end) {
-    if (begin < end)
-      queue.copy_afterwards(at(begin), gathered + (begin - whole.begin), end - begin);
-  };
-  for (const Range &range : ranges) {
-    uintptr_t next = range.begin;
-    for (const auto &[pointer, value] : attached_in(range))
-      keep(std::exchange(next, pointer + sizeof(void *)), pointer);
-    keep(next, range.end);
-  }
+  for (const Range &range : ranges)
+    keep(queue, range, gathered + (range.begin - whole.begin));
   return size > kLargestGather / 2 ? queue.finish() : Status();
 }
 
 Status MappedCopies::download_ranges() {
   Queue &queue = *DAVIT_UNWRAP(queue_.get());
-  ranges_.erase(std::remove_if(ranges_.begin(), ranges_.end(),
-                               [](const Range &range) { return is_read_only(range.begin); }),
-                ranges_.end());
+  const auto cannot_be_written = [&](const Range &range) {
+    return is_read_only(range.begin) ||
+           (std::ranges::count(extras_.constants, range.begin) > 0 && refuses_writes(range.begin));
+  };
+  ranges_.erase(std::remove_if(ranges_.begin(), ranges_.end(), cannot_be_written), ranges_.end());
   merge();
   for (const Range *first = ranges_.begin(); first != ranges_.end();) {
     const Range *after = first + 1;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "libomptarget/device/open_device.h"
+#include "libomptarget/mapping/strided.h"
 
 #include <absl/container/inlined_vector.h>
 
@@ -10,7 +11,8 @@ namespace davit {
 
 class MappedCopies {
 public:
-  MappedCopies(MappingTable &table, QueueLease &queue) : table_(table), queue_(queue) {}
+  MappedCopies(MappingTable &table, QueueLease &queue, const MapListExtras &extras)
+      : table_(table), queue_(queue), extras_(extras) {}
 
   /// The range lies within the mapping.
   void add(Mapping &mapping, uintptr_t begin, uint64_t size, const char *name) {
@@ -20,6 +22,9 @@ public:
   /// Each queues the ranges added so far, and forgets them.
   Status upload() { return ranges_.empty() ? Status() : upload_ranges(); }
   Status download() { return ranges_.empty() ? Status() : download_ranges(); }
+  /// Each queues a section that lies within the mapping.
+  Status upload(Mapping &mapping, const StridedSection &section, const char *name);
+  Status download(Mapping &mapping, const StridedSection &section, const char *name);
 
 private:
   struct Range {
@@ -30,6 +35,8 @@ private:
   };
 
   void merge();
+  const char *patched(Queue &queue, const Range &range);
+  void keep(Queue &queue, const Range &range, const char *downloaded);
   Status upload_ranges();
   Status download_ranges();
   Status download_together(Queue &queue, std::span<const Range> ranges);
@@ -37,6 +44,7 @@ private:
 
   MappingTable &table_;
   QueueLease &queue_;
+  const MapListExtras &extras_;
   absl::InlinedVector<Range, 16> ranges_;
 };
 

@@ -1,9 +1,9 @@
-// Finding and counting the mappings of a construct, and `target update`, which needs no more.
+// Finding and counting the mappings of a construct.
 #include "libomptarget/mapping/data_environment.h"
 
 #include "common/support/text.h"
+#include "libomptarget/mapping/lambdas.h"
 #include "libomptarget/mapping/rules.h"
-#include "libomptarget/mapping/strided.h"
 #include "libomptarget/support/source_text.h"
 
 #include <algorithm>
@@ -12,9 +12,6 @@
 
 namespace davit {
 namespace {
-
-/// Bounds the memory that the runs of a strided section take.
-constexpr size_t kRunsPerBatch = 1 << 16;
 
 std::string describe_range(const char *name, uintptr_t begin, uint64_t size) {
   return formatted("%s at [%#" PRIxPTR ", %#" PRIxPTR ") (%" PRIu64 " bytes)",
@@ -34,13 +31,16 @@ Status partly_present(const char *name, uintptr_t begin, uint64_t size, const Ma
                  describe_range(mapping.name, mapping.begin, mapping.end - mapping.begin).c_str());
 }
 
+/// Whether the item stands for the members that follow it.
+bool has_members(const MapItem &item, std::span<const MapItem> items) {
+  const MapItem *next = &item + 1;
+  return next != items.data() + items.size() && next->type >> map::kMemberOfShift &&
+         next->role != Role::Capture && next->begin - item.begin < item.size;
+}
+
 /// The item that stands for a struct has no name, so it takes that of its first member.
 const char *best_name(const MapItem &item, std::span<const MapItem> items) {
-  const MapItem *next = &item + 1;
-  const bool has_members = next != items.data() + items.size() &&
-                           next->type >> map::kMemberOfShift &&
-                           next->begin - item.begin < item.size;
-  return has_members && expression_of(item.name).empty() ? next->name : item.name;
+  return has_members(item, items) && expression_of(item.name).empty() ? (&item)[1].name : item.name;
 }
 
 /// Most base pointers are local variables, which are not mapped, so there is nothing to attach.
@@ -68,13 +68,24 @@ Mapping *find(const MappingTable &table, const MapItem &item, bool unified_memor
 DataEnvironment::DataEnvironment(OpenDevice &device, Construct &construct, const MapArrays &arrays,
                                  MappingPolicy policy)
     : device_(device), table_(device.table), construct_(construct), arrays_(arrays),
-      policy_(policy), queue_(device, &construct), copies_(table_, queue_) {
+      policy_(policy), queue_(device, &construct), copies_(table_, queue_, extras_) {
   construct.unified_memory = policy.unified_memory;
-  read_map_list(arrays, items_);
+  read_map_list(arrays, items_, extras_);
+  if (policy.unified_memory)
+    extras_.structs.clear();
+  else if (extras_.has_captures) [[unlikely]]
+    map_captured_variables(items_, device.memory);
+  if (construct.kind == Construct::Kind::Target)
+    for (const NamedStruct &named : extras_.structs)
+      items_.push_back(attach_item(named.pointer, nullptr));
 }
 
 // After a failure, which ends the program: exit handlers must not wait for these for ever.
 DataEnvironment::~DataEnvironment() {
+  if (arrival_ != 0) {
+    queue_.finish().ignore();
+    table_.remove_arrival(arrival_);
+  }
   if (!has_unpublished_) [[likely]]
     return;
   queue_.finish().ignore();
@@ -100,8 +111,12 @@ uint64_t DataEnvironment::unit_of(const Reference &reference) const {
 /// if something becomes present.
 Result<DataEnvironment::Found> DataEnvironment::look_up(bool with_pointers) {
   const bool entering = construct_.kind <= Construct::Kind::EnterData;
-  const auto is_busy = [](const Mapping *mapping) {
-    return mapping && mapping->state.load(std::memory_order_acquire) != State::Ready;
+  const bool outlasts = construct_.kind == Construct::Kind::EnterData;
+  const auto is_busy = [&](const Mapping *mapping) {
+    if (!mapping || mapping->state.load(std::memory_order_acquire) == State::Ready) [[likely]]
+      return false;
+    busy_at_ = mapping->begin;
+    return true;
   };
   Found found = Found::All;
   for (MapItem &item : items_) {
@@ -118,14 +133,22 @@ Result<DataEnvironment::Found> DataEnvironment::look_up(bool with_pointers) {
     item.mapping = find(table_, item, policy_.unified_memory);
     if (is_busy(item.mapping))
       return Found::Busy;
-    if (item.role != Role::Storage || is_whole(item)) [[likely]]
+    if (is_whole(item)) [[likely]] {
+      if (found == Found::All && outlasts && !table_.has_base(*item.mapping, item.base))
+        found = Found::NewBase;
+      continue;
+    }
+    if (item.role != Role::Storage)
       continue;
 
     const bool needs_storage = !policy_.unified_memory || item.has(map::kClose);
     const bool partial = item.mapping && item.size > 0;
     if (item.has(map::kPresent) && (partial || (!item.mapping && !policy_.unified_memory)))
       return not_present(best_name(item, items_), item.begin, item.size);
-    if (partial && !item.has(map::kImplicit) && (entering || item.has(map::kTo | map::kFrom)))
+    // In a room, each member can have a mapping of its own.
+    if (partial && !item.has(map::kImplicit) &&
+        (item.has(map::kTo | map::kFrom) ||
+         (entering && !(item.mapping->has(Mapping::kInRoom) && has_members(item, items_)))))
       return partly_present(best_name(item, items_), item.begin, item.size, *item.mapping);
     if (!item.mapping && item.size > 0 && needs_storage && entering)
       found = Found::SomeMissing;
@@ -137,6 +160,12 @@ void DataEnvironment::collect_references() {
   const bool is_short = items_.size() <= 2 * kShortList;
   for (const MapItem &item : items_) {
     if (item.role != Role::Storage || !item.mapping || item.mapping->kind != Mapping::Kind::Counted)
+      continue;
+    // An empty chunk at the start of the next one must not remove that, without copying it back.
+    if (item.size == 0 && construct_.kind == Construct::Kind::EnterData)
+      item.mapping->set(Mapping::kCountsEmptySection);
+    else if (item.size == 0 && construct_.kind == Construct::Kind::ExitData &&
+             item.has(map::kFrom) && !item.mapping->has(Mapping::kCountsEmptySection))
       continue;
     auto *same = is_short ? std::ranges::find(references_, item.mapping, &Reference::mapping)
                           : references_.end();
@@ -180,7 +209,10 @@ Status DataEnvironment::create_missing() {
     if (!item->mapping) {
       item->mapping =
           &table_.insert(item->begin, item->size, Mapping::Kind::Counted, State::Filling);
-      item->mapping->base = item->base;
+      table_.add_base(*item->mapping, item->base);
+      item->created = true;
+      if (has_members(*item, items_))
+        item->mapping->set(Mapping::kMadeOfMembers);
       item->mapping->name.store(name, std::memory_order_relaxed);
       has_unpublished_ = true;
     } else if (!is_whole(*item) && !item->has(map::kImplicit)) {
@@ -220,17 +252,22 @@ Status DataEnvironment::acquire() {
         return {};
       }
     }
-    if (found == Found::SomeMissing) {
+    if (found != Found::Busy) {
       const std::lock_guard alone(table_.lock);
       found = DAVIT_UNWRAP(look_up(true));
+      if (found == Found::SomeMissing && !device_.structs.is_empty() && add_known_pointers())
+        found = DAVIT_UNWRAP(look_up(true));
       last_created = found == Found::SomeMissing;
       if (found != Found::Busy) {
         Status status = last_created ? create_missing() : Status();
+        for (const MapItem &item : items_)
+          if (!item.created && is_whole(item) && construct_.kind == Construct::Kind::EnterData)
+            table_.add_base(*item.mapping, item.base);
         count_all();
         return status;
       }
     }
-    table_.wait_for_change(seen);
+    DAVIT_TRY(table_.await(busy_at_, seen));
   }
 }
 
@@ -241,49 +278,8 @@ Status DataEnvironment::look_up_settled() {
       collect_references();
       return {};
     }
-    table_.wait_for_change(seen);
+    DAVIT_TRY(table_.await(busy_at_, seen));
   }
-}
-
-Status DataEnvironment::update() {
-  std::vector<StridedSection> sections;
-  for (const MapItem &item : items_) {
-    DAVIT_TRY(check_stride_was_passed(item));
-    if (item.role == Role::Strided)
-      sections.push_back(DAVIT_UNWRAP(read_strided_section(item, items_)));
-  }
-  // From here on a strided item stands for the range that its runs lie in.
-  auto section = sections.begin();
-  for (MapItem &item : items_)
-    if (item.role == Role::Strided) {
-      item.role = Role::Storage;
-      item.begin = section->first;
-      item.size = section++->extent();
-    }
-  DAVIT_TRY(look_up_settled());
-
-  for (const uint64_t direction : {map::kTo, map::kFrom}) {
-    const auto flush = [&] {
-      return direction == map::kTo ? copies_.upload() : copies_.download();
-    };
-    section = sections.begin();
-    for (const MapItem &item : items_) {
-      const StridedSection *strided = item.has(map::kStrided) ? &*section++ : nullptr;
-      if (!item.has(direction) || !is_whole(item))
-        continue;
-      if (!strided) {
-        copies_.add(*item.mapping, item.begin, item.size, item.name);
-        continue;
-      }
-      size_t runs = 0;
-      DAVIT_TRY(strided->for_each_run([&](uintptr_t run) {
-        copies_.add(*item.mapping, run, strided->run_bytes, item.name);
-        return ++runs % kRunsPerBatch == 0 ? flush() : Status();
-      }));
-    }
-    DAVIT_TRY(flush());
-  }
-  return queue_.finish();
 }
 
 } // namespace davit

@@ -2,13 +2,14 @@
 //
 // A construct counts each mapping once, however many of its items lie in it. Data goes to the
 // device when the construct makes it present, and comes back when the construct removes it.
-// docs/architecture.md describes how threads take turns.
+// docs/mapping.md describes how threads take turns.
 #pragma once
 
 #include "libomptarget/device/events.h"
 #include "libomptarget/device/open_device.h"
 #include "libomptarget/mapping/copies.h"
 #include "libomptarget/mapping/map_list.h"
+#include "libomptarget/mapping/whole_structs.h"
 #include "libomptarget/process/task_links.h"
 
 #include <span>
@@ -65,29 +66,32 @@ public:
   QueueLease &queue() { return queue_; }
 
 private:
-  enum class Found : uint8_t { All, SomeMissing, Busy };
+  enum class Found : uint8_t { All, SomeMissing, NewBase, Busy };
   using Reference = MapReference;
-  struct Removed {
-    MapChange change;
-    uint16_t padding;
-  };
 
   Result<Found> look_up(bool with_pointers);
   Status look_up_settled();
   void collect_references();
+  Result<std::vector<StridedSection>> read_strided_sections();
   Status acquire();
   Status create_missing();
+  Status allocate(const MapItem &item);
   Status allocate_new();
   void attach_pointers();
-  void find_device_addresses();
+  bool add_known_pointers();
+  Result<char *> place_in_room(Mapping &mapping);
+  void note_structs();
+  Status complete_structs();
+  bool find_device_addresses();
   Status enter();
   void publish();
+  Status share_new();
 
   bool release_unless_last(const Reference &reference);
   Status leave();
   Status remove_last();
   Status copy_back_last();
-  void free_removed(const Removed &removed);
+  void free_removed(const MapChange &mapping);
 
   uint64_t unit_of(const Reference &reference) const;
   void report(MapChange::Kind kind, const Mapping &mapping);
@@ -97,11 +101,15 @@ private:
   Construct &construct_;
   const MapArrays &arrays_;
   const MappingPolicy policy_;
+  WholeStructs whole_structs_{device_}; ///< Outlives the work in the queue.
   QueueLease queue_;
+  MapListExtras extras_;
   MappedCopies copies_;
   MapList items_;
   absl::InlinedVector<Reference, 32> references_;
   bool has_unpublished_ = false; ///< Some mappings are Filling or Emptying on its behalf.
+  uint32_t arrival_ = 0;         ///< That of the mappings which it made.
+  uintptr_t busy_at_ = 0;        ///< Where `look_up` met a mapping that is not Ready.
 };
 
 /// What an unmapped pointer becomes under DAVIT_STRICT. No processor can load from it.

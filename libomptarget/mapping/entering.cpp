@@ -2,11 +2,23 @@
 #include "libomptarget/mapping/rules.h"
 #include "libomptarget/support/source_text.h"
 
+#include <bit>
+
 namespace davit {
 namespace {
 
 /// Under DAVIT_STRICT new memory is filled with this: a huge negative number of any type.
 constexpr uint8_t kPoisonByte = 0xfb;
+
+/// A variable may be declared with any alignment. A section needs its type's, which divides its
+/// size, and gets what its base has beyond that if that costs little.
+uint64_t alignment_for(const MapItem &item, bool has_base_pointer) {
+  if (item.begin == item.base && !has_base_pointer)
+    return alignment_of(item.begin);
+  constexpr uint64_t kPageBytes = 4096;
+  const uint64_t cheap = std::min(std::bit_floor(item.size / 8 + 1), kPageBytes);
+  return std::max(alignment_of(item.begin | item.size), std::min(alignment_of(item.base), cheap));
+}
 
 } // namespace
 
@@ -16,45 +28,62 @@ bool is_stray_pointer(const MapItem &item, OpenDevice &device) {
          !device.memory.owns(reinterpret_cast<const void *>(item.base));
 }
 
-Status DataEnvironment::allocate_new() {
-  for (const Reference &reference : references_) {
-    Mapping &mapping = *reference.mapping;
-    if (!reference.is_new) {
-      report(MapChange::Kind::Retained, mapping);
-      continue;
-    }
-    // The base is what is aligned, so that members and elements are too.
-    mapping.padding = (mapping.begin - mapping.base) % DAVIT_MEMORY_ALIGNMENT;
-    const uint64_t size = mapping.end - mapping.begin;
-    const auto borrow = [&](Operation &operation) -> Status {
-      char *block = DAVIT_UNWRAP(device_.memory.borrow(block_bytes(size, mapping.padding)));
-      operation.device_address = block + events::needs().guard_bytes + mapping.padding;
-      mapping.device_begin = reinterpret_cast<uintptr_t>(operation.device_address);
-      return {};
-    };
-    const void *host = reinterpret_cast<const void *>(mapping.begin);
-    Status status = events::around(
-        {Operation::Kind::Allocate, host, nullptr, size, mapping.name, &construct_}, borrow);
-    if (!status.ok())
-      return std::move(status).within(describe_variable(mapping.name));
-    if (policy_.strict) {
-      DAVIT_TRY(DAVIT_UNWRAP(queue_.get())
-                    ->fill(reinterpret_cast<void *>(mapping.device_begin), kPoisonByte, size));
-      if (events::needs().synchronous)
-        DAVIT_TRY(queue_.finish());
-    }
-    report(MapChange::Kind::Created, mapping);
+Status DataEnvironment::allocate(const MapItem &item) {
+  Mapping &mapping = *item.mapping;
+  const MapItem *next = &item + 1;
+  const bool has_base_pointer = next != items_.end() && next->role == Role::Attach;
+  const uint64_t alignment =
+      std::max<uint64_t>(alignment_for(item, has_base_pointer), DAVIT_MEMORY_ALIGNMENT);
+  // The base is what is aligned, so that members and elements are too, unless it is less so.
+  const uint64_t offset = alignment_of(item.begin) >= alignment ? 0 : item.begin - item.base;
+  const uint64_t guard = events::needs().guard_bytes;
+  const uint64_t before = guard + ((offset - guard) & (alignment - 1));
+  const auto borrow = [&](Operation &operation) -> Status {
+    const uint64_t bytes = std::max(item.size, before + item.size + guard);
+    if (!extras_.structs.empty() || !device_.structs.is_empty()) [[unlikely]]
+      operation.device_address = DAVIT_UNWRAP(place_in_room(mapping));
+    if (!operation.device_address)
+      operation.device_address = DAVIT_UNWRAP(device_.memory.borrow(bytes, alignment)) + before;
+    mapping.device_begin = reinterpret_cast<uintptr_t>(operation.device_address);
+    return {};
+  };
+  const void *host = reinterpret_cast<const void *>(mapping.begin);
+  Status status = events::around(
+      {Operation::Kind::Allocate, host, nullptr, item.size, mapping.name, &construct_}, borrow);
+  if (!status.ok())
+    return std::move(status).within(describe_variable(mapping.name));
+  if (policy_.strict) {
+    DAVIT_TRY(DAVIT_UNWRAP(queue_.get())
+                  ->fill(reinterpret_cast<void *>(mapping.device_begin), kPoisonByte, item.size));
+    if (events::needs().synchronous)
+      DAVIT_TRY(queue_.finish());
   }
+  report(MapChange::Kind::Created, mapping);
   return {};
 }
 
-void DataEnvironment::find_device_addresses() {
+Status DataEnvironment::allocate_new() {
+  for (const Reference &reference : references_)
+    if (!reference.is_new)
+      report(MapChange::Kind::Retained, *reference.mapping);
+  for (const MapItem &item : items_)
+    if (item.created)
+      DAVIT_TRY(allocate(item));
+  return {};
+}
+
+/// True if one of them is in a struct that may not be whole.
+bool DataEnvironment::find_device_addresses() {
+  bool has_members = false;
   for (MapItem &item : items_) {
-    if (item.mapping)
+    if (item.mapping) {
       item.device_base = item.mapping->translate(item.base);
-    else if (policy_.strict && !policy_.unified_memory && is_stray_pointer(item, device_))
+      has_members |= item.mapping->has(Mapping::kMadeOfMembers | Mapping::kPartOfStruct);
+    } else if (policy_.strict && !policy_.unified_memory && is_stray_pointer(item, device_)) {
       item.device_base = kPoisonPointer;
+    }
   }
+  return has_members;
 }
 
 void DataEnvironment::attach_pointers() {
@@ -63,7 +92,7 @@ void DataEnvironment::attach_pointers() {
     if (!holder || !holder->contains(item.pointer, sizeof(void *))) [[likely]]
       continue;
     const bool always = item.role == Role::Capture || item.has(map::kAlways);
-    if (!(item.mapping || policy_.unified_memory) ||
+    if (!(item.mapping || item.is_completed || policy_.unified_memory) ||
         !(always || is_new(holder) || is_new(item.mapping)))
       continue;
     const std::lock_guard lock(table_.attachments_mutex);
@@ -82,7 +111,11 @@ Status DataEnvironment::enter() {
   DAVIT_TRY(acquire());
   if (has_unpublished_ || events::active())
     DAVIT_TRY(allocate_new());
-  find_device_addresses();
+  if (!extras_.structs.empty()) [[unlikely]]
+    note_structs();
+  if ((find_device_addresses() || !device_.structs.is_empty()) &&
+      construct_.kind == Construct::Kind::Target && !policy_.unified_memory) [[unlikely]]
+    DAVIT_TRY(complete_structs());
   attach_pointers();
   for (const MapItem &item : items_)
     if (item.has(map::kTo) && (item.has(map::kAlways) || is_new(item.mapping)) && is_whole(item))
@@ -111,14 +144,31 @@ Status DataEnvironment::enter_data() {
   return {};
 }
 
-// A region that the host waits for keeps its new mappings to itself, so that copies in, kernel and
-// copies out are queued together and waited for once. A deferred one must not keep the host out.
+/// Lets other threads use the new mappings once their data has arrived, which this one need not
+/// wait for: its copies in, its kernel and its copies out are queued together.
+Status DataEnvironment::share_new() {
+  if (std::shared_ptr<Arrival> arrival = DAVIT_UNWRAP(DAVIT_UNWRAP(queue_.get())->arrival()))
+    arrival_ = table_.add_arrival(std::move(arrival));
+  for (MapItem &item : items_)
+    item.created = is_new(item.mapping);
+  for (const Reference &reference : references_)
+    if (reference.is_new) {
+      reference.mapping->arrival = arrival_;
+      reference.mapping->state.store(State::Arriving, std::memory_order_release);
+    }
+  has_unpublished_ = false;
+  table_.announce_change();
+  return {};
+}
+
 Status DataEnvironment::enter_region() {
   DAVIT_TRY(enter());
-  if (construct_.deferred && has_unpublished_) {
-    DAVIT_TRY(queue_.finish());
-    publish();
-  }
+  if (!has_unpublished_) [[likely]]
+    return {};
+  if (!construct_.deferred)
+    return share_new();
+  DAVIT_TRY(queue_.finish());
+  publish();
   return {};
 }
 

@@ -11,6 +11,11 @@ uint64_t counts_after_release(uint64_t counts, uint64_t unit, bool deletes) {
   return counts - (deletes ? dynamic : std::min<uint64_t>(dynamic, 1));
 }
 
+/// Whether its region made the item's mapping, and so far is the only one to use it.
+bool is_unshared(const MapItem &item) {
+  return item.created && item.mapping->state.load(std::memory_order_relaxed) == State::Arriving;
+}
+
 } // namespace
 
 Status DataEnvironment::exit_data() {
@@ -33,11 +38,14 @@ bool DataEnvironment::release_unless_last(const Reference &reference) {
 
 Status DataEnvironment::leave() {
   for (const MapItem &item : items_)
-    if (item.has(map::kFrom) &&
-        (item.has(map::kAlways) || (has_unpublished_ && is_new(item.mapping))) && is_whole(item))
+    if (item.has(map::kFrom) && (item.has(map::kAlways) || is_unshared(item)) && is_whole(item))
       copies_.add(*item.mapping, item.begin, item.size, item.name);
   DAVIT_TRY(copies_.download());
+  if (!whole_structs_.is_empty()) [[unlikely]]
+    DAVIT_TRY(whole_structs_.fetch_gaps(*DAVIT_UNWRAP(queue_.get())));
   DAVIT_TRY(queue_.finish());
+  if (!whole_structs_.is_empty()) [[unlikely]]
+    whole_structs_.keep_changes();
 
   // Most references are not the last, and are dropped without a lock.
   auto *kept = references_.begin();
@@ -58,17 +66,20 @@ Status DataEnvironment::leave() {
 
 /// Drops the references that looked like the last, and removes the mappings whose last they are.
 Status DataEnvironment::remove_last() {
-  absl::InlinedVector<Removed, kShortList> removed;
+  absl::InlinedVector<MapChange, kShortList> removed;
+  std::vector<PartialStructs::Room> freed_after_unlocking;
   const auto erase = [&](Reference &reference) {
-    const Mapping &mapping = *reference.mapping;
-    removed.push_back({snapshot(MapChange::Kind::Removed, mapping), mapping.padding});
+    if (reference.mapping->has(Mapping::kInRoom | Mapping::kHasMemberPointers)) [[unlikely]]
+      device_.structs.forget(*reference.mapping, freed_after_unlocking);
+    removed.push_back(snapshot(MapChange::Kind::Removed, *reference.mapping));
     table_.erase(*reference.mapping);
     reference.is_new = reference.is_last = false;
   };
   std::unique_lock alone(table_.lock);
-  bool others_may_wait = std::exchange(has_unpublished_, false);
   for (Reference &reference : references_) {
     Mapping &mapping = *reference.mapping;
+    // If another construct has used it, that may have written what is yet to be copied back.
+    reference.is_new = reference.is_new && mapping.state == State::Arriving;
     // Since the lookup, another thread may have removed the mapping, which zeroes its counts, or
     // taken a reference.
     if (!reference.is_new && (mapping.begin != reference.begin || mapping.counts == 0 ||
@@ -91,11 +102,10 @@ Status DataEnvironment::remove_last() {
       if (reference.is_last)
         erase(reference);
     alone.unlock();
-    others_may_wait = std::exchange(has_unpublished_, false);
-  }
-  if (others_may_wait)
+    has_unpublished_ = false;
     table_.announce_change();
-  for (const Removed &mapping : removed)
+  }
+  for (const MapChange &mapping : removed)
     free_removed(mapping);
   return {};
 }
@@ -114,16 +124,15 @@ Status DataEnvironment::copy_back_last() {
   return queue_.finish();
 }
 
-void DataEnvironment::free_removed(const Removed &removed) {
-  const MapChange &mapping = removed.change;
+void DataEnvironment::free_removed(const MapChange &mapping) {
   events::raise(&Observer::mapping_changes, construct_, mapping);
   char *device_begin = reinterpret_cast<char *>(mapping.device_address);
   const Operation free{Operation::Kind::Free, reinterpret_cast<const void *>(mapping.host),
                        device_begin,          mapping.bytes,
                        mapping.variable,      &construct_};
   events::around(free, [&](Operation &) {
-    device_.memory.give_back(device_begin - removed.padding - events::needs().guard_bytes,
-                             block_bytes(free.bytes, removed.padding));
+    if (!mapping.in_room)
+      device_.memory.give_back(device_begin);
     return true;
   });
 }
@@ -141,7 +150,7 @@ bool DataEnvironment::can_hand_over() const {
     return reference.mapping->counts.load(std::memory_order_relaxed) % Mapping::kOneHold > 0;
   };
   // The bound keeps take_over quick.
-  return !policy_.unified_memory && items_.size() <= 4 * kShortList &&
+  return !policy_.unified_memory && whole_structs_.is_empty() && items_.size() <= 4 * kShortList &&
          std::ranges::all_of(items_, is_unseen) && std::ranges::all_of(references_, stays_present);
 }
 

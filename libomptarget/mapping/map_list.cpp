@@ -1,19 +1,12 @@
 #include "libomptarget/mapping/map_list.h"
 
-#include "libomptarget/support/source_text.h"
-
-#include <cstring>
+#include "common/abi/map_hints.h"
+#include "libomptarget/mapping/lambdas.h"
 
 namespace davit {
 namespace {
 
 using Role = MapItem::Role;
-
-uintptr_t read_pointer(uintptr_t address) {
-  uintptr_t value = 0;
-  std::memcpy(&value, reinterpret_cast<const void *>(address), sizeof value);
-  return value;
-}
 
 Role role_of(uint64_t type, int64_t size) {
   constexpr uint64_t kCapture = map::kPointerAndObject | map::kLiteral | map::kImplicit;
@@ -39,7 +32,7 @@ Role role_of(uint64_t type, int64_t size) {
                .name = name,
                .position = position,
                .role = role_of(static_cast<uint64_t>(type), size)};
-  if (item.has(map::kPointerAndObject | map::kAttach)) {
+  if (item.has(map::kPointerAndObject | map::kAttach) && item.role != Role::Capture) {
     item.pointer = item.base;
     item.base = read_pointer(item.pointer);
   }
@@ -60,26 +53,93 @@ void append(MapList &items, const MapItem &item) {
   attach.position = -1;
 }
 
+/// Whether one of the struct's member items maps this field, or has it as its base pointer.
+bool is_claimed(uintptr_t field, uint64_t parent, const MapArrays &arrays) {
+  for (int32_t i = 0; i < arrays.count; ++i)
+    if (static_cast<uint64_t>(arrays.types[i]) >> map::kMemberOfShift == parent &&
+        (reinterpret_cast<uintptr_t>(arrays.bases[i]) == field ||
+         field - reinterpret_cast<uintptr_t>(arrays.begins[i]) <
+             static_cast<uint64_t>(arrays.sizes[i])))
+      return true;
+  return false;
+}
+
 // For a member that is a reference, Clang 22 gives the struct's address where the member's belongs.
 // The member is then found by what it holds. False if the item is not such a one.
 bool append_reference_member(MapList &items, MapItem item, const MapArrays &arrays) {
   const uint64_t parent = item.type >> map::kMemberOfShift;
   if (item.role != Role::Storage || parent == 0 || parent > static_cast<uint64_t>(item.position) ||
       item.pointer != reinterpret_cast<uintptr_t>(arrays.bases[parent - 1]) ||
-      item.base == item.begin || expression_of(item.name).ends_with(']'))
+      item.base == item.begin)
     return false;
   const auto begin = reinterpret_cast<uintptr_t>(arrays.begins[parent - 1]);
   const uintptr_t end = begin + static_cast<uint64_t>(arrays.sizes[parent - 1]);
+  // A section of a struct's first member looks the same, if another member points at its start.
+  constexpr uint64_t kFarthestSection = uint64_t{1} << 40;
+  const bool may_be_section = item.pointer == begin && item.begin - item.base < kFarthestSection;
   const size_t count_before = items.size();
   item.base = item.device_base = item.begin;
   for (item.pointer = begin + -begin % sizeof(void *); item.pointer + sizeof(void *) <= end;
        item.pointer += sizeof(void *))
-    if (read_pointer(item.pointer) == item.begin)
+    if (read_pointer(item.pointer) == item.begin &&
+        !(may_be_section && is_claimed(item.pointer, parent, arrays)))
       append(items, item);
   return items.size() > count_before;
 }
 
+/// False if the item is not a hint, but a stray pointer.
+bool read_hint(const MapItem &item, MapList &items, MapListExtras &extras) {
+  const uint64_t value = hint_value(item.begin);
+  switch (hint_kind(item.begin)) {
+  case MapHint::Dimension:
+    items.back().role = Role::Strided;
+    items.back().type |= map::kStrided;
+    return true;
+  case MapHint::Struct: {
+    const uint64_t member = item.size >> 32;
+    extras.structs.push_back(
+        {{value, value + static_cast<uint32_t>(item.size)}, member ? value + member - 1 : 0});
+    return true;
+  }
+  case MapHint::Constant:
+    extras.constants.push_back(value);
+    return true;
+  }
+  return false;
+}
+
+bool may_be_hint(uintptr_t begin, uint64_t type) {
+  return static_cast<intptr_t>(begin) < 0 && (type & ~(map::kTo | map::kFrom | map::kPresent)) == 0;
+}
+
 } // namespace
+
+bool is_dimension(const MapArrays &arrays, int32_t position) {
+  if (position >= arrays.count)
+    return false;
+  const auto begin = reinterpret_cast<uintptr_t>(arrays.begins[position]);
+  return may_be_hint(begin, arrays.types[position]) && hint_kind(begin) == MapHint::Dimension;
+}
+
+MapItem attach_item(uintptr_t pointer, const char *name) {
+  const uintptr_t value = read_pointer(pointer);
+  return {.begin = value,
+          .size = sizeof(void *),
+          .base = value,
+          .pointer = pointer,
+          .name = name,
+          .device_base = value,
+          .position = -1,
+          .role = Role::Attach};
+}
+
+void expand_mapper(Mapper mapper, const MapItem &item, MapList &items) {
+  MapperExpansion expansion(items, item);
+  mapper(&expansion,
+         reinterpret_cast<void *>(item.has(map::kPointerAndObject) ? item.pointer : item.base),
+         reinterpret_cast<void *>(item.begin), static_cast<int64_t>(item.size),
+         static_cast<int64_t>(item.type), item.name);
+}
 
 void MapperExpansion::add(void *base, void *begin, int64_t size, int64_t type, const char *name) {
   MapItem part = make_item(base, begin, size, type, name ? name : clause_.name, -1);
@@ -92,15 +152,22 @@ void MapperExpansion::add(void *base, void *begin, int64_t size, int64_t type, c
   ++count_;
 }
 
-void read_map_list(const MapArrays &arrays, MapList &items) {
+void read_map_list(const MapArrays &arrays, MapList &items, MapListExtras &extras) {
   for (int32_t i = 0; i < arrays.count; ++i) {
     const char *name = arrays.names ? arrays.names[i] : nullptr;
     MapItem item =
         make_item(arrays.bases[i], arrays.begins[i], arrays.sizes[i], arrays.types[i], name, i);
+    if (may_be_hint(item.begin, item.type) && i > 0 && read_hint(item, items, extras)) [[unlikely]]
+      continue;
+    if (item.role == Role::Capture) [[unlikely]] {
+      extras.has_captures = true;
+      append_capture(items, item);
+      continue;
+    }
     const Mapper mapper = arrays.mappers ? arrays.mappers[i] : nullptr;
-    if (mapper && item.role == Role::Storage && item.size > 0) [[unlikely]] {
-      MapperExpansion expansion(items, item);
-      mapper(&expansion, arrays.bases[i], arrays.begins[i], arrays.sizes[i], arrays.types[i], name);
+    if (mapper && item.role == Role::Storage && item.size > 0 && !is_dimension(arrays, i + 1))
+        [[unlikely]] {
+      expand_mapper(mapper, item, items);
       item.role = Role::Address;
       item.type &= ~map::kPresent;
     }

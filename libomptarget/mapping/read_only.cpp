@@ -3,9 +3,12 @@
 #include "libomptarget/lifecycle/sharded_lock.h"
 
 #include <algorithm>
+#include <cerrno>
 #include <link.h>
 #include <shared_mutex>
 #include <span>
+#include <sys/uio.h>
+#include <unistd.h>
 #include <vector>
 
 namespace davit {
@@ -53,6 +56,11 @@ bool is_read_only(uintptr_t address) {
     return false;
   shared.unlock();
   return covers(current_ranges(), address);
+}
+
+bool refuses_writes(uintptr_t address) {
+  const iovec byte{reinterpret_cast<void *>(address), 1};
+  return process_vm_readv(getpid(), &byte, 1, &byte, 1, 0) < 0 && errno == EFAULT;
 }
 
 } // namespace davit

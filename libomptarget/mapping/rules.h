@@ -32,13 +32,8 @@ inline MapChange snapshot(MapChange::Kind kind, const Mapping &mapping) {
           mapping.device_begin,
           static_cast<uint32_t>(counts),
           static_cast<uint32_t>(counts >> 32),
-          mapping.name};
-}
-
-/// The device memory behind a mapping, with its alignment padding and the checker's guards.
-inline uint64_t block_bytes(uint64_t size, uint64_t padding) {
-  const uint64_t extra = padding + 2 * uint64_t{events::needs().guard_bytes};
-  return std::max(size, size + extra);
+          mapping.name,
+          mapping.has(Mapping::kInRoom)};
 }
 
 } // namespace davit

@@ -1,14 +1,14 @@
-// Clang's descriptor leaves out some of what locates a section's first element, so davit-cc's pass
-// plugin supplies that element's address. For other binaries it is rebuilt as far as it can be.
+// davit-cc describes a section in hints. Other binaries have Clang's description, which leaves out
+// some of what locates the first element, so that is rebuilt as far as it can be.
 #include "libomptarget/mapping/strided.h"
 
-#include "common/abi/strided_marks.h"
+#include "common/abi/map_hints.h"
 #include "libomptarget/support/log.h"
 #include "libomptarget/support/source_text.h"
 
 #include <algorithm>
 #include <atomic>
-#include <cctype>
+#include <cinttypes>
 
 namespace davit {
 namespace {
@@ -22,6 +22,19 @@ struct ClangDimension {
 
 constexpr size_t kMostDimensions = 32;
 constexpr const char *kRemedy = "rebuild the program with davit-cc";
+
+StridedSection element_at(uintptr_t address, uint64_t bytes) {
+  return {{reinterpret_cast<char *>(address), reinterpret_cast<char *>(address), bytes}};
+}
+
+Status repeat(StridedSection &section, uint64_t count, uint64_t stride, const MapItem &item) {
+  const auto signed_count = static_cast<int64_t>(count);
+  if (signed_count > 1 && static_cast<int64_t>(stride) <= 0 && section.runs.run_bytes > 0)
+    return failure("%s has a stride of %" PRId64 " bytes; a stride must be positive",
+                   describe_variable(item.name).c_str(), static_cast<int64_t>(stride));
+  section.runs.repeat({signed_count > 0 ? count : 0, stride, stride});
+  return {};
+}
 
 // The item's size is the number of dimensions if the last length is a constant, and else that
 // length in bytes.
@@ -47,8 +60,7 @@ Result<uintptr_t> rebuild_first_address(const MapItem &item, std::span<const Map
   }
   const size_t innermost = dimensions.size() - 2;
   uintptr_t first = item.base + dimensions[innermost].offset * dimensions.back().stride;
-  bool guessed =
-      static_cast<size_t>(std::ranges::count(expression_of(item.name), '[')) >= dimensions.size();
+  bool guessed = false;
   for (const ClangDimension &outer : dimensions.first(innermost)) {
     first += outer.offset * outer.stride;
     guessed |= outer.offset != 0;
@@ -62,44 +74,7 @@ Result<uintptr_t> rebuild_first_address(const MapItem &item, std::span<const Map
   return first;
 }
 
-/// Whether the last subscript is written `lower : length : stride`, with a stride other than 1.
-bool is_written_with_stride(std::string_view expression) {
-  int depth = 0;
-  int colons = 0;
-  for (size_t at = expression.size(); expression.ends_with(']') && at-- > 0;) {
-    const char letter = expression[at];
-    depth += (letter == ']' || letter == ')') - (letter == '[' || letter == '(');
-    if (depth == 0)
-      break;
-    const bool is_scope = at > 1 && expression.substr(at - 1).starts_with("::") &&
-                          (std::isalpha(static_cast<unsigned char>(expression[at - 2])) ||
-                           expression[at - 2] == '>' || expression[at - 2] == '_');
-    if (is_scope)
-      --at;
-    else if (depth == 1)
-      colons += (letter == ':') - (letter == '?');
-  }
-  return colons >= 2 && !expression.ends_with(":1]") && !expression.ends_with(":]");
-}
-
-} // namespace
-
-Status check_stride_was_passed(const MapItem &item) {
-  if (item.role == MapItem::Role::Strided || !is_written_with_stride(expression_of(item.name)))
-    return {};
-  return failure("Clang did not pass the stride of %s, because it is not a constant; make it one, "
-                 "or update the elements in a loop",
-                 describe_variable(item.name).c_str());
-}
-
-uint64_t StridedSection::extent() const {
-  uint64_t bytes = run_bytes;
-  for (const Dimension &dimension : dimensions)
-    bytes += (dimension.count - 1) * dimension.stride;
-  return bytes;
-}
-
-Result<StridedSection> read_strided_section(const MapItem &item, std::span<const MapItem> items) {
+Result<StridedSection> read_clangs(const MapItem &item, std::span<const MapItem> items) {
   const auto *descriptor = reinterpret_cast<const ClangDimension *>(item.begin);
   size_t last = 1;
   while (!is_last(descriptor, last, item.size))
@@ -107,17 +82,35 @@ Result<StridedSection> read_strided_section(const MapItem &item, std::span<const
       return failure("the description of the strided section %s is not understood; %s",
                      describe_variable(item.name).c_str(), kRemedy);
 
-  StridedSection section{item.base, descriptor[last].stride};
+  uintptr_t first = item.base;
   if (descriptor->offset != kFirstDimensionMark)
-    section.first = DAVIT_UNWRAP(rebuild_first_address(item, items, {descriptor, last + 1}));
-  for (const ClangDimension &dimension : std::span(descriptor, last)) {
-    if (static_cast<int64_t>(dimension.count) <= 0)
-      return StridedSection{};
-    section.dimensions.push_back({dimension.count, dimension.stride});
-  }
-  for (; !section.dimensions.empty() && section.dimensions.back().stride == section.run_bytes;
-       section.dimensions.pop_back())
-    section.run_bytes *= section.dimensions.back().count;
+    first = DAVIT_UNWRAP(rebuild_first_address(item, items, {descriptor, last + 1}));
+  StridedSection section = element_at(first, descriptor[last].stride);
+  while (last-- > 0)
+    DAVIT_TRY(repeat(section, descriptor[last].count, descriptor[last].stride, item));
+  return section;
+}
+
+} // namespace
+
+uint64_t StridedSection::extent() const {
+  uint64_t bytes = runs.run_bytes;
+  for (const BlockCopy::Dimension &dimension : runs.dimensions)
+    bytes += (dimension.count - 1) * dimension.from_stride;
+  return runs.run_bytes > 0 ? bytes : 0;
+}
+
+Result<StridedSection> read_strided_section(const MapItem &item, std::span<const MapItem> items,
+                                            const MapArrays &arrays) {
+  int32_t last = item.position;
+  while (is_dimension(arrays, last + 1))
+    ++last;
+  if (last == item.position)
+    return read_clangs(item, items);
+  StridedSection section = element_at(item.begin, 1);
+  for (; last > item.position; --last)
+    DAVIT_TRY(repeat(section, hint_value(reinterpret_cast<uintptr_t>(arrays.begins[last])),
+                     arrays.sizes[last], item));
   return section;
 }
 

@@ -22,6 +22,7 @@ struct Watched {
   uint64_t bytes;
   std::string variable;
   std::string mapped_at;
+  bool has_guards;
   /// The region that last wrote it, as long as nothing has read it since.
   std::string unread_since;
 };
@@ -74,7 +75,7 @@ public:
     for (const MapItem &item : items) {
       if (item.mapping)
         current_region->used[item.mapping->begin];
-      else if (device.memory.owns(reinterpret_cast<void *>(item.base)))
+      else if (item.is_completed || device.memory.owns(reinterpret_cast<void *>(item.base)))
         current_region->has_other_effects = true;
       else if (!construct.unified_memory && is_stray_pointer(item, device) &&
                host_can_read(item.base))
@@ -91,7 +92,7 @@ public:
     Device &device = *construct.device;
     if (change.kind == MapChange::Kind::Created) {
       const Watched watched{change.device_address, change.bytes, describe_variable(change.variable),
-                            place_of(construct.location)};
+                            place_of(construct.location), !change.in_room};
       set_guards(device, watched);
       if (construct.region)
         ++current_region->created;
@@ -191,12 +192,16 @@ private:
   }
 
   static void set_guards(Device &device, const Watched &watched) {
+    if (!watched.has_guards)
+      return;
     const std::string pattern(events::needs().guard_bytes, kGuardByte);
     for (char *guard : guards_of(watched))
       warn_if_failed(write_device(*device.opened(), guard, pattern.data(), pattern.size()));
   }
 
   void check_guards(Device &device, const Watched &watched, const Construct &construct) {
+    if (!watched.has_guards)
+      return;
     std::string seen(events::needs().guard_bytes, kGuardByte);
     bool damaged = false;
     for (char *guard : guards_of(watched)) {

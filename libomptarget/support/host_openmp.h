@@ -27,6 +27,8 @@ int omp_get_cancellation();
 int omp_get_default_device();
 int omp_get_max_teams();
 int omp_get_teams_thread_limit();
+void omp_set_num_teams(int count);
+void omp_set_teams_thread_limit(int limit);
 void omp_set_num_threads(int count);
 int omp_pause_resource(int kind, int device);
 int omp_pause_resource_all(int kind);

@@ -29,6 +29,7 @@
   REQUIRED(hsa_amd_memory_lock)                                                                    \
   REQUIRED(hsa_amd_memory_unlock)                                                                  \
   REQUIRED(hsa_amd_memory_async_copy)                                                              \
+  REQUIRED(hsa_amd_memory_async_copy_rect)                                                         \
   REQUIRED(hsa_code_object_reader_create_from_memory)                                              \
   REQUIRED(hsa_code_object_reader_destroy)                                                         \
   REQUIRED(hsa_executable_create_alt)                                                              \

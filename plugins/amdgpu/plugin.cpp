@@ -49,7 +49,8 @@ constexpr davit_plugin kPlugin{.abi_version = DAVIT_PLUGIN_ABI_VERSION,
                                .event_release = exported<event_release>,
                                .native_handles = exported<native_handles>,
                                .driver_symbols = kDriverSymbols,
-                               .flags = DAVIT_PLUGIN_THREADS_AVOID_LOADER};
+                               .flags = DAVIT_PLUGIN_THREADS_AVOID_LOADER,
+                               .copy_block = exported<copy_block>};
 
 } // namespace
 } // namespace davit::amdgpu

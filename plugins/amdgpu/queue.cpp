@@ -65,6 +65,14 @@ Status davit_queue::submit_packet(HardwareQueue &hardware,
 
 Status davit_queue::submit_copy(void *to, hsa_agent_t to_agent, const void *from,
                                 hsa_agent_t from_agent, size_t size, Block staged) {
+  const auto enqueue = [&](uint32_t count, const hsa_signal_t *after, hsa_signal_t done) {
+    return ROCR_CALL_THAT(WAITS, hsa_amd_memory_async_copy, to, to_agent, from, from_agent, size,
+                          count, after, done);
+  };
+  return submit_to_engine(std::cref(enqueue), std::move(staged));
+}
+
+Status davit_queue::submit_to_engine(const Enqueue &enqueue, Block staged) {
   DAVIT_TRY(exposed_ ? mark() : make_room());
   Operation operation = DAVIT_UNWRAP(prepare(nullptr, std::move(staged)));
   std::vector<hsa_signal_t> after;
@@ -72,9 +80,7 @@ Status davit_queue::submit_copy(void *to, hsa_agent_t to_agent, const void *from
   for (const CompletionRef &earlier : operation.after)
     after.push_back(earlier->signal);
   // ROCr refuses a pointer to no signals, and blocks while the engine's ring is full.
-  DAVIT_TRY(ROCR_CALL_THAT(WAITS, hsa_amd_memory_async_copy, to, to_agent, from, from_agent, size,
-                           uint32_t(after.size()), after.empty() ? nullptr : after.data(),
-                           operation.done->signal));
+  DAVIT_TRY(enqueue(after.size(), after.empty() ? nullptr : after.data(), operation.done->signal));
   commit(std::move(operation));
   return {};
 }

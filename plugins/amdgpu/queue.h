@@ -4,6 +4,8 @@
 
 #include "plugins/amdgpu/devices.h"
 
+#include <functional>
+
 /// An event is only references to signals. No queue is ever locked or read on its behalf.
 struct davit_event {
   enum class Kind : uint8_t { Marker, Kernel, Copy };
@@ -30,6 +32,9 @@ struct davit_queue {
                        const char *kernel, Block arguments);
   Status submit_copy(void *to, hsa_agent_t to_agent, const void *from, hsa_agent_t from_agent,
                      size_t size, Block staged = {});
+  /// `enqueue` takes the last three arguments of one of ROCr's asynchronous copies.
+  using Enqueue = std::function<Status(uint32_t, const hsa_signal_t *, hsa_signal_t)>;
+  Status submit_to_engine(const Enqueue &enqueue, Block staged = {});
   /// Makes `latest` stand for everything so far, foreign packets and awaited events included.
   Status mark();
   /// The last operation, or null if all are known to have finished.
@@ -81,6 +86,8 @@ Status copy(davit_queue *queue, davit_copy_kind kind, void *to, const void *from
 Status copy_to_peer(davit_queue *queue, davit_device *peer, void *to, const void *from,
                     size_t size);
 Status fill(davit_queue *queue, void *to, uint8_t value, size_t size);
+// In block_copy.cpp.
+Status copy_block(davit_queue *queue, davit_copy_kind kind, const davit_block *block);
 // In launch.cpp.
 Status launch(davit_queue *queue, davit_kernel *kernel, const davit_launch *launch,
               davit_event **done);

@@ -133,6 +133,7 @@ Status device_close(davit_device *device) {
   {
     const CurrentContext current(*device);
     status.also(device->download_kernel.close());
+    status.also(device->block_kernel.close());
   }
   status.also(CU_CALL(PROMPT, cuDevicePrimaryCtxRelease, device->description.id));
   delete device;

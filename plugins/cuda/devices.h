@@ -2,6 +2,7 @@
 #pragma once
 
 #include "plugins/cuda/api.h"
+#include "plugins/cuda/block_kernel.h"
 #include "plugins/cuda/download_kernel.h"
 #include "plugins/cuda/events.h"
 
@@ -35,6 +36,7 @@ struct davit_device {
   davit::cuda::EventPool events;
   davit::cuda::DeviceClock clock;
   davit::cuda::DownloadKernel download_kernel;
+  davit::cuda::BlockKernel block_kernel;
 
   std::mutex peers_mutex;
   std::set<CUdevice> known_peers;

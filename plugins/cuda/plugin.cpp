@@ -54,6 +54,7 @@ constexpr davit_plugin kPlugin = {
     .native_handles = exported<native_handles>,
     .driver_symbols = kDriverSymbols,
     .flags = DAVIT_PLUGIN_THREADS_AVOID_LOADER,
+    .copy_block = exported<copy_block>,
 };
 
 } // namespace

@@ -88,6 +88,11 @@ Status copy_to_peer(davit_queue *queue, davit_device *peer, void *to, const void
   });
 }
 
+Status copy_block(davit_queue *queue, davit_copy_kind /*kind*/, const davit_block *block) {
+  return submit(*queue, nullptr,
+                [&] { return queue->device.block_kernel.launch(queue->stream, *block); });
+}
+
 Status fill(davit_queue *queue, void *to, uint8_t value, size_t size) {
   return submit(*queue, nullptr, [&] {
     return CU_CALL(WAITS, cuMemsetD8Async, device_pointer(to), value, size, queue->stream);

@@ -21,6 +21,7 @@ Status copy(davit_queue *queue, davit_copy_kind kind, void *to, const void *from
             davit_event **done);
 Status copy_to_peer(davit_queue *queue, davit_device *peer, void *to, const void *from,
                     size_t size);
+Status copy_block(davit_queue *queue, davit_copy_kind kind, const davit_block *block);
 Status fill(davit_queue *queue, void *to, uint8_t value, size_t size);
 Status launch(davit_queue *queue, davit_kernel *kernel, const davit_launch *launch,
               davit_event **done);

@@ -42,6 +42,7 @@ constexpr davit_plugin kTable{
     .event_times = exported<event_times>,
     .event_release = exported<event_release>,
     .flags = DAVIT_PLUGIN_THREADS_AVOID_LOADER,
+    .copy_block = exported<copy_block>,
 };
 
 } // namespace

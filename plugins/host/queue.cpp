@@ -1,5 +1,6 @@
 #include "plugins/host/queue.h"
 
+#include "common/support/block.h"
 #include "plugins/host/call.h"
 
 #include <chrono>
@@ -53,6 +54,11 @@ Status copy(davit_queue *queue, davit_copy_kind /*kind*/, void *to, const void *
 Status copy_to_peer(davit_queue *queue, davit_device * /*peer*/, void *to, const void *from,
                     size_t size) {
   return copy(queue, DAVIT_COPY_ON_DEVICE, to, from, size, nullptr);
+}
+
+Status copy_block(davit_queue * /*queue*/, davit_copy_kind /*kind*/, const davit_block *block) {
+  copy_block_on_host(*block);
+  return {};
 }
 
 Status fill(davit_queue * /*queue*/, void *to, uint8_t value, size_t size) {

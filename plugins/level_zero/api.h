@@ -46,6 +46,7 @@
   REQUIRED(zeCommandListDestroy)                                                                   \
   REQUIRED(zeCommandListAppendBarrier)                                                             \
   REQUIRED(zeCommandListAppendMemoryCopy)                                                          \
+  REQUIRED(zeCommandListAppendMemoryCopyRegion)                                                    \
   REQUIRED(zeCommandListAppendMemoryFill)                                                          \
   REQUIRED(zeCommandListAppendLaunchKernel)                                                        \
   REQUIRED(zeEventPoolCreate)                                                                      \

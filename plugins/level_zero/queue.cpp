@@ -162,6 +162,26 @@ Status copy_to_peer(davit_queue *queue, davit_device *peer, void *to, const void
   return submit_copy(*queue, DAVIT_UNWRAP(transfer_list(*queue)), to, from, size, nullptr);
 }
 
+// On the compute units, since a copy engine is slow for short rows. A region's offsets have 32
+// bits.
+Status copy_block(davit_queue *queue, davit_copy_kind /*kind*/, const davit_block *block) {
+  const size_t row_stride = std::max(block->to_row_stride, block->from_row_stride);
+  const size_t plane_stride = std::max(block->to_plane_stride, block->from_plane_stride);
+  if (std::max(block->rows * row_stride, block->planes * plane_stride) > UINT32_MAX)
+    return failure(DAVIT_ERROR_UNSUPPORTED, "the block is too large for one region");
+  const bool is_flat = block->planes == 1;
+  const ze_copy_region_t region{.width = uint32_t(block->row_bytes),
+                                .height = uint32_t(block->rows),
+                                .depth = is_flat ? 0 : uint32_t(block->planes)};
+  return submit(*queue, nullptr, [&](auto... events) {
+    return ZE_CALL_THAT(WAITS, zeCommandListAppendMemoryCopyRegion, queue->compute_list, block->to,
+                        &region, uint32_t(block->to_row_stride),
+                        is_flat ? 0 : uint32_t(block->to_plane_stride), block->from, &region,
+                        uint32_t(block->from_row_stride),
+                        is_flat ? 0 : uint32_t(block->from_plane_stride), events...);
+  });
+}
+
 Status fill(davit_queue *queue, void *to, uint8_t value, size_t size) {
   if (size == 0)
     return {};

@@ -58,6 +58,7 @@ constexpr davit_plugin kPlugin = {
     .event_release = exported<event_release>,
     .native_handles = exported<native_handles>,
     .driver_symbols = kDriverSymbols,
+    .copy_block = exported<copy_block>,
 };
 
 } // namespace

@@ -1,5 +1,6 @@
 #include "plugins/opencl_spirv/queue.h"
 
+#include "common/support/block.h"
 #include "plugins/opencl_spirv/module.h"
 
 #include <array>
@@ -97,6 +98,16 @@ Status copy(davit_queue *queue, davit_copy_kind /*kind*/, void *to, const void *
   return submit(*queue, done, [&](cl_event *event) {
     return queue->device.memory.copy(queue->handle, to, from, size, event);
   });
+}
+
+// OpenCL has rectangles only for buffers. But a CPU's memory is the host's.
+Status copy_block(davit_queue *queue, davit_copy_kind /*kind*/, const davit_block *block) {
+  const Description &device = queue->device.description;
+  if (!(device.info.flags & DAVIT_DEVICE_CPU) || !(device.svm & CL_DEVICE_SVM_FINE_GRAIN_BUFFER))
+    return failure(DAVIT_ERROR_UNSUPPORTED, "OpenCL cannot copy a block of this memory");
+  DAVIT_TRY(queue_finish(queue));
+  copy_block_on_host(*block);
+  return {};
 }
 
 Status fill(davit_queue *queue, void *to, uint8_t value, size_t size) {

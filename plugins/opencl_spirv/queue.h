@@ -19,6 +19,7 @@ Status queue_finish(davit_queue *queue);
 
 Status copy(davit_queue *queue, davit_copy_kind kind, void *to, const void *from, size_t size,
             davit_event **done);
+Status copy_block(davit_queue *queue, davit_copy_kind kind, const davit_block *block);
 Status fill(davit_queue *queue, void *to, uint8_t value, size_t size);
 Status launch(davit_queue *queue, davit_kernel *kernel, const davit_launch *launch,
               davit_event **done);

@@ -2,10 +2,15 @@
 ; RUN: davit-link --arch=sm_90 --pass=prepare,variables %s | FileCheck %s --check-prefixes=CHECK,GPU
 
 ; Variables that start as zero come last and take no room. A GPU keeps its constant tables.
-; SPIRV:      ; size 1088, alignment 64, initial 07000800000000000200000000000000{{0*}}0102{{$}}
-; GPU:        ; size 1088, alignment 64, initial 07000800000000000200000000000000{{$}}
+; Code reaches those that the host can name through pointers, which come first.
+; SPIRV:      ; size 1089, alignment 64, initial 4000{{0*}}1800{{0*}}0700080000000000120{{0*}}0102{{$}}
+; GPU:        ; size 1089, alignment 64, initial 4000{{0*}}1800{{0*}}0700080000000000120{{0*$}}
+; CHECK-NEXT: ; relocation at 24
 ; CHECK-NEXT: ; relocation at 8
-; CHECK-NEXT: ; pointer: 8 at 8
+; CHECK-NEXT: ; relocation at 0
+; CHECK-NEXT: ; zeros.address: 8 at 0
+; CHECK-NEXT: ; pointer.address: 8 at 8
+; CHECK-NEXT: ; pointer: 8 at 24
 ; CHECK-NEXT: ; zeros: 1024 at 64
 ; CHECK-NOT:  @unused
 ; GPU:        @table =
@@ -20,7 +25,8 @@
 ; CHECK:      define spir_kernel void @kernel
 ; CHECK:      [[WORD:%.*]] = call i64 @__davit_launch_value(i32 1)
 ; CHECK-NEXT: [[SEGMENT:%.*]] = inttoptr i64 [[WORD]] to ptr addrspace(1)
-; GPU-NEXT:   getelementptr inbounds i8, ptr addrspace(1) [[SEGMENT]], i64 64
+; GPU-NEXT:   [[POINTER:%.*]] = getelementptr inbounds i8, ptr addrspace(1) [[SEGMENT]], i64 0
+; GPU-NEXT:   load i64, ptr addrspace(1) [[POINTER]], align 8, !invariant.load
 ; SPIRV-NOT:  @table
 ; CHECK-NOT:  @zeros
 define spir_kernel void @kernel(ptr %environment, i64 %i) {

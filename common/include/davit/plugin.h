@@ -133,6 +133,21 @@ typedef enum davit_copy_kind {
   DAVIT_COPY_ON_DEVICE
 } davit_copy_kind;
 
+/* `planes` times `rows` runs of `row_bytes` each. No count is 0. On each side a row ends before the
+ * next starts, and so does a plane. Strides are in bytes. */
+typedef struct davit_block {
+  size_t size;
+  size_t row_bytes;
+  size_t rows;
+  size_t planes;
+  void *to;
+  size_t to_row_stride;
+  size_t to_plane_stride;
+  const void *from;
+  size_t from_row_stride;
+  size_t from_plane_stride;
+} davit_block;
+
 typedef struct davit_kernel_info {
   size_t size;
   uint32_t max_group_size;
@@ -245,6 +260,11 @@ typedef struct davit_plugin {
    * is recognised, and kept alive until deinit, if the program has loaded it first. */
   const char *const *driver_symbols;
   uint32_t flags; /* davit_plugin_flags */
+
+  /* Optional: queues a copy with gaps, which it leaves untouched. The host's side is in
+   * DAVIT_MEMORY_HOST, unless the device is a CPU. DAVIT_ERROR_UNSUPPORTED makes the runtime use
+   * `copy` instead. */
+  davit_error *(*copy_block)(davit_queue *queue, davit_copy_kind kind, const davit_block *block);
 } davit_plugin;
 
 /* The one exported symbol. It has no side effects, and the table lives as long as the process. */

@@ -30,11 +30,23 @@ Bytes owned_bytes(const void *pointer, size_t size) {
   return {found ? found->owner : kCpu, pointer, size};
 }
 
+struct Side {
+  const void *start;
+  size_t pitch = 0;
+  size_t slice = 0;
+};
+
 struct Copy {
+  size_t extent(const Side &side) const {
+    return (planes - 1) * side.slice + (rows - 1) * side.pitch + row_bytes;
+  }
+
   unsigned agent;
-  void *to;
-  const void *from;
-  size_t size;
+  Side to;
+  Side from;
+  size_t row_bytes;
+  size_t rows;
+  size_t planes;
   std::vector<hsa_signal_t> dependencies;
   hsa_signal_t completion;
   bool profiled;
@@ -53,11 +65,14 @@ struct Engine {
   }
 
   void perform(Lock &lock, const Copy &copy) {
-    const Bytes to(copy.agent, copy.to, copy.size);
-    const Bytes from(copy.agent, copy.from, copy.size);
+    const Bytes to(copy.agent, copy.to.start, copy.extent(copy.to));
+    const Bytes from(copy.agent, copy.from.start, copy.extent(copy.from));
     const uint64_t start = ticks_now();
     lock.unlock();
-    std::memcpy(to.start, from.start, copy.size);
+    for (size_t z = 0; z < copy.planes; ++z)
+      for (size_t y = 0; y < copy.rows; ++y)
+        std::memcpy(to.start + z * copy.to.slice + y * copy.to.pitch,
+                    from.start + z * copy.from.slice + y * copy.from.pitch, copy.row_bytes);
     lock.lock();
     complete(copy.completion, copy.profiled ? std::optional(start) : std::nullopt);
     work.pop_front();
@@ -73,7 +88,28 @@ struct Engines {
   /// By source agent and destination agent.
   std::map<std::pair<unsigned, unsigned>, Engine> by_route;
   bool profiling = false;
+
+  void add(unsigned from, unsigned to, Copy copy) {
+    Engine &engine = by_route[{from, to}];
+    copy.profiled = profiling;
+    engine.work.push_back(std::move(copy));
+    if (!engine.thread.joinable())
+      engine.thread = std::thread(&Engine::serve, &engine);
+    engine.changed.notify_one();
+  }
 };
+
+/// What ROCr demands of each side of a rectangle.
+bool is_valid(const hsa_pitched_ptr_t &side, const hsa_dim3_t &offset, const hsa_dim3_t &range) {
+  return side.base && (reinterpret_cast<uintptr_t>(side.base) | side.pitch | side.slice) % 4 == 0 &&
+         size_t{offset.x} + range.x <= side.pitch &&
+         (side.slice == 0 ? range.z == 1 : size_t{offset.y} + range.y <= side.slice / side.pitch);
+}
+
+Side side_of(const hsa_pitched_ptr_t &side, const hsa_dim3_t &offset) {
+  return {static_cast<char *>(side.base) + offset.z * side.slice + offset.y * side.pitch + offset.x,
+          side.pitch, side.slice};
+}
 
 } // namespace
 
@@ -113,14 +149,38 @@ hsa_status_t hsa_amd_memory_async_copy(void *dst, hsa_agent_t dst_agent, const v
   const Bytes source(agent, src, size);
   if (target.start < source.start + size && source.start < target.start + size)
     fatal("a copy whose source and destination overlap");
-  auto &engines = immortal<Engines>();
-  Engine &engine = engines.by_route[{from, to}];
-  engine.work.push_back({agent, dst, src, size,
-                         std::vector(dep_signals, dep_signals + num_dep_signals), completion_signal,
-                         engines.profiling});
-  if (!engine.thread.joinable())
-    engine.thread = std::thread(&Engine::serve, &engine);
-  engine.changed.notify_one();
+  immortal<Engines>().add(from, to,
+                          {agent,
+                           {dst},
+                           {src},
+                           size,
+                           1,
+                           1,
+                           std::vector(dep_signals, dep_signals + num_dep_signals),
+                           completion_signal});
+  return HSA_STATUS_SUCCESS;
+}
+
+hsa_status_t
+hsa_amd_memory_async_copy_rect(const hsa_pitched_ptr_t *dst, const hsa_dim3_t *dst_offset,
+                               const hsa_pitched_ptr_t *src, const hsa_dim3_t *src_offset,
+                               const hsa_dim3_t *range, hsa_agent_t copy_agent,
+                               hsa_amd_copy_direction_t dir, uint32_t num_dep_signals,
+                               const hsa_signal_t *dep_signals, hsa_signal_t completion_signal) {
+  const Lock lock = enter();
+  const unsigned agent = agent_number(copy_agent);
+  // ROCr returns an error, which the plugin would hide by copying row by row.
+  if (agent == kCpu || dir == hsaHostToHost || (num_dep_signals == 0) != (dep_signals == nullptr) ||
+      range->x == 0 || range->y == 0 || range->z == 0 || !is_valid(*dst, *dst_offset, *range) ||
+      !is_valid(*src, *src_offset, *range))
+    fatal("a rectangle that ROCr refuses");
+  live<Signal>().at(completion_signal.handle);
+  if (told_to_fail())
+    return HSA_STATUS_ERROR_OUT_OF_RESOURCES;
+  immortal<Engines>().add(
+      dir == hsaHostToDevice ? kCpu : agent, dir == hsaDeviceToHost ? kCpu : agent,
+      {agent, side_of(*dst, *dst_offset), side_of(*src, *src_offset), range->x, range->y, range->z,
+       std::vector(dep_signals, dep_signals + num_dep_signals), completion_signal});
   return HSA_STATUS_SUCCESS;
 }
 

@@ -90,6 +90,38 @@ ze_result_t append_copy(ze_command_list_handle_t list, void *to, const void *fro
                 signal, {waits, wait_count});
 }
 
+ze_result_t append_region(ze_command_list_handle_t list, void *to,
+                          const ze_copy_region_t *to_region, uint32_t to_pitch, uint32_t to_slice,
+                          const void *from, const ze_copy_region_t *from_region,
+                          uint32_t from_pitch, uint32_t from_slice, ze_event_handle_t signal,
+                          uint32_t wait_count, ze_event_handle_t *waits) {
+  const Lock lock = lock_driver();
+  const ze_copy_region_t region = *to_region;
+  require(std::memcmp(&region, from_region, sizeof region) == 0 &&
+              (region.originX | region.originY | region.originZ) == 0,
+          "only equal regions without an origin are simulated");
+  require(region.width > 0 && region.height > 0 && region.width <= std::min(to_pitch, from_pitch),
+          "a region is empty, or wider than its pitch");
+  const size_t depth = std::max(region.depth, 1U);
+  const auto extent = [&](size_t pitch, size_t slice) {
+    return (depth - 1) * slice + (region.height - 1) * pitch + region.width;
+  };
+  char *target = locate(*live(list).root(), to, extent(to_pitch, to_slice));
+  const char *source = locate(*list->root(), from, extent(from_pitch, from_slice));
+  const auto copy = [=] {
+    for (size_t z = 0; z < depth; ++z)
+      for (size_t y = 0; y < region.height; ++y)
+        std::memcpy(target + z * to_slice + y * to_pitch, source + z * from_slice + y * from_pitch,
+                    region.width);
+  };
+  // Regions may interleave, so only the first row stands for each when races are looked for.
+  return append(*list,
+                {.reads = {static_cast<const char *>(from), region.width},
+                 .writes = {static_cast<const char *>(to), region.width},
+                 .action = copy},
+                signal, {waits, wait_count});
+}
+
 ze_result_t append_fill(ze_command_list_handle_t list, void *to, const void *pattern,
                         size_t pattern_size, size_t size, ze_event_handle_t signal,
                         uint32_t wait_count, ze_event_handle_t *waits) {
@@ -144,6 +176,7 @@ ZE_SIM_EXPORT ze_result_t zeGetCommandListProcAddrTable(ze_api_version_t,
   table->pfnDestroy = ze_sim::destroy;
   table->pfnAppendBarrier = ze_sim::append_barrier;
   table->pfnAppendMemoryCopy = ze_sim::append_copy;
+  table->pfnAppendMemoryCopyRegion = ze_sim::append_region;
   table->pfnAppendMemoryFill = ze_sim::append_fill;
   table->pfnAppendLaunchKernel = ze_sim::append_launch;
   return ZE_RESULT_SUCCESS;

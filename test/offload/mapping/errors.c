@@ -33,9 +33,8 @@ int main(int argc, char **argv) {
     // UPDATE: target update at {{.*}}:[[@LINE+1]] {{.*}} 'a[2:3]' {{.*}} is not mapped
 #pragma omp target update from(present : a[2 : 3])
   } else if (!strcmp(mistake, "stride")) {
-#pragma omp target update to(a[(argc > 1 ? 0 : 1) : 4], p[4 : 4 : 1])
-    // STRIDE: did not pass the stride of 'a[1:3:argc]', because it is not a constant
-#pragma omp target update to(a[1 : 3 : argc])
+    // STRIDE: 'a[9:3:-argc]' has a stride of -8 bytes; a stride must be positive
+#pragma omp target update to(a[9 : 3 : -argc])
   } else {
     const long length = strcmp(mistake, "huge") ? -argc : 1L << 50;
     // NEGATIVE: 'p[0:length]' has a negative length (-8 bytes)

@@ -11,11 +11,13 @@
 #include "tools/cc/plugin/ast/indirect_functions.h"
 #include "tools/cc/plugin/ast/iteration_counts.h"
 #include "tools/cc/plugin/ast/last_iteration.h"
+#include "tools/cc/plugin/ast/mapped_members.h"
 #include "tools/cc/plugin/ast/non_rectangular_loops.h"
 #include "tools/cc/plugin/ast/ordered_simd.h"
 #include "tools/cc/plugin/ast/scan.h"
 #include "tools/cc/plugin/ast/scan_items.h"
 #include "tools/cc/plugin/ast/shared_scalars.h"
+#include "tools/cc/plugin/ast/strided_updates.h"
 
 #include <clang/AST/ASTConsumer.h>
 #include <llvm/ADT/SetVector.h>
@@ -42,6 +44,11 @@ void repair(ASTContext &context, OMPExecutableDirective &directive) {
     run_scan_in_order(build, *loop);
   }
   record_conditional_lastprivates(build, directive);
+  if (!context.getLangOpts().OpenMPIsTargetDevice) {
+    const ListItemBuilder build_items(context, directive);
+    describe_strided_updates(build_items, directive);
+    describe_mapped_members(build_items, directive);
+  }
 }
 
 class AstRepairs : public ASTConsumer {

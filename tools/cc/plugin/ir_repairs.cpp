@@ -9,6 +9,10 @@ using namespace llvm;
 
 namespace davit::cc {
 
+bool is_for_host_device(const Module &module) {
+  return module.getModuleFlag("openmp-device") && !module.getTargetTriple().isGPU();
+}
+
 void repair_before_first_pass(PassBuilder &builder) {
   builder.getPassInstrumentationCallbacks()->registerBeforeNonSkippedPassCallback(
       [done = false](StringRef, Any unit) mutable {
@@ -18,11 +22,12 @@ void repair_before_first_pass(PassBuilder &builder) {
         // No analysis has run yet, so none goes stale.
         Module &module = const_cast<Module &>(**given);
         cast_pointer_arguments(module);
-        repair_strided_updates(module);
         pass_lengths_to_reductions(module);
         widen_atomic_bits(module);
         keep_runtime_schedules_monotonic(module);
         take_variables_from_allocators(module);
+        reach_variables_through_pointers(module);
+        ask_for_teams_defaults(module);
       });
 }
 

@@ -12,10 +12,13 @@ namespace davit::cc {
 void repair_before_first_pass(llvm::PassBuilder &builder);
 
 void cast_pointer_arguments(llvm::Module &module);
-void repair_strided_updates(llvm::Module &module);
 void pass_lengths_to_reductions(llvm::Module &module);
 void widen_atomic_bits(llvm::Module &module);
 void keep_runtime_schedules_monotonic(llvm::Module &module);
 void take_variables_from_allocators(llvm::Module &module);
+void reach_variables_through_pointers(llvm::Module &module);
+void ask_for_teams_defaults(llvm::Module &module);
+
+bool is_for_host_device(const llvm::Module &module);
 
 } // namespace davit::cc

@@ -1,4 +1,5 @@
 // Moves device variables out of the code and into the image's data segment.
+#include "common/abi/shared_variables.h"
 #include "tools/link/ir/describe.h"
 #include "tools/link/ir/named_pass.h"
 #include "tools/link/ir/optimise.h"
@@ -89,6 +90,11 @@ bool starts_as_zero(const GlobalVariable *variable) {
   return variable->getInitializer()->isNullValue() || isa<UndefValue>(variable->getInitializer());
 }
 
+/// Whether the runtime may replace it by another image's: see shared_variables.h.
+bool may_be_shared(const GlobalVariable *variable) {
+  return variable->hasAttribute(kHostVisible) && !variable->isConstant();
+}
+
 class SegmentBuilder {
 public:
   SegmentBuilder(const DataLayout &layout, Strings &strings) : layout_(layout), strings_(strings) {}
@@ -101,12 +107,15 @@ public:
       identity = {variable->getName(), nullptr, 0};
     else if (variable->isConstant() && variable->hasGlobalUnnamedAddr())
       identity = {"", variable->getInitializer(), alignment.value()};
-    const auto [known, is_new] = places_.try_emplace(identity, alignTo(segment_.size, alignment));
+    // A byte on each side tells pointers to its ends from those to its neighbours'.
+    const uint64_t gap = may_be_shared(variable) ? 1 : 0;
+    const auto [known, is_new] = places_.try_emplace(
+        identity, alignTo(segment_.size + (segment_.size ? gap : 0), alignment));
     offsets_[variable] = known->second;
     if (!is_new)
       return;
     const uint64_t size = layout_.getTypeAllocSize(variable->getValueType());
-    segment_.size = known->second + std::max<uint64_t>(size, 1);
+    segment_.size = known->second + std::max<uint64_t>(size + gap, 1);
     segment_.alignment = std::max(segment_.alignment, alignment.value());
     if (variable->hasAttribute(kHostVisible))
       segment_.variables.push_back(
@@ -117,6 +126,26 @@ public:
     }
   }
 
+  /// Gives room to the pointer through which code reaches the variable.
+  void place_pointer_to(GlobalVariable *variable) {
+    const Align alignment(sizeof(uint64_t));
+    const auto [known, is_new] = pointers_.try_emplace(variable->getName().str(),
+                                                       alignTo(segment_.size, alignment), variable);
+    if (!is_new)
+      return;
+    const uint64_t offset = known->second.first;
+    bytes_.resize(segment_.size = offset + sizeof(uint64_t));
+    segment_.alignment = std::max(segment_.alignment, alignment.value());
+    segment_.variables.push_back({strings_.emplace_back(variable->getName().str() + kAddressSuffix),
+                                  offset, sizeof(uint64_t)});
+  }
+
+  /// Of the pointer to the variable, if it has one.
+  uint64_t offset_for_code(GlobalVariable *variable) const {
+    return may_be_shared(variable) ? pointers_.at(variable->getName().str()).first
+                                   : offset_of(variable);
+  }
+
   uint64_t offset_of(GlobalVariable *variable) const { return offsets_.lookup(variable); }
 
   Result<Image::DataSegment> finish() {
@@ -125,6 +154,8 @@ public:
         return failure("the initial value of %s is not known at link time; assign it in a target "
                        "region instead",
                        describe(*variable).c_str());
+    for (const auto &[offset, variable] : make_second_range(pointers_))
+      write_address({variable}, offset);
     segment_.initial = strings_.emplace_back(std::move(bytes_));
     return segment_;
   }
@@ -134,6 +165,12 @@ private:
 
   void write_bits(const APInt &bits, uint64_t at) {
     std::memcpy(&bytes_[at], bits.getRawData(), divideCeil(bits.getBitWidth(), 8));
+  }
+
+  void write_address(Address address, uint64_t at) {
+    write_bits(APInt(64, address.offset + offset_of(address.base)), at);
+    if (address.base)
+      segment_.relocations.push_back(at);
   }
 
   bool write(Constant *value, uint64_t at) {
@@ -156,9 +193,7 @@ private:
       const std::optional<Address> address = evaluate(value, layout_);
       if (!address || layout_.getTypeSizeInBits(type) != 64)
         return false;
-      write_bits(APInt(64, address->offset + offset_of(address->base)), at);
-      if (address->base)
-        segment_.relocations.push_back(at);
+      write_address(*address, at);
     }
     return true;
   }
@@ -169,10 +204,12 @@ private:
   std::string bytes_;
   std::map<Identity, uint64_t> places_;
   DenseMap<GlobalVariable *, uint64_t> offsets_;
+  std::map<std::string, std::pair<uint64_t, GlobalVariable *>> pointers_;
   std::vector<GlobalVariable *> initialised_;
 };
 
 void address_through_segment(GlobalVariable *variable, uint64_t offset) {
+  const bool is_shared = may_be_shared(variable);
   DenseMap<Function *, Value *> addresses;
   variable->removeDeadConstantUsers();
   for (Use &use : make_early_inc_range(variable->uses())) {
@@ -182,8 +219,13 @@ void address_through_segment(GlobalVariable *variable, uint64_t offset) {
       IRBuilder<> builder(&*function->front().getFirstNonPHIOrDbgOrAlloca());
       Value *segment = builder.CreateIntToPtr(read_launch_value(builder, LaunchValue::DataSegment),
                                               builder.getPtrTy(kGlobalSpace));
-      address = builder.CreateAddrSpaceCast(
-          builder.CreateInBoundsPtrAdd(segment, builder.getInt64(offset)), variable->getType());
+      address = builder.CreateInBoundsPtrAdd(segment, builder.getInt64(offset));
+      if (is_shared) {
+        LoadInst *word = builder.CreateLoad(builder.getInt64Ty(), address);
+        word->setMetadata(LLVMContext::MD_invariant_load, MDNode::get(word->getContext(), {}));
+        address = builder.CreateIntToPtr(word, segment->getType());
+      }
+      address = builder.CreateAddrSpaceCast(address, variable->getType());
     }
     use = address;
   }
@@ -216,6 +258,8 @@ Result<Image::DataSegment> lower_variables(ArrayRef<Module *> shapes, const Targ
   // Those that start as zero go last, where they take no room in the image.
   auto moved = DAVIT_UNWRAP(variables_to_move(shapes, target));
   SegmentBuilder builder(shapes.front()->getDataLayout(), strings);
+  for (GlobalVariable *variable : make_filter_range(moved, may_be_shared))
+    builder.place_pointer_to(variable);
   for (const bool zero : {false, true})
     for (GlobalVariable *variable : moved)
       if (starts_as_zero(variable) == zero)
@@ -227,7 +271,7 @@ Result<Image::DataSegment> lower_variables(ArrayRef<Module *> shapes, const Targ
   for (Module *module : shapes)
     expand_constant_expressions(*module);
   for (GlobalVariable *variable : moved) {
-    address_through_segment(variable, builder.offset_of(variable));
+    address_through_segment(variable, builder.offset_for_code(variable));
     variable->eraseFromParent();
   }
   // NVIDIA's constant bank is separate memory, which the segment is not in.

@@ -178,7 +178,7 @@ public:
                                      OMPD_unknown, place, place, place, place, place);
   }
 
-private:
+protected:
   Expr *reference(VarDecl *variable, bool captured) const {
     return DeclRefExpr::Create(context, {}, {}, variable, captured, place,
                                variable->getType().getNonReferenceType(), VK_LValue);
@@ -199,6 +199,7 @@ private:
                                   {});
   }
 
+private:
   DeclContext *scope_;
 };
 
