@@ -29,7 +29,10 @@ Result<char *> MemoryPool::take(size_t size, size_t alignment) {
   Lock lock(mutex_);
   if (size > kLargestPiece || alignment > kPageBytes) {
     const size_t slack = alignment - std::min(alignment, kGranule);
-    const Block &block = *DAVIT_UNWRAP(take_block(std::max(size, size + slack), lock));
+    // One that may be kept is rounded up too, so that it can serve an array that grows.
+    const size_t bytes =
+        size <= spare_bytes_ ? piece_size(size + slack) : std::max(size, size + slack);
+    const Block &block = *DAVIT_UNWRAP(take_block(bytes, lock));
     used_bytes_ += block.buffer.size();
     return aligned(block.buffer.data(), alignment);
   }
@@ -57,7 +60,7 @@ Result<char *> MemoryPool::take(size_t size, size_t alignment) {
 
 Result<MemoryPool::Block *> MemoryPool::take_block(size_t size, Lock &lock) {
   if (const auto fit = idle_by_size_.lower_bound(size);
-      fit != idle_by_size_.end() && fit->first - size <= size / 8) {
+      fit != idle_by_size_.end() && fit->first - size <= size / 16) {
     Block *block = fit->second;
     idle_bytes_ -= fit->first;
     idle_.erase(block->place);
