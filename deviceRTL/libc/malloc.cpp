@@ -3,6 +3,7 @@
 // are one gap at once. While the way is clear, a call costs two atomic operations.
 // Once a search has failed, requests as large are refused without another, until something is
 // freed.
+#include "common/abi/heap_abi.h"
 #include "deviceRTL/primitives.h"
 
 namespace davit {
@@ -18,7 +19,7 @@ constexpr uint64_t kGranuleBytes = sizeof(BlockHeader);
 constexpr uint64_t kWordBits = 64;
 constexpr uint64_t kRefusedCount = UINT32_MAX;
 
-/// A view of LaunchValue::Heap: the cursor, the refusal, the bitmap, the granules.
+/// A view of LaunchValue::Heap: the cursor, the refusal, the bitmap, the granules, the index.
 class Heap {
 public:
   Heap()
@@ -29,6 +30,7 @@ public:
     const uint64_t words = bytes < kGranuleBytes ? 0 : (bytes - kGranuleBytes) / kPairBytes * 2;
     granules_ = reinterpret_cast<BlockHeader *>(bitmap_ + words);
     size_ = words * kWordBits;
+    full_words_ = cursor_ + heap_index_offset(bytes) / sizeof(uint64_t);
   }
 
   void *allocate(uint64_t bytes, uint64_t alignment) {
@@ -74,6 +76,7 @@ public:
       return false;
     block[-1].count = 0;
     clear(first, first + count);
+    announce_gap(first, first + count);
     return true;
   }
 
@@ -113,6 +116,41 @@ private:
     return end >= next_word(from) ? upward : upward & ~(~uint64_t{0} << end % kWordBits);
   }
 
+  uint64_t *index_word(uint64_t granule) const {
+    return &full_words_[granule / kWordBits / kWordBits];
+  }
+  static uint64_t index_bit(uint64_t granule) {
+    return uint64_t{1} << granule / kWordBits % kWordBits;
+  }
+
+  /// Skips as many as one word of the index knows of.
+  uint64_t past_full_words(uint64_t granule) const {
+    if (granule % kWordBits != 0)
+      return granule;
+    const uint64_t full =
+        __atomic_load_n(index_word(granule), __ATOMIC_RELAXED) >> granule / kWordBits % kWordBits;
+    return granule + kWordBits * (~full ? __builtin_ctzl(~full) : kWordBits);
+  }
+
+  /// A block in the word may be freed meanwhile, by a thread that does not see this yet.
+  void mark_full(uint64_t granule) {
+    __atomic_fetch_or(index_word(granule), index_bit(granule), __ATOMIC_RELAXED);
+    hardware::device_fence();
+    if (~__atomic_load_n(&bitmap_[granule / kWordBits], __ATOMIC_RELAXED) != 0)
+      announce_gap(granule, granule + 1);
+  }
+
+  void announce_gap(uint64_t first, uint64_t end) {
+    hardware::device_fence();
+    for (uint64_t at = first; at < end; at = next_word(at))
+      if (__atomic_load_n(index_word(at), __ATOMIC_RELAXED) & index_bit(at)) {
+        __atomic_fetch_and(index_word(at), ~index_bit(at), __ATOMIC_RELAXED);
+        hardware::device_fence();
+      }
+    if (__atomic_load_n(refusal_, __ATOMIC_RELAXED) != 0)
+      __atomic_store_n(refusal_, 0, __ATOMIC_RELAXED);
+  }
+
   /// The first run of `count` free granules from `start` on, once round; size_ if there is none.
   uint64_t find_gap(uint64_t start, uint64_t count) const {
     bool wrapped = false;
@@ -130,7 +168,7 @@ private:
                               mask(checked, first + count);
         checked = next_word(checked);
         if (used)
-          first = checked -= __builtin_clzl(used);
+          first = checked = past_full_words(checked - __builtin_clzl(used));
       }
     }
   }
@@ -144,8 +182,11 @@ private:
       if (before & wanted) {
         __atomic_fetch_and(word, before | ~wanted, __ATOMIC_RELAXED);
         clear(first, at);
+        announce_gap(first, at + 1);
         return false;
       }
+      if (~(before | wanted) == 0)
+        mark_full(at);
     }
     hardware::device_fence();
     return true;
@@ -155,17 +196,16 @@ private:
     hardware::device_fence();
     for (uint64_t at = first; at < end; at = next_word(at))
       __atomic_fetch_and(&bitmap_[at / kWordBits], ~mask(at, end), __ATOMIC_RELAXED);
-    hardware::device_fence();
-    if (__atomic_load_n(refusal_, __ATOMIC_RELAXED) != 0)
-      __atomic_store_n(refusal_, 0, __ATOMIC_RELAXED);
   }
 
   uint64_t *cursor_; ///< Counts granules and never goes back; taken modulo size_.
-  /// Zero since the last `clear`, unless a search has failed. Its high half then tells this time
-  /// from others, and its low half is the least count for which there is no gap, or 0.
+  /// Zero since the last `announce_gap`, unless a search has failed. Its high half then tells this
+  /// time from others, and its low half is the least count for which there is no gap, or 0.
   uint64_t *refusal_;
   uint64_t *bitmap_;
   BlockHeader *granules_;
+  uint64_t
+      *full_words_; ///< The index: a bit for each word of the bitmap, set only if that is full.
   uint64_t size_;
 };
 

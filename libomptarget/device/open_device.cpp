@@ -1,5 +1,6 @@
 #include "libomptarget/device/open_device.h"
 
+#include "common/abi/heap_abi.h"
 #include "common/support/settings.h"
 
 #include <algorithm>
@@ -95,7 +96,8 @@ void OpenDevice::trim() {
 
 Result<Buffer *> OpenDevice::heap() {
   return heap_.get([&]() -> Result<std::unique_ptr<Buffer>> {
-    const size_t size = std::max<size_t>(settings::kHeapSize.number(), 4096);
+    heap_bytes_ = std::clamp<uint64_t>(settings::kHeapSize.number(), 4096, INT64_MAX);
+    const size_t size = heap_index_offset(heap_bytes_) + heap_index_bytes(heap_bytes_);
     Result<Buffer> heap = memory.buffer(DAVIT_MEMORY_DEVICE, size);
     if (!heap.ok())
       return std::move(heap).status().within("the heap that LIBOMPTARGET_HEAP_SIZE sizes");

@@ -47,6 +47,7 @@ public:
 
   /// The arena behind malloc in device code.
   Result<Buffer *> heap();
+  uint64_t heap_bytes() const { return heap_bytes_; }
   bool has_heap() const { return heap_.peek(); }
   /// When, on the host's clock, an operation began that was submitted at `submitted` and has now
   /// ended, given its times on the device's clock.
@@ -75,6 +76,7 @@ private:
   std::atomic<uint32_t> queues_made_ = 0;
   std::optional<int64_t> clock_offset_;
   Lazy<Buffer> heap_;
+  std::atomic<uint64_t> heap_bytes_ = 0;
 };
 
 /// The use of a queue, which is taken only if it is needed.

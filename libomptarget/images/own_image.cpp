@@ -221,7 +221,8 @@ private:
     case LaunchValue::Heap:
       return add(DAVIT_UNWRAP(open_.heap())->data());
     case LaunchValue::HeapBytes:
-      return add(DAVIT_UNWRAP(open_.heap())->size());
+      DAVIT_TRY(open_.heap().status());
+      return add(open_.heap_bytes());
     case LaunchValue::DeviceNumber:
       return add(static_cast<uint64_t>(device_.number));
     case LaunchValue::DeviceCount:
