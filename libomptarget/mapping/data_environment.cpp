@@ -71,11 +71,15 @@ DataEnvironment::DataEnvironment(OpenDevice &device, Construct &construct, const
       policy_(policy), queue_(device, &construct), copies_(table_, queue_, extras_) {
   construct.unified_memory = policy.unified_memory;
   read_map_list(arrays, items_, extras_);
-  if (policy.unified_memory)
-    extras_.structs.clear();
-  else if (extras_.has_captures) [[unlikely]]
-    map_captured_variables(items_, device.memory);
-  if (construct.kind == Construct::Kind::Target)
+  if (extras_.has_captures || !extras_.structs.empty()) [[unlikely]]
+    add_implied_items();
+}
+
+[[gnu::noinline]] void DataEnvironment::add_implied_items() {
+  if (policy_.unified_memory)
+    return extras_.structs.clear();
+  map_captured_variables(items_, device_.memory);
+  if (construct_.kind == Construct::Kind::Target)
     for (const NamedStruct &named : extras_.structs)
       items_.push_back(attach_item(named.pointer, nullptr));
 }
@@ -134,7 +138,8 @@ Result<DataEnvironment::Found> DataEnvironment::look_up(bool with_pointers) {
     if (is_busy(item.mapping))
       return Found::Busy;
     if (is_whole(item)) [[likely]] {
-      if (found == Found::All && outlasts && !table_.has_base(*item.mapping, item.base))
+      if (item.base != item.begin && outlasts && found == Found::All &&
+          !table_.has_base(*item.mapping, item.base))
         found = Found::NewBase;
       continue;
     }
@@ -209,7 +214,8 @@ Status DataEnvironment::create_missing() {
     if (!item->mapping) {
       item->mapping =
           &table_.insert(item->begin, item->size, Mapping::Kind::Counted, State::Filling);
-      table_.add_base(*item->mapping, item->base);
+      if (item->base != item->begin)
+        table_.add_base(*item->mapping, item->base);
       item->created = true;
       if (has_members(*item, items_))
         item->mapping->set(Mapping::kMadeOfMembers);

@@ -69,6 +69,7 @@ private:
   enum class Found : uint8_t { All, SomeMissing, NewBase, Busy };
   using Reference = MapReference;
 
+  void add_implied_items();
   Result<Found> look_up(bool with_pointers);
   Status look_up_settled();
   void collect_references();

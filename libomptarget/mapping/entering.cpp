@@ -50,7 +50,7 @@ Status DataEnvironment::allocate(const MapItem &item) {
   const void *host = reinterpret_cast<const void *>(mapping.begin);
   Status status = events::around(
       {Operation::Kind::Allocate, host, nullptr, item.size, mapping.name, &construct_}, borrow);
-  if (!status.ok())
+  if (!status.ok()) [[unlikely]]
     return std::move(status).within(describe_variable(mapping.name));
   if (policy_.strict) {
     DAVIT_TRY(DAVIT_UNWRAP(queue_.get())

@@ -112,6 +112,30 @@ bool may_be_hint(uintptr_t begin, uint64_t type) {
   return static_cast<intptr_t>(begin) < 0 && (type & ~(map::kTo | map::kFrom | map::kPresent)) == 0;
 }
 
+[[gnu::always_inline]] inline MapItem item_at(const MapArrays &arrays, int32_t i) {
+  return make_item(arrays.bases[i], arrays.begins[i], arrays.sizes[i], arrays.types[i],
+                   arrays.names ? arrays.names[i] : nullptr, i);
+}
+
+[[gnu::noinline]] void read_unusual_item(const MapArrays &arrays, int32_t i, MapList &items,
+                                         MapListExtras &extras) {
+  MapItem item = item_at(arrays, i);
+  if (may_be_hint(item.begin, item.type) && i > 0 && read_hint(item, items, extras))
+    return;
+  if (item.role == Role::Capture) {
+    extras.has_captures = true;
+    return append_capture(items, item);
+  }
+  const Mapper mapper = arrays.mappers ? arrays.mappers[i] : nullptr;
+  if (mapper && item.role == Role::Storage && item.size > 0 && !is_dimension(arrays, i + 1)) {
+    expand_mapper(mapper, item, items);
+    item.role = Role::Address;
+    item.type &= ~map::kPresent;
+  }
+  if (!item.has(map::kPointerAndObject) || !append_reference_member(items, item, arrays))
+    append(items, item);
+}
+
 } // namespace
 
 bool is_dimension(const MapArrays &arrays, int32_t position) {
@@ -154,25 +178,15 @@ void MapperExpansion::add(void *base, void *begin, int64_t size, int64_t type, c
 
 void read_map_list(const MapArrays &arrays, MapList &items, MapListExtras &extras) {
   for (int32_t i = 0; i < arrays.count; ++i) {
-    const char *name = arrays.names ? arrays.names[i] : nullptr;
-    MapItem item =
-        make_item(arrays.bases[i], arrays.begins[i], arrays.sizes[i], arrays.types[i], name, i);
-    if (may_be_hint(item.begin, item.type) && i > 0 && read_hint(item, items, extras)) [[unlikely]]
-      continue;
-    if (item.role == Role::Capture) [[unlikely]] {
-      extras.has_captures = true;
-      append_capture(items, item);
-      continue;
+    const bool is_plain = !(arrays.types[i] & map::kPointerAndObject) &&
+                          reinterpret_cast<intptr_t>(arrays.begins[i]) >= 0 &&
+                          !(arrays.mappers && arrays.mappers[i]);
+    if (is_plain) [[likely]] {
+      MapItem &item = items.emplace_back(); // Made in place, which saves a stalled copy.
+      item = item_at(arrays, i);
+    } else {
+      read_unusual_item(arrays, i, items, extras);
     }
-    const Mapper mapper = arrays.mappers ? arrays.mappers[i] : nullptr;
-    if (mapper && item.role == Role::Storage && item.size > 0 && !is_dimension(arrays, i + 1))
-        [[unlikely]] {
-      expand_mapper(mapper, item, items);
-      item.role = Role::Address;
-      item.type &= ~map::kPresent;
-    }
-    if (!item.has(map::kPointerAndObject) || !append_reference_member(items, item, arrays))
-      append(items, item);
   }
 }
 
