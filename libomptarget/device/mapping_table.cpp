@@ -48,8 +48,9 @@ Status MappingTable::await(uintptr_t host, uint32_t changes_seen) {
 
 uint32_t MappingTable::add_arrival(std::shared_ptr<Arrival> arrival) {
   const std::lock_guard guard(arrivals_mutex_);
-  while (++last_arrival_ == 0 || arrivals_.contains(last_arrival_)) {
-  }
+  do
+    ++last_arrival_;
+  while (last_arrival_ == 0 || arrivals_.contains(last_arrival_));
   arrivals_[last_arrival_] = std::move(arrival);
   return last_arrival_;
 }

@@ -156,8 +156,11 @@ Result<std::shared_ptr<Arrival>> Queue::arrival() {
   if (!driver_has_work_ || (device_flags_ & DAVIT_DEVICE_SYNCHRONOUS))
     return std::shared_ptr<Arrival>();
   davit_event *event = nullptr;
-  DAVIT_TRY(plugin_.event_record(handle_, &event));
-  return std::make_shared<Arrival>(plugin_, event);
+  Status recorded = plugin_.event_record(handle_, &event);
+  if (recorded.ok())
+    return std::make_shared<Arrival>(plugin_, event);
+  DAVIT_TRY(recorded.is(DAVIT_ERROR_UNSUPPORTED) ? drain() : std::move(recorded));
+  return std::shared_ptr<Arrival>();
 }
 
 char *Queue::temporary(size_t size) {

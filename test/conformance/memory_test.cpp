@@ -1,4 +1,5 @@
 // Allocation, copies and fills.
+#include "common/support/block.h"
 #include "test/conformance/fixture.h"
 
 #include <algorithm>
@@ -39,6 +40,35 @@ TEST_F(Memory, RoundTripsAtEverySize) {
   for (const size_t words : {1, 7, 512, 8193, 600001}) {
     const Words sent = pattern(words, words);
     EXPECT_TRUE(download(upload(sent), words) == sent) << words << " words";
+  }
+}
+
+TEST_F(Memory, BlocksLeaveTheirGapsAlone) {
+  if (!plugin.copy_block)
+    GTEST_SKIP() << "the plugin has no copy_block";
+  constexpr size_t kWords = 4096;
+  Word *source = allocate(kWords, DAVIT_MEMORY_HOST);
+  std::ranges::copy(pattern(kWords, 2), source);
+  for (const size_t unit : {1, 3, 8}) {
+    Words model = pattern(kWords);
+    Word *memory = upload(model);
+    davit_block block{.size = sizeof block,
+                      .row_bytes = 2 * unit,
+                      .rows = 37,
+                      .planes = 6,
+                      .to = bytes_of(memory) + unit,
+                      .to_row_stride = 5 * unit,
+                      .to_plane_stride = 183 * unit,
+                      .from = source,
+                      .from_row_stride = 2 * unit,
+                      .from_plane_stride = 74 * unit};
+    const Status copied = plugin.copy_block(queue, DAVIT_COPY_TO_DEVICE, &block);
+    if (copied.is(DAVIT_ERROR_UNSUPPORTED))
+      GTEST_SKIP() << copied.text();
+    ASSERT_OK(copied);
+    block.to = bytes_of(model.data()) + unit;
+    copy_block_on_host(block);
+    EXPECT_TRUE(download(memory, kWords) == model) << "units of " << unit << " bytes";
   }
 }
 

@@ -1,4 +1,5 @@
 // Copy engines. Like a GPU's, each takes its work in order and waits at its head for dependencies.
+#include "common/support/block.h"
 #include "test/drivers/hsa_sim/clock.h"
 #include "test/drivers/hsa_sim/memory.h"
 #include "test/drivers/hsa_sim/signals.h"
@@ -69,10 +70,9 @@ struct Engine {
     const Bytes from(copy.agent, copy.from.start, copy.extent(copy.from));
     const uint64_t start = ticks_now();
     lock.unlock();
-    for (size_t z = 0; z < copy.planes; ++z)
-      for (size_t y = 0; y < copy.rows; ++y)
-        std::memcpy(to.start + z * copy.to.slice + y * copy.to.pitch,
-                    from.start + z * copy.from.slice + y * copy.from.pitch, copy.row_bytes);
+    copy_block_on_host({sizeof(davit_block), copy.row_bytes, copy.rows, copy.planes, to.start,
+                        copy.to.pitch, copy.to.slice, from.start, copy.from.pitch,
+                        copy.from.slice});
     lock.lock();
     complete(copy.completion, copy.profiled ? std::optional(start) : std::nullopt);
     work.pop_front();

@@ -1,4 +1,5 @@
 // Immediate command lists, and what can be appended to them.
+#include "common/support/block.h"
 #include "test/drivers/level_zero_sim/events.h"
 #include "test/drivers/level_zero_sim/executor.h"
 #include "test/drivers/level_zero_sim/memory.h"
@@ -109,10 +110,8 @@ ze_result_t append_region(ze_command_list_handle_t list, void *to,
   char *target = locate(*live(list).root(), to, extent(to_pitch, to_slice));
   const char *source = locate(*list->root(), from, extent(from_pitch, from_slice));
   const auto copy = [=] {
-    for (size_t z = 0; z < depth; ++z)
-      for (size_t y = 0; y < region.height; ++y)
-        std::memcpy(target + z * to_slice + y * to_pitch, source + z * from_slice + y * from_pitch,
-                    region.width);
+    davit::copy_block_on_host({sizeof(davit_block), region.width, region.height, depth, target,
+                               to_pitch, to_slice, source, from_pitch, from_slice});
   };
   // Regions may interleave, so only the first row stands for each when races are looked for.
   return append(*list,
