@@ -100,8 +100,9 @@ void Runtime::register_program(const BinaryDescriptor &binary) {
 // A closed device holds nothing of the program's, so the host device or the host can do its work.
 bool Runtime::carry_on_in_child() {
   const std::span<Device *const> devices = known_devices();
-  // A report would repeat what the parent has seen.
-  if (devices.empty() || events::active() || std::ranges::any_of(devices, &Device::opened))
+  // The timeline's file is the parent's.
+  if (devices.empty() || settings::kProfile.is_set() ||
+      std::ranges::any_of(devices, &Device::opened))
     return false;
   for (Device *device : devices)
     if (device->has_driver())

@@ -148,6 +148,9 @@ void run_steps() {
                         {"release", core.release}};
   this_thread().tears_down = true;
   for (const Step &step : steps) {
+    // A child's reports would repeat what its parent has seen.
+    if (inherited_drivers && step.run == core.flush_tools)
+      continue;
     DAVIT_DEBUG("shutdown: %s", step.name);
     watchdog::note_progress(step.name);
     step.run();

@@ -11,10 +11,15 @@
 namespace davit {
 namespace {
 
-// Atomic like `overwrite`, which another thread may have applied here to an object since unloaded.
-// Only the loader's own lock orders the two, and ThreadSanitizer cannot see that lock.
+// Another thread may be editing it.
 uint64_t value_of(const Elf64_Dyn *entry) {
   return __atomic_load_n(&entry->d_un.d_val, __ATOMIC_RELAXED);
+}
+
+// ThreadSanitizer keeps its notes on a library's constants in memory that cannot be written.
+[[gnu::noinline, clang::disable_sanitizer_instrumentation]] void store(uint64_t &word,
+                                                                       uint64_t value) {
+  __atomic_store_n(&word, value, __ATOMIC_SEQ_CST);
 }
 
 /// The entries of a symbol table among which the name must be, by either kind of hash table.
@@ -129,7 +134,7 @@ bool LoadedObject::overwrite(uint64_t &word, uint64_t value) const {
   const int protection = PROT_READ | (flags & PF_X ? PROT_EXEC : 0);
   if (read_only && mprotect(reinterpret_cast<void *>(page), page_size, protection | PROT_WRITE))
     return false;
-  std::atomic_ref(word).store(value);
+  store(word, value);
   if (read_only)
     mprotect(reinterpret_cast<void *>(page), page_size, protection);
   return true;

@@ -32,7 +32,7 @@
 // RUN: %if host %{ DAVIT_HOLD_EXIT_HANDLERS=off scenario "not held back" hostile unheld %}
 // Without the edits Davit ends before the driver does, and says why the older handler is refused.
 // RUN: early() { ends 99 %out/opens-both && said 'Davit had to shut down early'; }
-// RUN: %if host %{ DAVIT_EDIT_PROCESS=off scenario "no edits" hostile early %}
+// RUN: %if hsa-sim || pocl %{ DAVIT_EDIT_PROCESS=off scenario "no edits" hostile early %}
 #include "Inputs/offload.h"
 
 #include <dlfcn.h>

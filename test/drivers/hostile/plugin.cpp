@@ -222,6 +222,7 @@ davit_plugin wrapped_plugin() {
     intercept_driver_calls(library);
   if (const char *count = std::getenv("HOSTILE_DEVICES"))
     copies = davit::parse_number(count).value_or(0);
+  usage(); // Before there are threads: ThreadSanitizer cannot see the guard of a static here.
   davit_plugin table = real;
   table.name = "hostile";
   table.driver_symbols = with_own_symbol(real.driver_symbols);
