@@ -30,6 +30,11 @@ static void *require_ranks_device(void *unused) {
   return unused;
 }
 
+/// After the image is registered, and before an OMPT tool could count the devices.
+__attribute__((constructor)) static void ask_for_devices(void) {
+  setenv("DAVIT_HOST_DEVICES", "4", 1);
+}
+
 int main(int argc, char **argv) {
   if (SCENARIO("fork")) {
     struct stat tasks;
@@ -40,7 +45,6 @@ int main(int argc, char **argv) {
     REQUIRE(child == 0 || (wait(&status) == child && status == 0));
     return child != 0 && puts("PASS") < 0;
   }
-  setenv("DAVIT_HOST_DEVICES", "4", 1);
   if (SCENARIO("ask")) {
     REQUIRE(((int (*)(void))dlsym(RTLD_DEFAULT, "omp_get_default_device"))() == RANKS_DEVICE);
   } else if (SCENARIO("team")) {
