@@ -3,6 +3,7 @@
 #include "common/support/signals.h"
 
 #include <algorithm>
+#include <atomic>
 #include <condition_variable>
 #include <cstring>
 #include <memory>
@@ -73,12 +74,13 @@ Result<Runner *> take_runner(size_t stack_bytes) {
 } // namespace
 
 size_t main_stack_bytes() {
-  static const size_t bytes = [] {
+  static constinit std::atomic<size_t> bytes = 0;
+  if (bytes == 0) {
     constexpr rlim_t kForUnlimited = rlim_t{1} << 30;
     rlimit limit{};
     getrlimit(RLIMIT_STACK, &limit);
-    return std::min(limit.rlim_cur, kForUnlimited);
-  }();
+    bytes = std::min(limit.rlim_cur, kForUnlimited);
+  }
   return bytes;
 }
 
