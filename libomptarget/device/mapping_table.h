@@ -30,10 +30,11 @@ struct alignas(64) Mapping {
   enum Mark : uint8_t {
     kCountsEmptySection = 1, ///< An empty section has added to its dynamic count.
     kHasOtherBases = 2,
-    kMadeOfMembers = 4,     ///< Its list item stood for some members of a struct.
-    kPartOfStruct = 8,      ///< That struct is known to be larger.
-    kInRoom = 16,           ///< Its device memory belongs to a StructRoom.
-    kHasMemberPointers = 32 ///< PartialStructs knows pointers that lead to it.
+    kMadeOfMembers = 4,      ///< Its list item stood for some members of a struct.
+    kPartOfStruct = 8,       ///< That struct is known to be larger.
+    kInRoom = 16,            ///< Its device memory belongs to a StructRoom.
+    kHasMemberPointers = 32, ///< PartialStructs knows pointers that lead to it.
+    kLeadsToRoom = 64        ///< It may hold a pointer to a struct that is not wholly present.
   };
   /// For each attached pointer inside the mapping: its host address, and its value on the device.
   using Attachments = absl::btree_map<uintptr_t, uintptr_t>;

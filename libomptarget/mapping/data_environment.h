@@ -82,6 +82,7 @@ private:
   bool add_known_pointers();
   Result<char *> place_in_room(Mapping &mapping);
   void note_structs();
+  Status complete_targets_in(Mapping &holder);
   Status complete_structs();
   bool find_device_addresses();
   Status enter();

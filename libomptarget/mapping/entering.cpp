@@ -113,8 +113,8 @@ Status DataEnvironment::enter() {
     DAVIT_TRY(allocate_new());
   if (!extras_.structs.empty()) [[unlikely]]
     note_structs();
-  if ((find_device_addresses() || !device_.structs.is_empty()) &&
-      construct_.kind == Construct::Kind::Target && !policy_.unified_memory) [[unlikely]]
+  if ((find_device_addresses() || !device_.structs.is_empty()) && !policy_.unified_memory)
+      [[unlikely]]
     DAVIT_TRY(complete_structs());
   attach_pointers();
   for (const MapItem &item : items_)

@@ -43,12 +43,20 @@ void DataEnvironment::note_structs() {
     const bool is_present = part && part->contains(range.begin, range.size());
     if (part && !is_present && range.contains({part->begin, part->end}))
       part->set(Mapping::kPartOfStruct);
-    if (named.pointer == 0)
+    if (named.pointer == 0) {
+      inner = nullptr;
+      if (part && part->has(Mapping::kInRoom)) {
+        inner = &named;
+        target = part;
+      }
       continue;
+    }
     // A pointer to the struct before it in the list leads to the same mapping as that does.
     const uintptr_t value = read_pointer(named.pointer);
     if (!inner || !inner->range.contains({value, value + 1}))
       target = value ? table_.matching(value) : nullptr;
+    else if (is_present)
+      part->set(Mapping::kLeadsToRoom);
     inner = &named;
     const auto is_own = [&] { return std::ranges::count(items_, target, &MapItem::mapping) > 0; };
     if (target && !(is_present && construct_.kind == Construct::Kind::Target) &&
@@ -57,14 +65,36 @@ void DataEnvironment::note_structs() {
   }
 }
 
+/// A struct that was mapped earlier may point at one whose gaps are filled only now.
+Status DataEnvironment::complete_targets_in(Mapping &holder) {
+  for (const uintptr_t pointer : device_.structs.pointers_in({holder.begin, holder.end})) {
+    MapItem attach = attach_item(pointer, holder.name);
+    attach.type = map::kAlways;
+    attach.pointer_mapping = &holder;
+    DAVIT_TRY(whole_structs_.complete(attach));
+    if (attach.is_completed)
+      items_.push_back(attach);
+  }
+  return {};
+}
+
 Status DataEnvironment::complete_structs() {
-  for (MapItem &item : items_) {
+  for (size_t i = 0, count = items_.size(); i < count; ++i) {
+    MapItem &item = items_[i];
+    if (construct_.kind != Construct::Kind::Target) {
+      if (item.role == Role::Attach && is_new(item.pointer_mapping) &&
+          (!item.mapping || item.mapping->has(Mapping::kInRoom)))
+        item.pointer_mapping->set(Mapping::kLeadsToRoom);
+      continue;
+    }
     // A region that maps members by name is trusted to use only those, unless one is a pointer.
     const bool is_handed = item.role == Role::Storage && item.has(map::kKernelArgument) &&
                            (!is_whole(item) || !extras_.structs.empty());
     if (is_handed || (item.role == Role::Attach && is_new(item.pointer_mapping)) ||
         (item.role == Role::Capture && item.size == 0))
       DAVIT_TRY(whole_structs_.complete(item));
+    if (item.has(map::kKernelArgument) && item.mapping && item.mapping->has(Mapping::kLeadsToRoom))
+      DAVIT_TRY(complete_targets_in(*item.mapping));
   }
   return {};
 }

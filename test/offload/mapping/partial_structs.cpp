@@ -146,6 +146,25 @@ void chains_and_arrays() {
     sums[2] = all[0].density[0] + all[1].density[1];
   }
   CHECK(sums[0] == 6 && sums[1] == 8 && sums[2] == 3);
+
+  // The outer struct is present, having been mapped before the array and then after it.
+  Arrays third;
+  grids[1] = third.grid();
+  const auto last_cell = [&] {
+    int value = 0;
+#pragma omp target map(from : value)
+    value = pointer->grid->density[pointer->grid->cells - 1];
+    return value;
+  };
+#pragma omp target data map(to : domain)
+  {
+#pragma omp target enter data map(to : domain.grid->density[ : kCount])
+    third.spoil();
+    CHECK_EQ(last_cell(), 4);
+  }
+#pragma omp target data map(to : domain)
+  CHECK_EQ(last_cell(), 4);
+#pragma omp target exit data map(release : domain.grid->density[ : kCount])
 }
 
 void threads_share_one() {
