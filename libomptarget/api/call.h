@@ -36,10 +36,7 @@ template <class Work> Status on_device(Runtime &runtime, Construct &construct, W
     return unknown_region(runtime);
   const DeviceUse use(device);
   OpenDevice &open = *DAVIT_UNWRAP(runtime.prepare(device));
-  if (events::active()) [[unlikely]] {
-    construct.begin_ns = events::needs().timing ? lifecycle::monotonic_ns() : 0;
-    events::raise(&Observer::construct_begins, construct);
-  }
+  events::begin(construct);
   Status status = work(open);
   events::raise(&Observer::construct_ends, construct);
   if (status.is(DAVIT_ERROR_DEVICE_LOST)) [[unlikely]]

@@ -1,27 +1,76 @@
 // The entry points that Clang's generated code calls.
 //
-// For `nowait`, Clang wraps the call in a task, which libomp runs on a helper thread once its
-// dependences are met. So these functions finish their work before they return, unless the next
-// task will: see task_links.h.
+// For `nowait`, Clang wraps the call in a task. There it may return with its work only queued, or
+// with nothing done, to be called again: see launch/task_run.h.
 #include "libomptarget/api/call.h"
 #include "libomptarget/launch/region.h"
-#include "libomptarget/process/task_links.h"
+#include "libomptarget/launch/target_tasks.h"
 
 using namespace davit;
 
 namespace {
 
-void settle(Inheritance *unfinished) {
-  const std::unique_ptr<UnfinishedRegions> regions(static_cast<UnfinishedRegions *>(unfinished));
-  Construct construct{Construct::Kind::Target, regions->location};
-  offload(construct, regions->device->number, [&](Runtime &runtime, OpenDevice &open) {
-    return finish_regions(construct, *regions, mapping_policy(runtime, open));
-  });
+void call_device(const Construct &construct, absl::FunctionRef<Status()> work) {
+  const Gate gate;
+  Status status = [&] {
+    const DeviceUse use(*construct.device);
+    return work();
+  }();
+  if (status.is(DAVIT_ERROR_DEVICE_LOST))
+    construct.device->lost = true;
+  if (!status.ok())
+    fail(construct, status);
+}
+
+/// Whether the device can be given work that nobody waits for. If it cannot be prepared, the
+/// ordinary path will say why.
+bool can_queue(Runtime &runtime, Construct &construct) {
+  Device &device = *construct.device;
+  if (construct.region_id && !(construct.region = runtime.registry.region(construct.region_id)))
+    return false;
+  Result<OpenDevice *> open = runtime.prepare(device);
+  const bool lends_memory =
+      open.ok() && (*open)->unified_memory && !(device.info.flags & DAVIT_DEVICE_READS_HOST_MEMORY);
+  return open.ok() && !lends_memory && !events::needs().synchronous;
+}
+
+/// For a construct in a target task: queues it with `queue`, or puts it off. False if it is to be
+/// carried out now, in the ordinary way.
+template <class Queue> bool defer(TaskRun &run, Construct &construct, int64_t number, Queue queue) {
+  if (run.only_copies_privates)
+    return true;
+  const Gate gate;
+  if (gate.entry() != Gate::Entry::Open)
+    return false;
+  Runtime &runtime = Runtime::get();
+  Device *device = construct.device = choose_device(runtime, construct, number);
+  if (!device || device->never_opened()) {
+    run.needs_worker = true;
+    run.may_wait = run.may_use_host;
+  } else if (!(device->info.flags & DAVIT_DEVICE_SYNCHRONOUS) && !device->lost) {
+    runtime.forget_closed_programs();
+    bool is_queued = false;
+    call_device(construct, [&]() -> Status {
+      if (can_queue(runtime, construct))
+        is_queued = DAVIT_UNWRAP(queue(runtime, mapping_policy(runtime, *device->opened())));
+      return {};
+    });
+    if (is_queued)
+      return true;
+  }
+  return !run.can_wait();
 }
 
 void run_data_construct(Construct construct, int64_t device, const MapArrays &arrays) {
-  if (TaskLinks *task = TaskLinks::running())
-    task->settle_inheritance();
+  TaskRun *run = construct.deferred ? TaskRun::take() : nullptr;
+  const auto queue_update = [&](Runtime &, MappingPolicy policy) {
+    return run->try_queue(construct, arrays, policy,
+                          [](DataEnvironment &environment) { return environment.queue_update(); });
+  };
+  if (run &&
+      (construct.kind == Construct::Kind::Update ? defer(*run, construct, device, queue_update)
+                                                 : !run->can_wait()))
+    return;
   offload(construct, device, [&](Runtime &runtime, OpenDevice &open) {
     DataEnvironment environment(open, construct, arrays, mapping_policy(runtime, open));
     if (construct.kind == Construct::Kind::EnterData)
@@ -34,8 +83,11 @@ void run_data_construct(Construct construct, int64_t device, const MapArrays &ar
 } // namespace
 
 DAVIT_API void __tgt_register_lib(const BinaryDescriptor *binary) {
-  if (const Gate gate(Gate::Purpose::Bookkeeping); gate.entry() == Gate::Entry::Open)
-    Runtime::get().register_program(*binary);
+  if (const Gate gate(Gate::Purpose::Bookkeeping); gate.entry() == Gate::Entry::Open) {
+    Runtime &runtime = Runtime::get();
+    target_tasks::adopt(binary, call_device);
+    runtime.register_program(*binary);
+  }
 }
 
 DAVIT_API void __tgt_unregister_lib(const BinaryDescriptor *binary) {
@@ -55,14 +107,22 @@ DAVIT_API int __tgt_target_kernel(const Ident *location, int64_t device, int32_t
                  arguments->version, kKernelArgumentsVersion));
   construct.deferred = arguments->flags & KernelArguments::kNoWait;
   construct.region_id = region_id;
+  if (TaskRun *task = construct.deferred ? TaskRun::take() : nullptr) {
+    if (!task->joins)
+      task->task.privates.take(*arguments);
+    const auto queue = [&](Runtime &runtime, MappingPolicy policy) {
+      return queue_region(*task, construct, *arguments, policy, runtime.gpu_shape_only);
+    };
+    if (defer(*task, construct, device, queue))
+      return 0;
+  }
   const auto run = [&](Runtime &runtime, OpenDevice &open) {
-    return run_region(construct, *arguments, mapping_policy(runtime, open), runtime.gpu_shape_only,
-                      settle);
+    return run_region(construct, *arguments, mapping_policy(runtime, open), runtime.gpu_shape_only);
   };
   return offload(construct, device, run) ? 0 : 1;
 }
 
-// The forms for `nowait` have four more parameters, for dependences that libomp has already met.
+// The forms for `nowait` have four more parameters, for dependences that the task has as well.
 #define DAVIT_DATA_ENTRY(name, construct_kind, is_deferred)                                        \
   DAVIT_API void name(const Ident *location, int64_t device, int32_t count, void **bases,          \
                       void **begins, const int64_t *sizes, const int64_t *types,                   \

@@ -1,7 +1,8 @@
 // OpenMP's routines that copy and fill memory, at once or as tasks.
+#include "common/abi/task_marks.h"
 #include "libomptarget/api/call.h"
 #include "libomptarget/device/block_copy.h"
-#include "libomptarget/process/libomp.h"
+#include "libomptarget/launch/target_tasks.h"
 #include "libomptarget/support/host_openmp.h"
 
 #include <cstring>
@@ -145,6 +146,8 @@ void defer(const Routine &routine, std::function<bool(const Routine &)> work, in
     std::function<bool(const Routine &)> work;
   };
   const auto run = [](int32_t, HostTask *task) {
+    if (TaskRun *first = TaskRun::take(); first && !first->can_wait())
+      return 0;
     const std::unique_ptr<Deferred> deferred(*static_cast<Deferred **>(task->shared));
     const Routine again(deferred->name, deferred->return_address);
     if (again.is_open() && !deferred->work(again))
@@ -157,12 +160,13 @@ void defer(const Routine &routine, std::function<bool(const Routine &)> work, in
     dependences.insert(dependences.end(), object, object + object[-1].address);
 
   const int32_t thread = __kmpc_global_thread_num(nullptr);
-  HostTask *task = libomp::allocate_target_task(nullptr, thread, 0, sizeof(HostTask),
-                                                sizeof(Deferred *), run, kDefaultDevice);
+  HostTask *task =
+      target_tasks::allocate(nullptr, thread, HostTask::kTied | kTaskOffloadsMark, sizeof(HostTask),
+                             sizeof(Deferred *), run, kDefaultDevice);
   *static_cast<Deferred **>(task->shared) =
       new Deferred{routine.name(), routine.return_address(), std::move(work)};
-  __kmpc_omp_task_with_deps(nullptr, thread, task, static_cast<int32_t>(dependences.size()),
-                            dependences.data(), 0, nullptr);
+  target_tasks::submit(nullptr, thread, task, static_cast<int32_t>(dependences.size()),
+                       dependences.data(), 0, nullptr);
 }
 
 Result<BlockCopy> describe_run(void *to, const void *from, size_t size, size_t to_offset,

@@ -1,6 +1,6 @@
 // The `interop` construct, and the routines that read a driver's native handles from its object.
 #include "libomptarget/api/call.h"
-#include "libomptarget/support/host_openmp.h"
+#include "libomptarget/launch/target_tasks.h"
 
 #include <array>
 
@@ -121,7 +121,7 @@ intptr_t read(const Interop *interop, int property, Outcome wanted, int *outcome
 
 void wait_for(const Ident *location, int32_t thread, int32_t count, Dependence *dependences) {
   if (count > 0)
-    __kmpc_omp_wait_deps(location, thread, count, dependences, 0, nullptr);
+    target_tasks::wait_for_dependences(location, thread, count, dependences, 0, nullptr, 0);
 }
 
 Construct interop_construct(const Ident *location, const void *return_address) {

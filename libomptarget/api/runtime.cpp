@@ -3,6 +3,7 @@
 #include "common/support/settings.h"
 #include "common/support/text.h"
 #include "libomptarget/api/ranks.h"
+#include "libomptarget/launch/target_tasks.h"
 #include "libomptarget/lifecycle/watchdog.h"
 #include "libomptarget/mapping/read_only.h"
 #include "libomptarget/observers/observers.h"
@@ -61,6 +62,7 @@ lifecycle::Hooks Runtime::hooks() {
       }
   };
   return {
+      .finish_deferred_work = target_tasks::finish_all,
       .drain_queues =
           [] {
             each_open_device([](Device &device) { device.opened()->finish_unattended_queues(); });

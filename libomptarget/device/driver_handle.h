@@ -62,6 +62,21 @@ private:
   size_t size_ = 0;
 };
 
+/// A point in a queue's work, for which the host or another queue of the device can wait.
+class QueueMark {
+public:
+  QueueMark(const davit_plugin &plugin, davit_event *event) : plugin_(plugin), event_(event) {}
+  QueueMark(const QueueMark &) = delete;
+  ~QueueMark() { warn_if_failed(plugin_.event_release(event_)); }
+
+  Status wait() const { return plugin_.event_wait(event_); }
+  davit_event *event() const { return event_; }
+
+private:
+  const davit_plugin &plugin_;
+  davit_event *const event_;
+};
+
 constexpr uint64_t round_up(uint64_t size, uint64_t multiple) {
   return (size + multiple - 1) / multiple * multiple;
 }

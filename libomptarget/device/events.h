@@ -4,6 +4,7 @@
 
 #include "libomptarget/device/geometry.h"
 #include "libomptarget/device/map_item.h"
+#include "libomptarget/lifecycle/threads.h"
 #include "libomptarget/support/clang_abi.h"
 
 #include <atomic>
@@ -35,6 +36,7 @@ struct Construct {
   const void *return_address = nullptr;
   const char *routine = nullptr;   ///< For Routine: its name.
   bool deferred = false;           ///< It has a nowait clause.
+  bool is_queued = false;          ///< It ends for the host before its work is done.
   const void *region_id = nullptr; ///< For Target.
   const RegionName *region = nullptr;
   Device *device = nullptr;
@@ -144,6 +146,14 @@ void raise(void (Observer::*event)(Parameters...), Arguments &&...arguments) {
   if (active()) [[unlikely]]
     for (Observer *observer : detail::observers())
       (observer->*event)(arguments...);
+}
+
+/// Notes the time, and raises construct_begins.
+inline void begin(Construct &construct) {
+  if (active()) [[unlikely]] {
+    construct.begin_ns = needs().timing ? lifecycle::monotonic_ns() : 0;
+    raise(&Observer::construct_begins, construct);
+  }
 }
 
 /// Raises the events of an operation that is over when `perform` returns.

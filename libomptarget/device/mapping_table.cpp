@@ -31,7 +31,7 @@ Status MappingTable::await(uintptr_t host, uint32_t changes_seen) {
     return {};
   }
   if (const uint32_t number = mapping->arrival) {
-    std::shared_ptr<Arrival> arrival;
+    std::shared_ptr<QueueMark> arrival;
     if (const std::lock_guard guard(arrivals_mutex_); arrivals_.contains(number))
       arrival = arrivals_[number];
     alone.unlock();
@@ -46,7 +46,7 @@ Status MappingTable::await(uintptr_t host, uint32_t changes_seen) {
   return {};
 }
 
-uint32_t MappingTable::add_arrival(std::shared_ptr<Arrival> arrival) {
+uint32_t MappingTable::add_arrival(std::shared_ptr<QueueMark> arrival) {
   const std::lock_guard guard(arrivals_mutex_);
   do
     ++last_arrival_;

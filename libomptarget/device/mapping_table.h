@@ -65,19 +65,6 @@ struct alignas(64) Mapping {
 };
 static_assert(sizeof(Mapping) == 64);
 
-/// The moment at which the copies that a region queued before its kernel are complete.
-class Arrival {
-public:
-  Arrival(const davit_plugin &plugin, davit_event *event) : plugin_(plugin), event_(event) {}
-  Arrival(const Arrival &) = delete;
-  ~Arrival() { warn_if_failed(plugin_.event_release(event_)); }
-  Status wait() const { return plugin_.event_wait(event_); }
-
-private:
-  const davit_plugin &plugin_;
-  davit_event *const event_;
-};
-
 /// Lookups need `lock` shared; insert and erase need it alone. A count may go up under either, but
 /// reaches zero only under the second.
 class MappingTable {
@@ -122,7 +109,7 @@ public:
   uint32_t changes() const { return changes_.load(std::memory_order_acquire); }
   Status await(uintptr_t host, uint32_t changes_seen);
   /// The first gives a value for Mapping::arrival. Neither needs `lock`.
-  uint32_t add_arrival(std::shared_ptr<Arrival> arrival);
+  uint32_t add_arrival(std::shared_ptr<QueueMark> arrival);
   void remove_arrival(uint32_t number);
   /// Called after a mapping has become Arriving or Ready, or has been erased.
   void announce_change() {
@@ -141,7 +128,7 @@ private:
   ExtendedRanges extended_;
   absl::btree_multimap<const Mapping *, uintptr_t> other_bases_;
   std::mutex arrivals_mutex_; ///< Taken after `lock`, if both are.
-  absl::btree_map<uint32_t, std::shared_ptr<Arrival>> arrivals_;
+  absl::btree_map<uint32_t, std::shared_ptr<QueueMark>> arrivals_;
   uint32_t last_arrival_ = 0;
   /// Recycled but never freed, so a race in the user's program cannot reach freed memory.
   std::vector<std::unique_ptr<Mapping[]>> chunks_;

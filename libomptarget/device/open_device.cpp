@@ -34,28 +34,30 @@ Status OpenDevice::take_back(davit_queue *queue) {
   return status;
 }
 
-Queue *OpenDevice::park(Queue *queue) {
-  queue->serve(nullptr);
+void OpenDevice::keep(Queue *queue) {
   const std::lock_guard lock(mutex_);
-  return parked_queues_.emplace_back(queue);
+  kept_queues_.push_back(queue);
 }
 
-Queue *OpenDevice::unpark(Queue *queue) {
-  const std::lock_guard lock(mutex_);
-  std::erase(parked_queues_, queue);
-  return queue;
+Status OpenDevice::finish_kept(Queue *queue) {
+  queue->serve(nullptr);
+  Status status = queue->finish();
+  {
+    const std::lock_guard lock(mutex_);
+    std::erase(kept_queues_, queue);
+  }
+  give_back(queue);
+  return status;
 }
 
 bool OpenDevice::has_unattended_queues() {
   const std::lock_guard lock(mutex_);
-  return !parked_queues_.empty() || !lent_queues_.empty();
+  return !kept_queues_.empty() || !lent_queues_.empty();
 }
 
 void OpenDevice::finish_unattended_queues() {
-  for (Queue *queue : std::exchange(parked_queues_, {})) {
-    warn_if_failed(queue->finish());
-    give_back(queue);
-  }
+  while (!kept_queues_.empty())
+    warn_if_failed(finish_kept(kept_queues_.back()));
   for (davit_queue *queue : lent_queues_)
     warn_if_failed(driver.plugin->queue_finish(queue));
 }

@@ -35,11 +35,10 @@ public:
   /// A queue for the program's own driver calls. It is the device's until `take_back`.
   Result<davit_queue *> lend_queue();
   Status take_back(davit_queue *queue);
-  /// A queue with work in it, which no construct is using for the moment. Each returns its
-  /// argument.
-  Queue *park(Queue *queue);
-  Queue *unpark(Queue *queue);
-  /// Waits for lent and parked queues: the only ones that have work between calls.
+  /// A queue with work in it, which outlives the construct that took it.
+  void keep(Queue *queue);
+  Status finish_kept(Queue *queue);
+  /// Waits for lent and kept queues: the only ones that have work between calls.
   void finish_unattended_queues();
   bool has_unattended_queues();
   /// Frees idle queues, staging buffers and pooled memory.
@@ -71,7 +70,7 @@ private:
   std::array<OwnQueue, lifecycle::kThreadSlots> own_queues_;
   std::mutex mutex_;
   std::vector<std::unique_ptr<Queue>> spare_queues_;
-  std::vector<Queue *> parked_queues_;
+  std::vector<Queue *> kept_queues_;
   std::vector<davit_queue *> lent_queues_;
   std::atomic<uint32_t> queues_made_ = 0;
   std::optional<int64_t> clock_offset_;
@@ -86,7 +85,7 @@ public:
       : device_(device), construct_(construct) {}
   QueueLease(const QueueLease &) = delete;
   ~QueueLease() {
-    if (!queue_)
+    if (!queue_ || !owns_queue_)
       return;
     // Only after an error, which the caller is already reporting, is there anything left to do.
     queue_->finish().ignore();
@@ -100,11 +99,17 @@ public:
     }
     return queue_;
   }
-  /// Passes a queue with work in it from one lease to the next, by way of the device.
-  Queue *hand_over() { return device_.park(std::exchange(queue_, nullptr)); }
-  void take_over(Queue *queue) {
-    queue_ = device_.unpark(queue);
-    queue_->serve(construct_);
+  /// Leaves the queue with the device, until `finish_kept`.
+  Queue *keep() {
+    device_.keep(queue_);
+    owns_queue_ = false;
+    return queue_;
+  }
+  /// Uses a kept queue, which is not finished when the lease ends.
+  void borrow(Queue &queue) {
+    queue_ = &queue;
+    owns_queue_ = false;
+    queue.serve(construct_);
   }
   Status finish() { return queue_ ? queue_->finish() : Status(); }
 
@@ -112,6 +117,7 @@ private:
   OpenDevice &device_;
   Construct *const construct_;
   Queue *queue_ = nullptr;
+  bool owns_queue_ = true;
 };
 
 /// Copies that are complete on return, and that observers do not see.

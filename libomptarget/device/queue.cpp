@@ -13,8 +13,8 @@ namespace {
 
 /// Larger copies gain from overlapping the memcpy with the bus, which CopyPipeline does.
 constexpr size_t kLargestStagedCopy = size_t{256} << 10;
-/// Bounds the events that one construct keeps alive.
-constexpr size_t kMostTimedOperations = 256;
+/// Bounds the events that a queue keeps alive. A chain of deferred regions has fewer.
+constexpr size_t kMostTimedOperations = 2048;
 
 } // namespace
 
@@ -38,7 +38,7 @@ template <class Submit> Status Queue::observed(Operation operation, bool reporte
   operation.end_ns = timed ? lifecycle::monotonic_ns() : 0;
   events::raise(&Observer::operation_ends, operation);
   if (timed && status.ok())
-    timed_.push_back({operation, event});
+    timed_.push_back({operation, *construct_, event});
   if (events::needs().synchronous || timed_.size() >= kMostTimedOperations)
     status.also(drain());
   return status;
@@ -50,6 +50,17 @@ Status Queue::observed_to_its_end(const Operation &operation,
     DAVIT_TRY(submit());
     return drain();
   });
+}
+
+bool Queue::needs_pipeline(const void *host, size_t size) const {
+  return (device_flags_ & DAVIT_DEVICE_STAGE_COPIES) && size > kLargestStagedCopy &&
+         !device_.memory.is_pinned(host, size);
+}
+
+bool Queue::copies_without_waiting(const void *host, size_t size, size_t &staged) const {
+  if ((device_flags_ & DAVIT_DEVICE_STAGE_COPIES) && size <= kLargestStagedCopy)
+    staged += round_up(size, 64);
+  return !needs_pipeline(host, size) && staged_bytes_ + staged <= kStagingBytes;
 }
 
 Result<char *> Queue::stage(size_t size) {
@@ -71,7 +82,7 @@ Status Queue::copy(davit_copy_kind kind, void *to, const void *from, size_t size
         from = std::memcpy(staged, from, size);
       else
         copy_afterwards(std::exchange(to, staged), staged, size);
-    } else if (!device_.memory.is_pinned(upload ? from : to, size)) {
+    } else if (needs_pipeline(upload ? from : to, size)) {
       DAVIT_TRY(drain());
       return device_.pipeline.copy(kind, static_cast<char *>(to), static_cast<const char *>(from),
                                    size);
@@ -93,7 +104,7 @@ Status Queue::download(void *to, const void *from, size_t size, CopyLabel label)
   if (!events::active()) [[likely]]
     return copy(DAVIT_COPY_TO_HOST, to, from, size, nullptr);
   // Otherwise the pipeline's wait for a kernel would count as part of this copy.
-  if (size > kLargestStagedCopy)
+  if (needs_pipeline(to, size))
     DAVIT_TRY(drain());
   return observed(
       {Operation::Kind::ToHost, label.host, from, size, label.variable}, label.host,
@@ -152,15 +163,31 @@ Status Queue::submit_kernel(davit_kernel *kernel, const davit_launch &launch,
   return {};
 }
 
-Result<std::shared_ptr<Arrival>> Queue::arrival() {
+Result<std::shared_ptr<QueueMark>> Queue::arrival() {
   if (!driver_has_work_ || (device_flags_ & DAVIT_DEVICE_SYNCHRONOUS))
-    return std::shared_ptr<Arrival>();
+    return std::shared_ptr<QueueMark>();
   davit_event *event = nullptr;
   Status recorded = plugin_.event_record(handle_, &event);
   if (recorded.ok())
-    return std::make_shared<Arrival>(plugin_, event);
+    return std::make_shared<QueueMark>(plugin_, event);
   DAVIT_TRY(recorded.is(DAVIT_ERROR_UNSUPPORTED) ? drain() : std::move(recorded));
-  return std::shared_ptr<Arrival>();
+  return std::shared_ptr<QueueMark>();
+}
+
+Result<std::shared_ptr<QueueMark>> Queue::mark() {
+  busy_ = driver_has_work_ = true;
+  davit_event *event = nullptr;
+  Status recorded = plugin_.event_record(handle_, &event);
+  if (recorded.is(DAVIT_ERROR_UNSUPPORTED))
+    return std::shared_ptr<QueueMark>();
+  DAVIT_TRY(std::move(recorded));
+  return marks_.emplace_back(std::make_shared<QueueMark>(plugin_, event));
+}
+
+Status Queue::follow(const QueueMark &mark) {
+  busy_ = driver_has_work_ = true;
+  Status status = plugin_.queue_wait_event(handle_, mark.event());
+  return status.is(DAVIT_ERROR_UNSUPPORTED) ? mark.wait() : std::move(status);
 }
 
 char *Queue::temporary(size_t size) {
@@ -231,7 +258,8 @@ Status Queue::drain() {
 
 Status Queue::report_times() {
   Status status;
-  for (auto &[operation, event] : timed_) {
+  for (auto &[operation, construct, event] : timed_) {
+    operation.construct = &construct;
     if (event) {
       uint64_t start = 0;
       uint64_t end = 0;
@@ -281,6 +309,7 @@ Status Queue::collect_output() {
 Status Queue::finish_work() {
   Status status = printing_kernel_ ? collect_output() : Status();
   status.also(drain());
+  marks_.clear();
   temporaries_.clear();
   for (const char *memory : device_temporaries_)
     device_.memory.give_back(memory);

@@ -48,7 +48,15 @@ public:
   Status launch(davit_kernel *kernel, const davit_launch &launch, const LaunchLabel &label);
 
   /// Lets other threads wait for the copies queued so far. Null if there is nothing to wait for.
-  Result<std::shared_ptr<Arrival>> arrival();
+  Result<std::shared_ptr<QueueMark>> arrival();
+  /// The end of the work queued so far. The queue keeps it until `finish`. Null if the plugin has
+  /// no such events.
+  Result<std::shared_ptr<QueueMark>> mark();
+  /// Later work starts after the mark.
+  Status follow(const QueueMark &mark);
+  /// Whether a copy from or to this host memory can be queued without waiting for earlier work.
+  /// `staged` sums what the construct's copies need of the staging memory.
+  bool copies_without_waiting(const void *host, size_t size, size_t &staged) const;
 
   /// Host memory that lasts until `finish`.
   char *temporary(size_t size);
@@ -79,6 +87,7 @@ private:
   };
   struct TimedOperation {
     Operation operation;
+    Construct construct; ///< A copy, since a deferred one ends before its operations do.
     davit_event *event;
   };
 
@@ -87,6 +96,7 @@ private:
   Status observed_to_its_end(const Operation &operation, const std::function<Status()> &submit);
   Status copy_block_staged(davit_copy_kind kind, const davit_block &block);
   Status submit_kernel(davit_kernel *kernel, const davit_launch &launch, const LaunchLabel &label);
+  bool needs_pipeline(const void *host, size_t size) const;
   Result<char *> stage(size_t size);
   Status drain();
   Status report_times();
@@ -113,6 +123,7 @@ private:
   std::vector<std::unique_ptr<char[]>> temporaries_;
   std::vector<char *> device_temporaries_;
   std::vector<TimedOperation> timed_;
+  std::vector<std::shared_ptr<QueueMark>> marks_;
 };
 
 } // namespace davit

@@ -1,7 +1,6 @@
 #include "libomptarget/launch/region.h"
 
 #include "libomptarget/images/program.h"
-#include "libomptarget/process/task_links.h"
 #include "libomptarget/support/host_openmp.h"
 
 #include <cstring>
@@ -10,9 +9,6 @@ namespace davit {
 namespace {
 
 using Role = MapItem::Role;
-
-/// Bounds the temporary memory of regions that nobody has waited for.
-constexpr size_t kLongestChain = 256;
 
 /// Puts all private and firstprivate aggregates into one block, which takes one copy.
 Status place_privates(std::span<MapItem> items, Queue &queue) {
@@ -75,67 +71,58 @@ LaunchRequest request_of(const KernelArguments &arguments, const Device &device,
   return request;
 }
 
-} // namespace
+// A construct takes its region from the registry, whose entries are all whole Regions.
+const Region &region_of(const Construct &construct) {
+  return static_cast<const Region &>(*construct.region);
+}
 
-Status run_region(Construct &construct, const KernelArguments &arguments, MappingPolicy policy,
-                  bool gpu_shape_only, void (*settle)(Inheritance *)) {
-  Device &device = *construct.device;
-  // A construct takes its region from the registry, whose entries are all whole Regions.
-  const auto &region = static_cast<const Region &>(*construct.region);
-  LoadedImage &image = *DAVIT_UNWRAP(region.program->image_on(device));
-  const MapArrays arrays{static_cast<int32_t>(arguments.count),
-                         arguments.bases,
-                         arguments.begins,
-                         arguments.sizes,
-                         arguments.types,
-                         arguments.names,
-                         arguments.mappers};
-  absl::InlinedVector<uint64_t, 32> values;
-  DataEnvironment environment(*device.opened(), construct, arrays, policy);
-  TaskLinks *task = construct.deferred ? TaskLinks::running() : nullptr;
-  std::unique_ptr<UnfinishedRegions> earlier(
-      task ? static_cast<UnfinishedRegions *>(std::exchange(task->inheritance, nullptr)) : nullptr);
-  if (earlier && earlier->device != &device)
-    settle(earlier.release());
-  if (earlier)
-    environment.queue().take_over(earlier->queue);
+MapArrays arrays_of(const KernelArguments &arguments) {
+  return {static_cast<int32_t>(arguments.count),
+          arguments.bases,
+          arguments.begins,
+          arguments.sizes,
+          arguments.types,
+          arguments.names,
+          arguments.mappers};
+}
+
+Result<LoadedImage *> image_for(const Construct &construct) {
+  return region_of(construct).program->image_on(*construct.device);
+}
+
+Status start_region(const Construct &construct, LoadedImage &image,
+                    const KernelArguments &arguments, DataEnvironment &environment,
+                    bool gpu_shape_only) {
   DAVIT_TRY(environment.enter_region());
-
   Queue &queue = *DAVIT_UNWRAP(environment.queue().get());
   DAVIT_TRY(place_privates(environment.items(), queue));
+  absl::InlinedVector<uint64_t, 32> values;
   for (const MapItem &item : environment.items())
     if (item.has(map::kKernelArgument))
       values.push_back(item.device_base);
-  DAVIT_TRY(image.launch(queue, {region.kernel, region.label, values,
-                                 request_of(arguments, device, gpu_shape_only),
-                                 arguments.group_memory_bytes}));
-  if (earlier)
-    environment.take_over(*earlier);
-
-  const size_t length = earlier ? earlier->count + 1 : 1;
-  const bool may_leave = task && length < kLongestChain && !events::active() &&
-                         !(device.info.flags & DAVIT_DEVICE_SYNCHRONOUS) &&
-                         queue.needs_only_waiting() && environment.can_hand_over();
-  TaskLinks *heir = may_leave ? task->claim_heir() : nullptr;
-  if (!heir)
-    return environment.leave_region();
-  if (!earlier)
-    earlier = std::make_unique<UnfinishedRegions>(UnfinishedRegions{.device = &device});
-  earlier->location = construct.location;
-  earlier->count = length;
-  environment.hand_over(*earlier);
-  heir->inheritance = earlier.release();
-  heir->settle = settle;
-  return {};
+  const Region &region = region_of(construct);
+  return image.launch(queue, {region.kernel, region.label, values,
+                              request_of(arguments, *construct.device, gpu_shape_only),
+                              arguments.group_memory_bytes});
 }
 
-Status finish_regions(Construct &construct, const UnfinishedRegions &regions,
-                      MappingPolicy policy) {
-  const MapArrays nothing{};
-  DataEnvironment environment(*construct.device->opened(), construct, nothing, policy);
-  environment.queue().take_over(regions.queue);
-  environment.take_over(regions);
+} // namespace
+
+Status run_region(Construct &construct, const KernelArguments &arguments, MappingPolicy policy,
+                  bool gpu_shape_only) {
+  LoadedImage &image = *DAVIT_UNWRAP(image_for(construct));
+  const MapArrays arrays = arrays_of(arguments);
+  DataEnvironment environment(*construct.device->opened(), construct, arrays, policy);
+  DAVIT_TRY(start_region(construct, image, arguments, environment, gpu_shape_only));
   return environment.leave_region();
+}
+
+Result<bool> queue_region(TaskRun &run, Construct &construct, const KernelArguments &arguments,
+                          MappingPolicy policy, bool gpu_shape_only) {
+  LoadedImage &image = *DAVIT_UNWRAP(image_for(construct));
+  return run.try_queue(construct, arrays_of(arguments), policy, [&](DataEnvironment &environment) {
+    return start_region(construct, image, arguments, environment, gpu_shape_only);
+  });
 }
 
 } // namespace davit

@@ -2,16 +2,17 @@
 #pragma once
 
 #include "libomptarget/device/device.h"
+#include "libomptarget/launch/task_run.h"
 #include "libomptarget/mapping/data_environment.h"
 #include "libomptarget/support/clang_abi.h"
 
 namespace davit {
 
-/// `construct` has its device, which is prepared, and its region. A deferred region may leave
-/// its ending to the next task, which calls `settle` unless it is a region on the same device.
+/// `construct` has its device, which is prepared, and its region.
 Status run_region(Construct &construct, const KernelArguments &arguments, MappingPolicy policy,
-                  bool gpu_shape_only, void (*settle)(Inheritance *));
-/// Waits for the regions, and ends them.
-Status finish_regions(Construct &construct, const UnfinishedRegions &regions, MappingPolicy policy);
+                  bool gpu_shape_only);
+/// The same for a target task, without waiting. False, with nothing done, if it would have to.
+Result<bool> queue_region(TaskRun &run, Construct &construct, const KernelArguments &arguments,
+                          MappingPolicy policy, bool gpu_shape_only);
 
 } // namespace davit

@@ -29,6 +29,7 @@ constinit std::atomic<bool> started = false;
 constinit std::atomic<ThreadRecord *> exiting_thread = nullptr;
 constinit std::atomic<int> exit_status = EXIT_FAILURE;
 constinit std::atomic<bool> libomp_can_finalize = true;
+constinit std::atomic<bool> has_failure = false;
 enum class Tool : uint8_t { Unknown, Absent, Attached };
 constinit std::atomic<Tool> tool = Tool::Unknown;
 /// The drivers that this process knows are its parent's.
@@ -118,11 +119,6 @@ void after_fork_in_child() {
   } else if (!locked_for_fork || state != State::Unused) {
     state = State::ForkedChild;
   }
-  // libomp does not notice that its helper threads are gone.
-  if (libomp::helpers_were_used()) {
-    libomp::stop_using_helpers();
-    libomp_can_finalize = false;
-  }
 }
 
 /// libomp crashes if a thread enters it after its finalizer. A tool needs that to run regardless.
@@ -190,9 +186,10 @@ bool tear_down() {
   if (state == State::ForkedChild) {
     DAVIT_DEBUG("shutdown: nothing to do in a forked child");
   } else {
+    DAVIT_DEBUG("shutdown: finish deferred work");
+    const bool is_idle = core.finish_deferred_work();
     state = State::Closing;
-    libomp::stop_using_helpers();
-    if (libomp::helpers_have_work() || others_may_enter_libomp())
+    if (!is_idle || others_may_enter_libomp())
       libomp_can_finalize = false;
     const bool complete = tear_down();
     watchdog::stop();
@@ -225,7 +222,6 @@ void start(const Hooks &hooks) {
 }
 
 void note_registration(const void *address) {
-  libomp::supervise_deferred_regions(address);
   // A host image depends on the program's libraries. If it is opened while exit is finalizing one
   // of those, glibc constructs that library again.
   if (const auto object = LoadedObject::containing(address);
@@ -288,7 +284,10 @@ void mark_first_use() {
   on_exit(note_exit, nullptr);
 }
 
+bool has_failed() { return has_failure; }
+
 void exit_with_failure() {
+  has_failure = true;
   ThreadRecord &self = this_thread();
   if (self.tears_down)
     watchdog::end_process(EXIT_FAILURE);

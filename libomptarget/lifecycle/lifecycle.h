@@ -29,6 +29,8 @@ extern constinit std::atomic<uint32_t> loader_lock_claims;
 
 /// The core's part in teardown, called in this order, and in fork.
 struct Hooks {
+  /// While the gate is still open. False if some of it goes on.
+  bool (*finish_deferred_work)();
   void (*drain_queues)();
   void (*run_device_destructors)();
   void (*flush_tools)();
@@ -74,6 +76,8 @@ template <class Lock> Lock lock_without_loader(typename Lock::mutex_type &mutex)
 /// Ends the program as exit(1) does. The caller may be inside a Gate, but holds no lock and no
 /// queue, because the program's exit handlers and the teardown still run.
 [[noreturn]] void exit_with_failure();
+/// Whether any thread has called that.
+bool has_failed();
 /// Makes a program that is exiting with 0 exit with 1.
 void set_failing_status();
 

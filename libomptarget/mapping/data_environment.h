@@ -10,7 +10,6 @@
 #include "libomptarget/mapping/copies.h"
 #include "libomptarget/mapping/map_list.h"
 #include "libomptarget/mapping/whole_structs.h"
-#include "libomptarget/process/task_links.h"
 
 #include <span>
 
@@ -30,14 +29,10 @@ struct MapReference {
   bool is_last = false;
 };
 
-/// Regions whose kernels may still be running, with the holds that they have yet to drop.
-struct UnfinishedRegions : Inheritance {
-  Device *device = nullptr;
-  const Ident *location = nullptr; ///< Of the last.
-  size_t count = 0;
-  Queue *queue = nullptr;
-  std::vector<MapReference> references;
-  std::vector<MapItem> items_to_copy_back;
+/// The holds of a region whose kernel may still be running.
+struct HeldData {
+  absl::InlinedVector<MapReference, 4> references;
+  std::vector<MapItem> items_to_copy_back; ///< If a hold turns out to be the last reference.
 };
 
 class DataEnvironment {
@@ -56,11 +51,17 @@ public:
   Status enter_region();
   Status leave_region() { return leave(); }
 
-  /// In place of leave_region, for a region that changes nothing which the host can see.
-  bool can_hand_over() const;
-  void hand_over(UnfinishedRegions &regions);
-  /// Makes their ending part of this region's. Their queue must be this one's from the start.
-  void take_over(const UnfinishedRegions &regions);
+  // For a region or an update that is queued, and not waited for.
+
+  /// Whether it can begin with no new mapping, and no wait for another thread's.
+  bool finds_all_present();
+  bool copies_without_waiting(const Queue &queue) const;
+  Status queue_update();
+  /// Whether its work, once begun, may change anything that the host can read.
+  bool may_write_host();
+  /// In place of leave_region, which another environment calls when it has taken these over.
+  HeldData hand_over();
+  void take_over(const HeldData &held);
 
   std::span<MapItem> items() { return items_; }
   QueueLease &queue() { return queue_; }

@@ -147,7 +147,7 @@ Status DataEnvironment::enter_data() {
 /// Lets other threads use the new mappings once their data has arrived, which this one need not
 /// wait for: its copies in, its kernel and its copies out are queued together.
 Status DataEnvironment::share_new() {
-  if (std::shared_ptr<Arrival> arrival = DAVIT_UNWRAP(DAVIT_UNWRAP(queue_.get())->arrival()))
+  if (std::shared_ptr<QueueMark> arrival = DAVIT_UNWRAP(DAVIT_UNWRAP(queue_.get())->arrival()))
     arrival_ = table_.add_arrival(std::move(arrival));
   for (MapItem &item : items_)
     item.created = is_new(item.mapping);

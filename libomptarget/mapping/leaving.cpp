@@ -1,4 +1,4 @@
-// Ending a construct: the copies back, and dropping or handing on its references.
+// Ending a construct: the copies back, and dropping its references.
 #include "libomptarget/mapping/rules.h"
 
 namespace davit {
@@ -135,50 +135,6 @@ void DataEnvironment::free_removed(const MapChange &mapping) {
       device_.memory.give_back(device_begin);
     return true;
   });
-}
-
-bool DataEnvironment::can_hand_over() const {
-  // A pointer that Davit did not map may lead to memory that the host reads.
-  const auto is_unseen = [](const MapItem &item) {
-    if (item.role == Role::Literal)
-      return item.has(map::kImplicit);
-    return item.role != Role::Storage ||
-           (item.mapping && item.mapping->kind != Mapping::Kind::Associated &&
-            !item.has(map::kAlways));
-  };
-  const auto stays_present = [](const Reference &reference) {
-    return reference.mapping->counts.load(std::memory_order_relaxed) % Mapping::kOneHold > 0;
-  };
-  // The bound keeps take_over quick.
-  return !policy_.unified_memory && whole_structs_.is_empty() && items_.size() <= 4 * kShortList &&
-         std::ranges::all_of(items_, is_unseen) && std::ranges::all_of(references_, stays_present);
-}
-
-void DataEnvironment::hand_over(UnfinishedRegions &regions) {
-  regions.queue = queue_.hand_over();
-  regions.references.assign(references_.begin(), references_.end());
-  regions.items_to_copy_back.clear();
-  for (const MapItem &item : items_)
-    if (item.has(map::kFrom) && is_whole(item))
-      regions.items_to_copy_back.push_back(item);
-}
-
-void DataEnvironment::take_over(const UnfinishedRegions &regions) {
-  for (const Reference &earlier : regions.references) {
-    auto *own = std::ranges::find(references_, earlier.mapping, &Reference::mapping);
-    if (own == references_.end()) {
-      references_.push_back(earlier);
-    } else {
-      own->type |= earlier.type;
-      release_unless_last(earlier);
-    }
-  }
-  for (const MapItem &earlier : regions.items_to_copy_back)
-    if (std::ranges::none_of(items_, [&](const MapItem &own) {
-          return own.has(map::kFrom) && is_whole(own) && own.begin == earlier.begin &&
-                 own.size == earlier.size;
-        }))
-      items_.push_back(earlier);
 }
 
 } // namespace davit

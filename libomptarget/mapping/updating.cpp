@@ -37,6 +37,11 @@ Result<std::vector<StridedSection>> DataEnvironment::read_strided_sections() {
 }
 
 Status DataEnvironment::update() {
+  DAVIT_TRY(queue_update());
+  return queue_.finish();
+}
+
+Status DataEnvironment::queue_update() {
   const std::vector<StridedSection> sections = DAVIT_UNWRAP(read_strided_sections());
   DAVIT_TRY(look_up_settled());
   for (const uint64_t direction : {map::kTo, map::kFrom}) {
@@ -54,7 +59,7 @@ Status DataEnvironment::update() {
     }
     DAVIT_TRY(direction == map::kTo ? copies_.upload() : copies_.download());
   }
-  return queue_.finish();
+  return {};
 }
 
 } // namespace davit

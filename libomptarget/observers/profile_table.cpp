@@ -63,7 +63,9 @@ public:
       const char *place = totals.names.place(construct);
       const uint64_t duration = operation.end_ns - operation.start_ns;
       if (operation.kind == Operation::Kind::Kernel) {
-        totals.regions[{construct.region->label, place}].device_ns += duration;
+        Row &row = totals.regions[{construct.region->label, place}];
+        row.device_ns += duration;
+        row.host_ns += construct.is_queued ? duration : 0;
         return;
       }
       Row &row = totals.copies[{totals.names.variable(operation), place, operation.title()}];

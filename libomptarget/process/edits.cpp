@@ -25,6 +25,8 @@ constexpr std::array<Description, kCount> kDescriptions{{
      "offloading to the host device from the destructor of a library may construct it again"},
     {"libomp-finalizer", "keep libomp alive at exit for threads that are still running",
      "such a thread may crash, or exit may hang"},
+    {"task-calls", "run 'nowait' constructs itself",
+     "they are ordinary tasks, which overlap with the host only in a parallel region"},
 }};
 
 } // namespace

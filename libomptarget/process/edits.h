@@ -13,6 +13,7 @@ enum class Edit : uint8_t {
   DefaultDevice,
   LoadOrder,
   LibompFinalizer,
+  TaskCalls,
   Count
 };
 

@@ -232,8 +232,7 @@ bool LoadedObject::redirect_symbol(const char *name, const void *replacement) co
   });
 }
 
-bool LoadedObject::redirect_imports(std::initializer_list<Redirection> redirections) const {
-  bool complete = true;
+template <class Visit> void LoadedObject::for_each_import(Visit visit) const {
   const char *names = table<const char>(DT_STRTAB);
   const auto *symbols = table<const Elf64_Sym>(DT_SYMTAB);
   for (const auto &[start, size] : {std::pair(DT_JMPREL, DT_PLTRELSZ), {DT_RELA, DT_RELASZ}}) {
@@ -241,16 +240,30 @@ bool LoadedObject::redirect_imports(std::initializer_list<Redirection> redirecti
     if (!bytes)
       continue;
     for (const Elf64_Rela &slot :
-         std::span(table<const Elf64_Rela>(start), value_of(bytes) / sizeof(Elf64_Rela))) {
-      const size_t symbol = ELF64_R_SYM(slot.r_info);
-      if (symbol == 0)
-        continue;
-      for (const auto &[name, replacement] : redirections)
-        if (std::strcmp(names + symbols[symbol].st_name, name) == 0)
-          complete &= overwrite(*reinterpret_cast<uint64_t *>(base_ + slot.r_offset),
-                                reinterpret_cast<uintptr_t>(replacement));
-    }
+         std::span(table<const Elf64_Rela>(start), value_of(bytes) / sizeof(Elf64_Rela)))
+      if (const size_t symbol = ELF64_R_SYM(slot.r_info); symbol != 0)
+        visit(names + symbols[symbol].st_name,
+              *reinterpret_cast<uint64_t *>(base_ + slot.r_offset));
   }
+}
+
+const void *LoadedObject::target_of_calls(const char *name) const {
+  uint64_t target = 0;
+  if (imports(name) || definition(name))
+    for_each_import([&](const char *import, uint64_t &slot) {
+      if (std::strcmp(import, name) == 0)
+        target = std::atomic_ref(slot).load();
+    });
+  return reinterpret_cast<const void *>(target);
+}
+
+bool LoadedObject::redirect_imports(std::initializer_list<Redirection> redirections) const {
+  bool complete = true;
+  for_each_import([&](const char *import, uint64_t &slot) {
+    for (const auto &[name, replacement] : redirections)
+      if (std::strcmp(import, name) == 0)
+        complete &= overwrite(slot, reinterpret_cast<uintptr_t>(replacement));
+  });
   return complete;
 }
 

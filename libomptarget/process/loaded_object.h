@@ -40,6 +40,8 @@ public:
   /// The function that the object exports under this name, or null.
   void *definition(const char *name) const;
   bool imports(const char *name) const;
+  /// Where its calls of that function go, which is into itself until they are bound; or null.
+  const void *target_of_calls(const char *name) const;
   /// The names of the libraries that it is linked to.
   std::vector<std::string_view> needed() const;
   bool needs(const LoadedObject &library) const;
@@ -66,6 +68,7 @@ private:
   Elf64_Dyn *dynamic_entry(int64_t tag) const;
   template <class T> T *table(int64_t tag) const;
   std::vector<Elf64_Sym *> symbols_named(const char *name) const;
+  template <class Visit> void for_each_import(Visit visit) const;
   bool overwrite(uint64_t &word, uint64_t value) const;
 
   const char *path_;

@@ -2,6 +2,7 @@
 
 #include "libomptarget/process/loaded_object.h"
 
+#include <cstdlib>
 #include <unwind.h>
 
 namespace davit {
@@ -28,6 +29,18 @@ bool called_from_loader_on_behalf_of(bool (*is_client)(const void *address)) {
 
 bool called_from_dynamic_loader() {
   return called_from_loader_on_behalf_of([](const void *) { return true; });
+}
+
+bool called_from_exit() {
+  bool found = false;
+  _Unwind_Backtrace(
+      [](_Unwind_Context *frame, void *state) {
+        bool &found = *static_cast<bool *>(state);
+        found = _Unwind_GetRegionStart(frame) == reinterpret_cast<uintptr_t>(std::exit);
+        return found ? _URC_END_OF_STACK : _URC_NO_REASON;
+      },
+      &found);
+  return found;
 }
 
 } // namespace davit

@@ -6,5 +6,7 @@ namespace davit {
 bool called_from_dynamic_loader();
 /// The same, if code at an address that `is_client` accepts has called the loader.
 bool called_from_loader_on_behalf_of(bool (*is_client)(const void *address));
+/// True in whatever `exit` runs.
+bool called_from_exit();
 
 } // namespace davit

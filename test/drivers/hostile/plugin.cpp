@@ -72,6 +72,8 @@ template <class Call>
 davit_error *enqueue(const char *name, davit_queue *queue, davit_event **done, Call call,
                      OnFault on_fault = OnFault::Skip) {
   const void *device = parent_of(queue);
+  if (std::getenv("HOSTILE_TRACE"))
+    std::fprintf(stderr, "hostile: %s\n", name);
   if (const std::scoped_lock lock(usage().mutex); !usage().busy_queues.insert(queue).second)
     violation("%s was called on a queue that another thread is using", name);
   davit_error *error = checked(name, on_fault, call);

@@ -5,7 +5,12 @@
 strike() {
   local status=0
   HOSTILE_FAULT=$1::$2 hostile "${launch[@]}" "$3" >out 2>err || status=$?
-  said "hostile: (striking|spared)" || return
+  # How many queues and events a run makes depends on which thread comes to a deferred region.
+  if ! grep -Eq "hostile: (striking|spared)" err; then
+    ((status == 0)) && printed PASS && said 'nothing leaked' &&
+      (($(sed -En 's/^hostile: ([0-9]+) calls.*/\1/p' err) < $2))
+    return
+  fi
   case $status in
   0) printed PASS ;;
   1) printed started && said '^davit: ' ;;

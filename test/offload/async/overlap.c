@@ -1,11 +1,8 @@
 // Deferred constructs really are deferred, and dependences order them with each other and with
 // host tasks. Nothing here is timed: if a directive waited for its work, the test would hang.
-// RUN: passes %exe
-// RUN: LIBOMP_USE_HIDDEN_HELPER_TASK=0 passes %exe
 #include "davit_test.h"
 
 #include <sched.h>
-#include <stdlib.h>
 
 static int on_device;
 
@@ -104,8 +101,7 @@ static void chains_end_in_any_construct(void) {
 int main(void) {
   chains_end_in_any_construct();
   the_host_carries_on();
-  if (!getenv("LIBOMP_USE_HIDDEN_HELPER_TASK"))
-    work_proceeds_without_the_host();
+  work_proceeds_without_the_host();
   chains_and_fans();
   return test_result(on_device);
 }

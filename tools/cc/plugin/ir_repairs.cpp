@@ -22,6 +22,7 @@ void repair_before_first_pass(PassBuilder &builder) {
         // No analysis has run yet, so none goes stale.
         Module &module = const_cast<Module &>(**given);
         cast_pointer_arguments(module);
+        mark_offloading_tasks(module);
         pass_lengths_to_reductions(module);
         widen_atomic_bits(module);
         keep_runtime_schedules_monotonic(module);

@@ -12,6 +12,7 @@ namespace davit::cc {
 void repair_before_first_pass(llvm::PassBuilder &builder);
 
 void cast_pointer_arguments(llvm::Module &module);
+void mark_offloading_tasks(llvm::Module &module);
 void pass_lengths_to_reductions(llvm::Module &module);
 void widen_atomic_bits(llvm::Module &module);
 void keep_runtime_schedules_monotonic(llvm::Module &module);

@@ -1,0 +1,130 @@
+#include "libomptarget/process/task_calls.h"
+
+#include "libomptarget/process/edits.h"
+#include "libomptarget/support/host_openmp.h"
+
+#include <algorithm>
+#include <atomic>
+#include <dlfcn.h>
+#include <set>
+#include <sys/single_threaded.h>
+
+namespace davit::task_calls {
+namespace {
+
+constexpr const char *kWithDependences = "__kmpc_omp_task_with_deps";
+
+struct LoaderCounts {
+  uint64_t loads = 0;
+  uint64_t unloads = 0;
+};
+
+LoaderCounts loader_counts() {
+  LoaderCounts counts;
+  dl_iterate_phdr(
+      [](dl_phdr_info *info, size_t, void *result) {
+        *static_cast<LoaderCounts *>(result) = {info->dlpi_adds, info->dlpi_subs};
+        return 1;
+      },
+      &counts);
+  return counts;
+}
+
+constinit std::atomic<uint64_t> changes_surveyed = 0;
+constinit std::atomic<bool> blind = false;
+
+/// Runs while the loader's list is locked, which also guards this.
+class Survey {
+public:
+  Sight run(std::span<const LoadedObject> objects, const void *replacement) {
+    const LoaderCounts counts = loader_counts();
+    if (unloads_.exchange(counts.unloads) != counts.unloads)
+      known_.clear();
+    Sight sight = Sight::Complete;
+    bool complete = true;
+    for (const LoadedObject &object : objects) {
+      if (known_.contains(object.address()))
+        continue;
+      // One that another thread is still relocating has run no code, and must be left alone.
+      if (dl_find_object found{}; _dl_find_object(const_cast<void *>(object.address()), &found)) {
+        complete = false;
+        continue;
+      }
+      known_.insert(object.address());
+      sight = std::max(sight, inspect(object, objects, replacement));
+    }
+    if (sight == Sight::Blind)
+      blind = true;
+    if (complete)
+      changes_surveyed = counts.loads + counts.unloads;
+    return sight;
+  }
+
+private:
+  static Sight inspect(const LoadedObject &object, std::span<const LoadedObject> objects,
+                       const void *replacement) {
+    const auto *own = reinterpret_cast<const void *>(__kmpc_omp_task_with_deps);
+    if (object.contains(replacement) || object.is_device_code() ||
+        object.definition(kWithDependences))
+      return Sight::Complete;
+    // libomp turns the tasks of code from GCC into calls of its own function.
+    const auto libomp = std::ranges::find_if(
+        objects, [&](const LoadedObject &library) { return library.contains(own); });
+    const void *gnu_tasks = object.target_of_calls("GOMP_task");
+    const bool makes_gnu_tasks =
+        gnu_tasks && (libomp->contains(gnu_tasks) || object.contains(gnu_tasks));
+    const Sight gnu_sight =
+        makes_gnu_tasks ? take_over(*libomp, objects, replacement, Sight::Blind) : Sight::Complete;
+    return std::max(gnu_sight, take_over(object, objects, replacement, Sight::Complete));
+  }
+
+  static Sight take_over(const LoadedObject &object, std::span<const LoadedObject> objects,
+                         const void *replacement, Sight without_import) {
+    const void *target = object.target_of_calls(kWithDependences);
+    if (!target)
+      return without_import;
+    const bool is_bound = target == reinterpret_cast<const void *>(__kmpc_omp_task_with_deps);
+    // It is redirected already, or belongs to another copy of libomp.
+    if (!is_bound && !object.contains(target))
+      return Sight::Complete;
+    const auto defines = [](const LoadedObject &library) {
+      return library.definition(kWithDependences) != nullptr;
+    };
+    if ((!is_bound && std::ranges::count_if(objects, defines) > 1) ||
+        !object.redirect_imports({{kWithDependences, replacement}}))
+      return Sight::Blind;
+    // Before main, and before any team, no task is left over.
+    return is_bound && !(changes_surveyed == 0 && __libc_single_threaded) ? Sight::Missed
+                                                                          : Sight::Complete;
+  }
+
+  std::set<const void *> known_;
+  std::atomic<uint64_t> unloads_ = 0;
+};
+
+} // namespace
+
+bool redirect(const void *address, std::initializer_list<LoadedObject::Redirection> redirections) {
+  const std::optional<LoadedObject> binary = LoadedObject::containing(address);
+  if (binary && edits::allowed(edits::Edit::TaskCalls) && binary->redirect_imports(redirections))
+    return true;
+  blind = true;
+  if (binary && binary->imports("__kmpc_omp_target_task_alloc")) {
+    edits::report_missing(edits::Edit::TaskCalls);
+    kmp_set_defaults("LIBOMP_USE_HIDDEN_HELPER_TASK=0");
+  }
+  return false;
+}
+
+Sight watch_dependent_tasks(const void *replacement) {
+  Sight sight = Sight::Complete;
+  if (const LoaderCounts counts = loader_counts();
+      counts.loads + counts.unloads != changes_surveyed) [[unlikely]]
+    LoadedObject::with_all([&](std::span<const LoadedObject> objects) {
+      static Survey &survey = *new Survey;
+      sight = survey.run(objects, replacement);
+    });
+  return blind ? Sight::Blind : sight;
+}
+
+} // namespace davit::task_calls
