@@ -108,6 +108,10 @@ template <class Next> void Scheduler::await_each(const void *parent, bool may_bl
     }
   }
   delegate();
+  // On one core, libomp would spin for a time slice while a worker is halfway through telling it.
+  if (is_alone)
+    progressed_.wait(lock,
+                     [&] { return !siblings->announcer || siblings->announcer == this_thread(); });
   announce(lock, *siblings);
 }
 
