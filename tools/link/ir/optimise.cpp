@@ -1,5 +1,6 @@
 #include "tools/link/ir/optimise.h"
 
+#include "tools/link/ir/calls.h"
 #include "tools/link/ir/rewrite.h"
 
 #include <llvm/IR/PatternMatch.h>
@@ -29,9 +30,7 @@ struct RecoverPointerCasts : PassInfoMixin<RecoverPointerCasts> {
   }
 };
 
-} // namespace
-
-void run_passes(Module &module, const Target &target, const Twine &pipeline) {
+template <class Unit> void run_pipeline(Unit &unit, const Target &target, const Twine &pipeline) {
   PipelineTuningOptions tuning;
   tuning.LoopVectorization = tuning.LoopInterleaving = false;
   tuning.SLPVectorization = tuning.LoopUnrolling = !target.is_portable;
@@ -54,10 +53,36 @@ void run_passes(Module &module, const Target &target, const Twine &pipeline) {
   builder.registerLoopAnalyses(loops);
   builder.crossRegisterProxies(loops, functions, call_graph, modules);
 
-  ModulePassManager passes;
+  PassManager<Unit> passes;
   if (Error error = builder.parsePassPipeline(passes, pipeline.str()))
     reportFatalInternalError(std::move(error));
-  passes.run(module, modules);
+  passes.run(unit, std::get<AnalysisManager<Unit> &>(std::tie(functions, modules)));
+}
+
+/// LLVM's inliner judges each call alone. Where an earlier round has multiplied the calls of one
+/// function, the next would make a kernel that takes a driver minutes to compile.
+void limit_inlining(Function &caller) {
+  constexpr uint64_t kMostCopiedInstructions = 10000;
+  constexpr uint64_t kSmallFunction = 50;
+  MapVector<Function *, SmallVector<CallInst *>> calls;
+  for (CallInst *call : all_of_kind<CallInst>(caller))
+    if (Function *callee = callee_of(call);
+        callee && !callee->hasFnAttribute(Attribute::AlwaysInline))
+      calls[callee].push_back(call);
+  for (const auto &[callee, sites] : calls)
+    if (const uint64_t size = callee->getInstructionCount();
+        size > kSmallFunction && size * (sites.size() - 1) > kMostCopiedInstructions)
+      for_each(sites, std::mem_fn(&CallInst::setIsNoInline));
+}
+
+} // namespace
+
+void run_passes(Module &module, const Target &target, const Twine &pipeline) {
+  run_pipeline(module, target, pipeline);
+}
+
+void run_passes(Function &function, const Target &target, const Twine &pipeline) {
+  run_pipeline(function, target, pipeline);
 }
 
 void internalise(Module &module) {
@@ -74,6 +99,7 @@ void internalise(Module &module) {
 
 void optimise(Module &module, const Target &target) {
   internalise(module);
+  for_each(module, limit_inlining);
   run_passes(module, target, "globaldce,default<O3>");
 }
 

@@ -13,6 +13,7 @@ inline constexpr llvm::StringRef kTidy =
 
 /// Runs LLVM's passes, named as for `opt -passes=`.
 void run_passes(llvm::Module &module, const Target &target, const llvm::Twine &pipeline);
+void run_passes(llvm::Function &function, const Target &target, const llvm::Twine &pipeline);
 
 /// Hides everything but the kernels and the variables marked kOneCopy.
 void internalise(llvm::Module &module);

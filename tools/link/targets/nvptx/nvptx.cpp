@@ -1,7 +1,9 @@
 // NVIDIA GPUs, for which an image holds PTX.
+#include "tools/link/ir/optimise.h"
 #include "tools/link/targets/back_end.h"
 #include "tools/link/targets/spirv/legalise.h"
 
+#include <llvm/IR/CycleInfo.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
 
 using namespace llvm;
@@ -17,6 +19,14 @@ std::string ptx_features(StringRef processor) {
   return number <= 86 ? "+ptx73" : "";
 }
 
+bool has_loop_with_several_entries(Function &function) {
+  CycleInfo cycles;
+  cycles.compute(function);
+  return any_of(cycles.toplevel_cycles(), [](const Cycle *outermost) {
+    return !all_of(depth_first(outermost), std::mem_fn(&Cycle::isReducible));
+  });
+}
+
 class Nvptx final : public BackEnd {
 public:
   uint32_t format() const override { return DAVIT_CODE_PTX; }
@@ -29,6 +39,10 @@ public:
 
   Status legalise(Module &module) const override {
     for_each(module, expand_wide_conversions);
+    // Around such a loop, NVIDIA's compiler lets a part of a warp through the next barrier.
+    for (Function *function : defined_functions(module))
+      if (has_loop_with_several_entries(*function))
+        run_passes(*function, target, "lower-switch,fix-irreducible");
     return {};
   }
 
