@@ -56,10 +56,11 @@ DAVIT_INLINE void reduce_warp(const Partial &value, uint32_t lane, uint32_t coun
                               uint32_t present) {
   const uint32_t width = hardware::warp_size();
   const uint64_t lanes = UINT64_MAX >> (64 - present);
+  const uint32_t from_here_on = max(count, lane) - lane;
   for (uint32_t distance = width / 2; distance > 0; distance /= 2) {
     for (uint32_t i = 0; i < value.words; ++i)
       value.other[i] = hardware::shuffle_down(lanes, value.mine[i], distance, width);
-    if (lane + distance < min(count, 2 * distance))
+    if (lane < distance && distance < from_here_on)
       value.combine(value.mine, value.other);
   }
 }

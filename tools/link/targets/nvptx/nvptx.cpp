@@ -5,6 +5,7 @@
 
 #include <llvm/IR/CycleInfo.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
+#include <llvm/Support/CommandLine.h>
 
 using namespace llvm;
 
@@ -47,6 +48,8 @@ public:
   }
 
   Result<std::string> emit(Module &module) const override {
+    // Copying a loop's header into the blocks before it would give the loop several entries again.
+    cl::getRegisteredOptions()["disable-early-taildup"]->addOccurrence(0, "", "true");
     return DAVIT_UNWRAP(run_llvm(module, CodeGenFileType::AssemblyFile)) + '\0';
   }
 };
