@@ -4,6 +4,7 @@
 #include "tools/link/front_end/front_end.h"
 #include "tools/link/ir/named_pass.h"
 #include "tools/link/ir/optimise.h"
+#include "tools/link/ir/polls.h"
 
 #include <llvm/Transforms/Utils/Cloning.h>
 
@@ -87,8 +88,26 @@ void resolve_aliases_and_weak_references(Module &module) {
   }
 }
 
+void forget_restrict(Function &function) {
+  for (Argument &parameter : function.args())
+    parameter.removeAttr(Attribute::NoAlias);
+}
+
+/// `restrict` would let LLVM move an access past the point where another thread's comes first.
+void forget_restrict_where_threads_meet(Module &module) {
+  const CallGraph graph(module);
+  const Polls polls(graph, /*counts_all=*/true);
+  const Functions with_barriers = graph.reaching(kBarrier);
+  for (Function *function : defined_functions(module))
+    if (polls.are_made_by(function) || with_barriers.contains(function))
+      forget_restrict(*function);
+}
+
 void join_debug_halves(Module &module) {
   for (Function *half : defined_functions(module)) {
+    // With -g, Clang declares each capture `restrict`, though other threads share it.
+    if (is_debug_half(*half))
+      forget_restrict(*half);
     auto *call = half->hasOneUse() ? dyn_cast<CallInst>(half->user_back()) : nullptr;
     InlineFunctionInfo unused;
     if (call && is_debug_half(*half) && callee_of(call) == half && call->getFunction() != half &&
@@ -163,6 +182,7 @@ void prepare_for_shapes(Module &module) {
     if (Function *marker = module.getFunction(name))
       mark_as_question(*marker);
   for_each(module, mark_library_atomics);
+  forget_restrict_where_threads_meet(module);
 }
 
 } // namespace davit
