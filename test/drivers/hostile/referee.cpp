@@ -34,6 +34,7 @@ Plan read_plan() {
 struct Object {
   const void *parent;
   const char *kind;
+  unsigned further_uses = 0; ///< A plugin may give out one event several times.
 };
 
 struct Books {
@@ -134,12 +135,21 @@ void account(std::string_view kind, int change) {
 
 void created(const void *object, const void *parent, const char *kind) {
   const std::scoped_lock lock(books().mutex);
-  if (!books().objects.emplace(object, Object{parent, kind}).second)
+  const auto [entry, is_new] = books().objects.emplace(object, Object{parent, kind});
+  if (is_new)
+    return;
+  if (std::string_view(kind) != "event" || std::string_view(entry->second.kind) != "event")
     violation("a new %s has the handle of a live object", kind);
+  ++entry->second.further_uses;
 }
 
 void released(const void *object) {
   const std::scoped_lock lock(books().mutex);
+  if (const auto shared = books().objects.find(object);
+      shared != books().objects.end() && shared->second.further_uses > 0) {
+    --shared->second.further_uses;
+    return;
+  }
   const auto found = books().objects.extract(object);
   if (!found)
     violation("an object was released that is not alive");
