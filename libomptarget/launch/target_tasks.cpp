@@ -76,8 +76,8 @@ void thread_ends(void * /*unused*/) {
   // With this setting libomp runs each task at once, and waits for none.
   const char *tasking = std::getenv("KMP_TASKING");
   if (thread_phase == ThreadPhase::Ending || phase > Phase::Deferring || !device_call ||
-      (tasking && std::atoi(tasking) == 0) || loader_lock::held_by_another_thread() ||
-      !Scheduler::get().start(device_call))
+      (tasking && std::strtol(tasking, nullptr, 10) == 0) ||
+      loader_lock::held_by_another_thread() || !Scheduler::get().start(device_call))
     return false;
   if (Phase unused = Phase::Unused; phase.compare_exchange_strong(unused, Phase::Deferring))
     pthread_atfork(nullptr, nullptr, [] { phase = Phase::ForkedChild; });
