@@ -161,6 +161,8 @@ void Scheduler::open(TargetTask &task, void *completion, bool is_cancelled) {
   review(task);
   if (task.stage == Stage::Waiting && !leaves_jobs_)
     hurry(siblings);
+  if (!leaves_jobs_ && task.stage == Stage::Ready)
+    last_roused_ns_ = lifecycle::monotonic_ns();
   if (leaves_jobs_ && next_job() == &task && siblings.sleepers == 0)
     workers_.watch();
   else
@@ -424,7 +426,6 @@ bool Scheduler::work(Lock &lock) {
   if (only_announces) {
     to_announce_.erase(&siblings);
   } else if (job) {
-    leaves_jobs_ = false;
     ++jobs_running_;
     run(lock, *job, Caller::Worker);
     --jobs_running_;
@@ -442,6 +443,8 @@ bool Scheduler::work(Lock &lock) {
 
 // A chain that is still growing is left alone, since waiting for it would cost an event.
 bool Scheduler::tick() {
+  if (next_job())
+    leaves_jobs_ = false;
   bool watches = false;
   for (const std::shared_ptr<Chain> &chain : chains_) {
     if (chain->is_attended || chain->is_urgent)

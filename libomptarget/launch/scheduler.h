@@ -139,6 +139,7 @@ private:
   /// Guesses, from last time, that the program is about to wait and will do the work itself.
   bool leaves_jobs_ = true;
   bool leaves_chains_ = true;
+  uint64_t last_roused_ns_ = 0; ///< When a new task last had a worker woken for it.
 };
 
 /// Keeps the siblings in being while the lock is let go. It ends with the lock held.

@@ -12,6 +12,9 @@ namespace {
 /// After this long a thread goes back to libomp, if a task may be blocked by one that it must run.
 constexpr std::chrono::milliseconds kPatienceWhenBlocked(1);
 
+/// A wait that comes this soon after its construct shows that waking a worker gained nothing.
+constexpr uint64_t kPromptWaitNs = 50'000;
+
 bool conflicts(const TargetTask &task, std::span<const Dependence> dependences) {
   return std::ranges::any_of(task.accesses, [&](const TargetTask::Access &access) {
     return std::ranges::any_of(dependences, [&](const Dependence &dependence) {
@@ -97,6 +100,8 @@ template <class Next> void Scheduler::await_each(const void *parent, bool may_bl
   const Use use(*this, *siblings);
   const bool waits_here = is_alone || (may_block && !siblings->has_host_tasks);
   leaves_chains_ = waits_here;
+  if (!leaves_jobs_ && waits_here)
+    leaves_jobs_ = lifecycle::monotonic_ns() - last_roused_ns_ < kPromptWaitNs;
   for (uint64_t least = 0;;) {
     const auto task = next(*siblings, least);
     if (task == siblings->unfinished.end())
