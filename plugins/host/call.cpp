@@ -44,8 +44,8 @@ Result<Libomp::Controls> initial_controls(const Libomp &libomp) {
   static constinit std::atomic<const Libomp::Controls *> initial = nullptr;
   if (!initial) [[unlikely]] {
     auto read = std::make_unique<Libomp::Controls>();
+    // That thread stays: libomp would keep it from ending until its helper threads' tasks have.
     DAVIT_TRY(run_on_own_thread(libomp.stack_bytes(), [&] { *read = libomp.controls(); }));
-    retire_idle_threads();
     if (const Libomp::Controls *none = nullptr; initial.compare_exchange_strong(none, read.get()))
       std::ignore = read.release();
   }

@@ -69,7 +69,7 @@ int main(int argc, char **argv) {
   loops(kLength * argc, bin, out);
   for (int line = 0; line < 100; ++line)
     test_check(!device_checks.failed_lines[line], line, "an EXPECT on the host");
-#pragma omp target map(to : bin) map(alloc : out)
+#pragma omp target map(to : bin) map(from : out)
   {
     NOTE_DEVICE();
     loops(kLength * argc, bin, out);
