@@ -69,6 +69,17 @@ Status use_queues(davit_device *device, davit_device *peer, davit_module *module
   DAVIT_TRY(plugin.copy(timed, DAVIT_COPY_TO_HOST, memory[DAVIT_MEMORY_HOST], on_device, kBytes,
                         &events[2]));
   DAVIT_TRY(plugin.copy(timed, DAVIT_COPY_TO_HOST, &pageable[1], on_device, kBytes, nullptr));
+  const davit_block every_other_byte{.size = sizeof(davit_block),
+                                     .row_bytes = 1,
+                                     .rows = 4,
+                                     .planes = 1,
+                                     .to = on_device,
+                                     .to_row_stride = 2,
+                                     .to_plane_stride = 8,
+                                     .from = memory[DAVIT_MEMORY_SHARED],
+                                     .from_row_stride = 2,
+                                     .from_plane_stride = 8};
+  DAVIT_TRY(plugin.copy_block(timed, DAVIT_COPY_ON_DEVICE, &every_other_byte));
   DAVIT_TRY(plugin.copy_to_peer(timed, peer, on_peer, on_device, kBytes));
   davit_native_handles handles{sizeof handles};
   DAVIT_TRY(plugin.native_handles(device, timed, &handles));
