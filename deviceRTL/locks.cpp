@@ -13,6 +13,11 @@ struct NestLock {
 
 DAVIT_INLINE uint32_t lock_owner() { return team_number() * kMaxTeamSize + linear_thread() + 1; }
 
+DAVIT_INLINE void yield_for_lock(uint32_t attempts) {
+  hardware::back_off(attempts);
+  __davit_yield();
+}
+
 } // namespace
 
 DAVIT_ENTRY void omp_init_lock(DeviceCounter *lock) { *lock = {}; }
@@ -22,8 +27,8 @@ DAVIT_ENTRY int omp_test_lock(DeviceCounter *lock) { return try_acquire(lock); }
 DAVIT_ENTRY void omp_unset_lock(DeviceCounter *lock) { release(lock); }
 
 DAVIT_ENTRY void omp_set_lock(DeviceCounter *lock) {
-  while (!try_acquire(lock))
-    yield();
+  for (uint32_t attempts = 0; !try_acquire(lock); ++attempts)
+    yield_for_lock(attempts);
 }
 
 DAVIT_ENTRY void omp_init_nest_lock(NestLock *lock) { *lock = {}; }
@@ -42,8 +47,8 @@ DAVIT_ENTRY int omp_test_nest_lock(NestLock *lock) {
 }
 
 DAVIT_ENTRY void omp_set_nest_lock(NestLock *lock) {
-  while (!omp_test_nest_lock(lock))
-    yield();
+  for (uint32_t attempts = 0; !omp_test_nest_lock(lock); ++attempts)
+    yield_for_lock(attempts);
 }
 
 DAVIT_ENTRY void omp_unset_nest_lock(NestLock *lock) {

@@ -24,8 +24,8 @@ DAVIT_INLINE bool try_acquire(DeviceCounter *lock) {
 }
 
 DAVIT_INLINE void acquire_in_turn(DeviceCounter *lock) {
-  while (!try_acquire(lock)) {
-    hardware::pause();
+  for (uint32_t attempts = 0; !try_acquire(lock); ++attempts) {
+    hardware::back_off(attempts);
     __davit_yield_if_scheduled();
   }
 }

@@ -54,6 +54,8 @@ void device_fence();
 void group_fence();
 /// A hint inside a loop that waits for another thread.
 void pause();
+/// The same after so many vain attempts at a lock, for which the whole device may be waiting.
+void back_off(uint32_t attempts);
 
 /// Seconds for each tick, and ticks from an arbitrary origin. SPIR-V has neither.
 double tick_seconds();

@@ -45,6 +45,7 @@ uint64_t ballot(uint64_t lanes, bool vote) { return lanes & __builtin_amdgcn_bal
 void device_fence() { __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, "agent"); }
 void group_fence() { __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, "workgroup"); }
 void pause() { __builtin_amdgcn_s_sleep(1); }
+void back_off(uint32_t) { pause(); }
 
 // The steady counter runs at 100 MHz on gfx9 and later.
 double tick_seconds() { return 1e-8; }

@@ -27,6 +27,13 @@ void device_fence() { __nvvm_membar_gl(); }
 void group_fence() { __nvvm_membar_cta(); }
 void pause() { asm volatile("nanosleep.u32 20;"); }
 
+// Thousands of threads that try again at once would starve the holder, for minutes.
+void back_off(uint32_t attempts) {
+  constexpr uint32_t kMostDoublings = 13;
+  const uint32_t nanoseconds = 32U << (attempts < kMostDoublings ? attempts : kMostDoublings);
+  asm volatile("nanosleep.u32 %0;" : : "r"(nanoseconds));
+}
+
 double tick_seconds() { return 1e-9; }
 uint64_t ticks() { return __nvvm_read_ptx_sreg_globaltimer(); }
 

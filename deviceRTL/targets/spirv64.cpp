@@ -35,5 +35,6 @@ uint32_t shuffle_down(uint64_t, uint32_t value, uint32_t, uint32_t) { return val
 void device_fence() { __spirv_MemoryBarrier(kDeviceScope, kAllMemory); }
 void group_fence() { __spirv_MemoryBarrier(kGroupScope, kAllMemory); }
 void pause() {}
+void back_off(uint32_t) {}
 
 } // namespace davit::hardware
