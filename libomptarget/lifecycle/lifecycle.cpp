@@ -136,7 +136,6 @@ struct Step {
   void (*run)();
 };
 
-/// Runs the core's steps and then the drivers' own exit handlers.
 void run_steps() {
   const Step steps[] = {{"drain queues", core.drain_queues},
                         {"run device destructors", core.run_device_destructors},
@@ -152,11 +151,17 @@ void run_steps() {
     step.run();
   }
   this_thread().tears_down = false;
-  if (inherited_drivers)
-    return;
+}
+
+void finish(bool is_complete) {
+  watchdog::stop();
+  DAVIT_DEBUG("shutdown: %s", is_complete ? "complete" : "abandoned; the system reclaims the rest");
+}
+
+void end_drivers(int /*status*/, void * /*unused*/) {
   DAVIT_DEBUG("shutdown: run the drivers' exit handlers");
   watchdog::note_progress("run the drivers' exit handlers");
-  exit_handlers::run_held();
+  finish(watchdog::run_with_limit(exit_handlers::run_held));
 }
 
 /// Returns false if it had to leave things as they are.
@@ -192,9 +197,11 @@ bool tear_down() {
     if (!is_idle || others_may_enter_libomp())
       libomp_can_finalize = false;
     const bool complete = tear_down();
-    watchdog::stop();
     state = State::Closed;
-    DAVIT_DEBUG("shutdown: %s", complete ? "complete" : "abandoned; the system reclaims the rest");
+    // A tool may still call a driver from its own ELF destructor, as compute-sanitizer does. A
+    // handler that is registered now runs after all of those.
+    if (!complete || inherited_drivers || on_exit(end_drivers, nullptr) != 0)
+      finish(complete);
     if (!complete)
       libomp_can_finalize = false;
     // Threads that are still launching get the time to come to the gate, and be parked.

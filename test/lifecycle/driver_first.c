@@ -8,6 +8,7 @@
 // BUILD: %cc -O2 -fPIC -shared -Dmain=first_kernel %root/test/offload/device/last_values.c \
 // BUILD:   -Wl,--defsym,second_kernel=first_kernel -o libloops.so
 // BUILD: clang -Wall -O1 -fPIC -shared -DAT_LOAD %s -o tool.so
+// BUILD: clang -Wall -O1 -fPIC -shared -DAT_UNLOAD %s -o late_tool.so
 // BUILD: plain() { clang -Wall -O1 %s -L. -Wl,--no-as-needed,-rpath,'$ORIGIN' -o "$@"; }
 // BUILD: plain opens-both && plain links-davit -lwork && mkdir -p empty
 // BUILD: for name in libOpenCL.so.1 libze_loader.so.1 libhsa-runtime64.so.1 libcuda.so.1; do \
@@ -26,6 +27,7 @@
 // RUN: export SECOND_DRIVER=$layers/libdavit-plugin-hostile.so
 // RUN: scenario "opened before Davit" releases_all succeeds %out/opens-both
 // RUN: scenario "opened after Davit" releases_all succeeds %out/links-davit at-exit
+// RUN: LATE_TOOL=%out/late_tool.so scenario "a tool's last call" releases_all succeeds %out/links-davit
 // RUN: %if !host %{ scenario "linked" releases_all succeeds %out/links-davit-and-$DRIVER %}
 //
 // RUN: unheld() { ends 134 %out/opens-both && said 'was called after the static'; }
@@ -65,7 +67,10 @@ static void start(const char *library) {
   REQUIRE(function && (int)function(0, 0, 0, 0, 0, 0) == 0);
 }
 
-#ifdef AT_LOAD
+#ifdef AT_UNLOAD
+// As compute-sanitizer does, after Davit's own destructor.
+__attribute__((destructor)) static void call_driver_last(void) { start(getenv("SECOND_DRIVER")); }
+#elif defined(AT_LOAD)
 // A preloaded library also reaches the commands that start the program.
 __attribute__((constructor)) static void start_in_program(void) {
   if (dlsym(RTLD_DEFAULT, "first_kernel"))
@@ -79,6 +84,9 @@ static void run(const char *kernel) { ((void (*)(void))dlsym(work, kernel))(); }
 static void last(void) {
   run("first_kernel");
   run("second_kernel");
+  // The library that is opened last is finalized last.
+  if (getenv("LATE_TOOL"))
+    REQUIRE(dlopen(getenv("LATE_TOOL"), RTLD_NOW));
   puts("PASS");
 }
 

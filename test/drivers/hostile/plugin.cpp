@@ -241,6 +241,7 @@ davit_plugin wrapped_plugin() {
 
 /// By this a program starts the layer itself, as a vendor's library starts a driver.
 extern "C" int hostile_start() {
+  hostile::require_life("hostile_start");
   hostile::make_static_at_init();
   return 0;
 }

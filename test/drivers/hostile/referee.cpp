@@ -92,9 +92,13 @@ void violation(const char *format, ...) {
   std::abort();
 }
 
-Fault arrive(Level level, std::string_view name) {
+void require_life(std::string_view name) {
   if (const char *killer = killed_by)
     violation("%s was called after %s", std::string(name).c_str(), killer);
+}
+
+Fault arrive(Level level, std::string_view name) {
+  require_life(name);
   Books &state = books();
   if (pid_t first = 0; !state.process.compare_exchange_strong(first, getpid()) && first != getpid())
     violation("%s was called in a forked child", std::string(name).c_str());

@@ -25,6 +25,8 @@ enum class Level : uint8_t { Table, Driver };
 
 /// Checks that the driver is alive and in its own process, and decides this call's fate.
 Fault arrive(Level level, std::string_view name);
+/// The part of that which fails if the driver's exit handlers have run.
+void require_life(std::string_view name);
 [[noreturn]] void hang();
 /// Says which level an empty CALL counts.
 void count_calls_of(Level level);
