@@ -9,6 +9,10 @@
 #include <cstdlib>
 #include <sys/single_threaded.h>
 
+#if __has_feature(thread_sanitizer)
+#include <sanitizer/tsan_interface.h>
+#endif
+
 extern "C" int __cxa_thread_atexit_impl(void (*function)(void *), void *argument, void *library);
 
 namespace davit::target_tasks {
@@ -43,6 +47,15 @@ struct StarterData {
 Trailer &trailer_of(HostTask *closure) {
   return *reinterpret_cast<Trailer *>(reinterpret_cast<char *>(closure) + closure->part);
 }
+
+// ThreadSanitizer cannot see libomp reuse a task's memory, which orders its two lives.
+#if __has_feature(thread_sanitizer)
+void note_memory_given_back(HostTask *closure) { __tsan_release(closure); }
+void note_memory_taken(HostTask *closure) { __tsan_acquire(closure); }
+#else
+void note_memory_given_back(HostTask * /*closure*/) {}
+void note_memory_taken(HostTask * /*closure*/) {}
+#endif
 
 /// The address is libomp's, and serves only to tell one task from another.
 const void *current_task(int32_t thread) { return __kmpc_omp_get_target_async_handle_ptr(thread); }
@@ -122,7 +135,8 @@ int32_t run_unless_deferred(int32_t thread, HostTask *closure) {
 }
 
 int32_t complete(int32_t thread, HostTask *closure) {
-  const Trailer &trailer = trailer_of(closure);
+  const Trailer trailer = trailer_of(closure);
+  note_memory_given_back(closure);
   if (!trailer.task)
     return 0;
   if (trailer.is_waited_for)
@@ -250,6 +264,7 @@ HostTask *allocate(const Ident *location, int32_t thread, int32_t flags, size_t 
   const size_t offset = round_up(std::max(size, sizeof(HostTask)), alignof(Trailer));
   HostTask *task = __kmpc_omp_task_alloc(location, thread, own_flags, offset + sizeof(Trailer),
                                          shared_size, run_unless_deferred);
+  note_memory_taken(task);
   task->destructor = complete;
   task->part = static_cast<uint32_t>(offset);
   new (&trailer_of(task)) Trailer{.routine = routine,

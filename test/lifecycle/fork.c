@@ -6,6 +6,8 @@
 // RUN: source %S/Inputs/common.sh
 // RUN: scenario "before first use" succeeds %exe before
 // RUN: after() { ends 0 %exe after && printed PASS && (($(grep -c 'was forked after' err) == 2)); }
+// In a child, LeakSanitizer would take what the other threads hold for lost.
+// RUN: export ASAN_OPTIONS="${ASAN_OPTIONS-} detect_leaks=0"
 // RUN: scenario "after first use" releases_all after
 //
 // After a hard pause the host device works in a child, and the host stands in for any other.

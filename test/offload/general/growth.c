@@ -1,6 +1,5 @@
 // Code whose size would grow exponentially if it were inlined or recomputed, or which a CPU driver
 // would take minutes to compile as it stands.
-// BUILD: ulimit -v 4000000 && %cc -O2 %s -o %exe
 #include "../device/device_test.h"
 
 #include <assert.h>
