@@ -46,6 +46,10 @@ static int is_child;
 int __lsan_is_turned_off(void) { return is_child; }
 
 static void fork_and_wait(void) {
+  // With a tool, libomp calls dlopen in the child, which can hang there under ThreadSanitizer.
+  const char *tool = getenv("OMP_TOOL_LIBRARIES");
+  if (tool && *tool)
+    return;
   pthread_mutex_lock(&loader);
   const pid_t child = fork();
   if (child == 0) {
@@ -53,15 +57,9 @@ static void fork_and_wait(void) {
     alarm(60);
     exit(0);
   }
-  // A tool makes libomp finalize, which a thread that wakes up during exit does not survive.
-  const char *tool = getenv("OMP_TOOL_LIBRARIES");
-  const int exit_must_wait = tool && *tool;
-  if (!exit_must_wait)
-    pthread_mutex_unlock(&loader);
+  pthread_mutex_unlock(&loader);
   int status = -1;
   REQUIRE(waitpid(child, &status, 0) == child && status == 0);
-  if (exit_must_wait)
-    pthread_mutex_unlock(&loader);
 }
 
 static void *work(void *seed) {
