@@ -24,7 +24,7 @@ endforeach()
 install(DIRECTORY ${PROJECT_BINARY_DIR}/bin ${PROJECT_BINARY_DIR}/lib DESTINATION ${home}
   USE_SOURCE_PERMISSIONS
   FILES_MATCHING REGEX "\\.(cfg|bc|a|nextgen\\.so)$|/linkers/|/davit/include/|/davit-c\\+\\+$"
-  REGEX "/libomptarget\\.so(\\.19\\.1)?$")
+  REGEX "/libomptarget\\.so(\\.19\\.1)?$" PATTERN pkgconfig EXCLUDE)
 
 set(commands davit-cc davit-c++ davit-info davit-run)
 if(TARGET davit-conformance)
@@ -41,6 +41,12 @@ include(CMakePackageConfigHelpers)
 write_basic_package_version_file(package/DavitConfigVersion.cmake COMPATIBILITY SameMinorVersion)
 install(FILES cmake/DavitConfig.cmake cmake/DavitOffload.cmake
   ${PROJECT_BINARY_DIR}/package/DavitConfigVersion.cmake DESTINATION lib/cmake/Davit)
+set(home_from_pc ../..)
+configure_file(cmake/davit.pc.in lib/pkgconfig/davit.pc @ONLY)
+set(home_from_pc ../davit)
+configure_file(cmake/davit.pc.in package/davit.pc.installed @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/package/davit.pc.installed DESTINATION lib/pkgconfig
+  RENAME davit.pc)
 install(DIRECTORY common/include/davit DESTINATION include)
 install(DIRECTORY docs examples DESTINATION share/doc/davit PATTERN __pycache__ EXCLUDE)
 install(FILES LICENSE README.md CHANGELOG.md CONTRIBUTING.md DESTINATION share/doc/davit OPTIONAL)

@@ -18,6 +18,15 @@ if(EXISTS ${llvm}/include/llvm/IR/Module.h)
   endif()
   target_link_options(davit_llvm INTERFACE LINKER:-rpath,${llvm}/lib)
   target_link_libraries(davit_llvm INTERFACE ${llvm}/lib/libLLVM.so)
+
+  # Only its support library, for a program that must start faster than libLLVM loads.
+  add_library(davit_llvm_support INTERFACE)
+  if(EXISTS ${llvm}/lib/libLLVMSupport.a)
+    target_link_libraries(davit_llvm_support INTERFACE ${llvm}/lib/libLLVMSupport.a
+      ${llvm}/lib/libLLVMDemangle.a)
+  else()
+    target_link_libraries(davit_llvm_support INTERFACE davit_llvm)
+  endif()
 endif()
 
 # Likewise davit_clang, for a plugin of Clang.

@@ -14,11 +14,5 @@ target_precompile_headers(davit-link PRIVATE <llvm/IR/IRBuilder.h> <llvm/IR/Inst
   <llvm/Target/TargetMachine.h> <llvm/Transforms/Utils/BasicBlockUtils.h>
   <llvm/Transforms/Utils/Cloning.h> <llvm/Transforms/Utils/Local.h>)
 target_link_libraries(davit-link PRIVATE davit_common davit_llvm)
-set(folder ${PROJECT_BINARY_DIR}/lib/davit)
-set_target_properties(davit-link PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${folder})
-
-# The names by which Clang runs each target's device linker.
-file(MAKE_DIRECTORY ${folder}/linkers)
-foreach(name spirv-link clang-nvlink-wrapper ld.lld)
-  file(CREATE_LINK ../davit-link ${folder}/linkers/${name} SYMBOLIC)
-endforeach()
+set_target_properties(davit-link PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/davit)

@@ -19,6 +19,7 @@ void keep_runtime_schedules_monotonic(llvm::Module &module);
 void take_variables_from_allocators(llvm::Module &module);
 void reach_variables_through_pointers(llvm::Module &module);
 void ask_for_teams_defaults(llvm::Module &module);
+void refer_to_link_marker(llvm::Module &module);
 
 bool is_for_host_device(const llvm::Module &module);
 

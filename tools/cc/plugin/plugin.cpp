@@ -7,6 +7,9 @@
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/FrontendPluginRegistry.h>
 #include <clang/Frontend/MultiplexConsumer.h>
+#include <clang/Lex/Preprocessor.h>
+#include <clang/Lex/PreprocessorOptions.h>
+#include <llvm/ADT/StringSet.h>
 
 namespace davit::cc {
 namespace {
@@ -39,6 +42,25 @@ bool generates_code(const clang::CompilerInstance &compiler) {
                             compiler.getFrontendOpts().ProgramAction);
 }
 
+/// One that was made for the host is of no use to a device, and the repairs must see the same
+/// source on both sides. Clang has already arranged to include the header's text if it does not
+/// load.
+void pass_over_precompiled_header(clang::CompilerInstance &compiler) {
+  const clang::LangOptions &options = compiler.getLangOpts();
+  if (options.OpenMPIsTargetDevice || !options.OMPTargetTriples.empty())
+    compiler.getPreprocessorOpts().ImplicitPCHInclude.clear();
+}
+
+/// The driver repeats each option for an AMD GPU, and a header of -include need not have a guard.
+void include_each_header_once(clang::Preprocessor &preprocessor) {
+  std::string text;
+  llvm::StringSet<> seen;
+  for (const llvm::StringRef line : llvm::split(preprocessor.getPredefines(), '\n'))
+    if (!line.starts_with("#include ") || seen.insert(line).second)
+      (text += line) += '\n';
+  preprocessor.setPredefines(std::move(text));
+}
+
 class Repairs : public clang::PluginASTAction {
   ActionType getActionType() override { return AddBeforeMainAction; }
 
@@ -49,6 +71,9 @@ class Repairs : public clang::PluginASTAction {
 
   std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance &compiler,
                                                         llvm::StringRef) override {
+    pass_over_precompiled_header(compiler);
+    if (compiler.getTarget().getTriple().isAMDGPU())
+      include_each_header_once(compiler.getPreprocessor());
     compiler.getCodeGenOpts().PassBuilderCallbacks.emplace_back(repair_before_first_pass);
     // ast/scan_items.h checks these instead.
     for (const unsigned check : {clang::diag::err_omp_inclusive_exclusive_not_reduction,

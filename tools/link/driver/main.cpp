@@ -1,4 +1,4 @@
-// davit-link, the link-time device compiler. Clang runs it in place of each target's own linker.
+// davit-link, the link-time device compiler. davit-ld runs it for each architecture of a GPU.
 #include "common/support/text.h"
 #include "tools/link/driver/extract.h"
 #include "tools/link/driver/options.h"
@@ -77,7 +77,7 @@ int main(int argc, const char **argv) {
   const InitLLVM handlers(argc, argv);
   setBugReportMsg(
       "davit-link crashed, which is a bug in Davit. Please report it with the source.\n");
-  // Clang passes a long command line as a response file.
+  // davit-ld passes a long command line as a response file.
   BumpPtrAllocator memory;
   StringSaver saver(memory);
   SmallVector<const char *> arguments(argv, argv + argc);

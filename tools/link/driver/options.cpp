@@ -2,7 +2,6 @@
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/FileSystem.h>
-#include <llvm/Support/Path.h>
 
 using namespace llvm;
 
@@ -23,17 +22,8 @@ constexpr const char *kUsage = R"(Usage:
 ARCH is spirv64 (the default), sm_NN or gfxNNN. The optimisations are:
 )";
 
-/// Clang passes AMD's target ID as a processor and features. Its canonical form sorts them.
-std::string with_target_id(std::string arch, StringRef features) {
-  for (const std::string name : {"sramecc", "xnack"})
-    for (const char *sign : {"+", "-"})
-      if (is_contained(llvm::split(features, ','), sign + name))
-        arch += ":" + name + sign;
-  return arch;
-}
-
-/// The linkers that davit-link stands in for have far too many options to list, and it ignores
-/// them. So a mistake shows only by being close to an option of its own.
+/// Other device linkers have far too many options to list, and davit-link ignores them. So a
+/// mistake shows only by being close to an option of its own.
 StringRef own_option_like(StringRef argument) {
   static constexpr StringRef kOwn[] = {
       "--arch=", "--disable=", "--dump=", "--extract=", "--pass=", "--remarks"};
@@ -53,10 +43,9 @@ std::string usage() { return kUsage + Switches::help(); }
 
 Result<Options> parse_options(ArrayRef<const char *> arguments) {
   Options options;
-  std::string features;
   std::vector<std::string> folders;
   std::vector<std::string> libraries;
-  const bool stands_in = sys::path::filename(arguments.front()) != "davit-link";
+  bool for_any_linker = false;
   for (size_t i = 1; i < arguments.size(); ++i) {
     StringRef argument = arguments[i];
     const auto value = [&] {
@@ -64,11 +53,10 @@ Result<Options> parse_options(ArrayRef<const char *> arguments) {
     };
     if (argument == "--help")
       options.help = true;
-    else if (argument.consume_front("--arch=") || argument.consume_front("-arch") ||
-             argument.consume_front("-plugin-opt=mcpu="))
+    else if (argument == "--")
+      for_any_linker = true;
+    else if (argument.consume_front("--arch="))
       options.arch = value();
-    else if (argument.consume_front("-plugin-opt=-mattr="))
-      features += argument.str() + ",";
     else if (argument.consume_front("--dump="))
       options.dump_prefix = argument;
     else if (argument.consume_front("--extract="))
@@ -81,7 +69,7 @@ Result<Options> parse_options(ArrayRef<const char *> arguments) {
       options.switches.show_remarks();
     else if (const StringRef meant = own_option_like(argument); !meant.empty())
       return failure("unknown option '%s'; did you mean '%s'?", arguments[i], meant.str().c_str());
-    else if (argument.consume_front("-o"))
+    else if (!for_any_linker && argument.consume_front("-o"))
       options.output = value();
     else if (argument.consume_front("-L"))
       folders.push_back(value());
@@ -91,10 +79,9 @@ Result<Options> parse_options(ArrayRef<const char *> arguments) {
       ++i;
     else if (argument == "-" || !argument.starts_with("-"))
       options.inputs.push_back(argument.str());
-    else if (!stands_in)
+    else if (!for_any_linker)
       return failure("unknown option '%s'; see davit-link --help", arguments[i]);
   }
-  options.arch = with_target_id(options.arch, features);
   for (const std::string &library : libraries) {
     const auto folder =
         find_if(folders, [&](const auto &f) { return sys::fs::exists(f + library); });

@@ -19,8 +19,8 @@ struct Options {
   bool help = false;
 };
 
-/// The first argument is the program's name. Under another name than davit-link's own, this also
-/// takes what Clang gives spirv-link, clang-nvlink-wrapper and ld.lld.
+/// The first argument is the program's name. After `--` come those of -Xoffload-linker, which may
+/// have been written for another device linker.
 Result<Options> parse_options(llvm::ArrayRef<const char *> arguments);
 
 std::string usage();

@@ -1,0 +1,46 @@
+#include "tools/cc/options.h"
+
+namespace davit::cc {
+namespace {
+
+bool takes_next(std::string_view option) {
+  if (matches(option, {"-X", "-Xclang=*", "-Xassembler=*"}))
+    return false;
+  // clang-format off
+  return matches(option, {
+      "-X*", "-o", "--output", "-x", "--language", "-mllvm", "--param", "--config", "-target", "-B",
+      "--sysroot", "-D", "-U", "-I", "-include", "-include-pch", "-imacros", "-isystem", "-iquote",
+      "-idirafter", "-isysroot", "-iprefix", "-iwithprefix", "-MF", "-MT", "-MQ", "-MJ",
+      "-serialize-diagnostics", "--serialize-diagnostics", "-L", "-l", "-T", "-u", "-z", "-e",
+      "-rpath"});
+  // clang-format on
+}
+
+} // namespace
+
+Options read_options(const Arguments &arguments) {
+  Options options;
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    options.push_back({arguments[i]});
+    if (takes_next(arguments[i]) && i + 1 < arguments.size())
+      options.back().next = arguments[++i];
+  }
+  return options;
+}
+
+Arguments arguments_of(const Options &options) {
+  Arguments arguments;
+  for (const Option &option : options) {
+    arguments.push_back(option.text);
+    if (option.next)
+      arguments.push_back(*option.next);
+  }
+  return arguments;
+}
+
+Arguments only_for(std::string_view processor, const std::string &option) {
+  return {"--start-no-unused-arguments", "-Xarch_" + std::string(processor), option,
+          "--end-no-unused-arguments"};
+}
+
+} // namespace davit::cc
