@@ -1,0 +1,5 @@
+project('parts', 'c', default_options: ['werror=true'])
+openmp = dependency('openmp')
+first = static_library('first', '../parts/part.c', c_args: '-DNAME=first', dependencies: openmp)
+second = shared_library('second', '../parts/part.c', c_args: '-DNAME=second', dependencies: openmp)
+executable('program', '../parts/main.c', link_with: [first, second])
