@@ -38,6 +38,15 @@ const Family *family_of_triple(std::string_view triple) {
   return found == kFamilies.end() ? nullptr : found;
 }
 
+/// Davit::offload names the config files itself.
+const Family *family_of_config(const Option &option) {
+  const auto *found = std::ranges::find_if(kFamilies, [&](const Family &family) {
+    return option.is({"--config=*"}) &&
+           option.text.ends_with("/lib/davit/" + std::string(family.config) + ".cfg");
+  });
+  return found == kFamilies.end() ? nullptr : found;
+}
+
 /// Makes an option that is for one triple name it as the config file does.
 void respell_triple(Option &option) {
   for (const std::string_view start : {"-Xopenmp-target=", "-Xoffload-linker-"})
@@ -48,7 +57,7 @@ void respell_triple(Option &option) {
 
 class Request {
 public:
-  explicit Request(std::string bin) : bin_(std::move(bin)) {}
+  Request(std::string bin, bool has_openmp) : bin_(std::move(bin)), has_openmp_(has_openmp) {}
 
   /// Whether it was an option that names architectures or triples.
   Result<bool> read(const Option &option) {
@@ -61,10 +70,11 @@ public:
     const bool names_gpu =
         is_for_device && inner.is({"-march=*", "-mcpu=*"}) &&
         (family ? family->has_several() : matches(inner.after_equals(), {"sm_*", "gfx*"}));
-    if (names_gpu || inner.is({"--offload-arch=*", "--cuda-gpu-arch=*", "--amdgpu-target=*"})) {
+    if (names_gpu || inner.is({"--offload-arch=*"}) ||
+        (has_openmp_ && inner.is({"--cuda-gpu-arch=*", "--amdgpu-target=*"}))) {
       for (std::string &name : DAVIT_UNWRAP(architectures_in(inner.after_equals())))
         add_once(architectures_, std::move(name));
-    } else if (inner.is({"--no-offload-arch=*", "--no-cuda-gpu-arch=*"})) {
+    } else if (inner.is({"--no-offload-arch=*"})) {
       if (inner.after_equals() == "all")
         architectures_.clear();
       else
@@ -72,16 +82,21 @@ public:
           std::erase(architectures_, name);
     } else if (option.is({"-fopenmp-targets=*", "--offload-targets=*"})) {
       DAVIT_TRY(read_triples(option.after_equals()));
+    } else if (const Family *configured = family_of_config(option)) {
+      triples_.push_back(configured);
     } else {
       return false;
     }
     return true;
   }
 
-  /// Those that were named, and some for each triple that has none of them.
-  Result<Arguments> architectures() const {
+  /// Those that were named, and some for each triple that has none of them. A link leaves the
+  /// choice of processors to its objects.
+  Result<Arguments> architectures(bool compiles) const {
     Arguments all = architectures_;
     for (const Family *family : triples_) {
+      if (family->has_several() && !compiles)
+        continue;
       const auto belongs = [&](const std::string &arch) { return family_of_arch(arch) == family; };
       if (family->has_several() && std::ranges::none_of(all, belongs))
         std::ranges::copy_if(present(), std::back_inserter(all), belongs);
@@ -138,6 +153,7 @@ private:
   }
 
   std::string bin_;
+  bool has_openmp_; ///< Otherwise CUDA's and HIP's options are their own.
   Arguments architectures_;
   std::vector<const Family *> triples_;
 };
@@ -145,7 +161,7 @@ private:
 } // namespace
 
 Result<Arguments> take_architectures(Options &options, const std::string &bin) {
-  Request request(bin);
+  Request request(bin, has(options, {"-fopenmp*"}));
   Options others;
   for (Option &option : options)
     if (!DAVIT_UNWRAP(request.read(option))) {
@@ -153,7 +169,7 @@ Result<Arguments> take_architectures(Options &options, const std::string &bin) {
       others.push_back(std::move(option));
     }
   options = std::move(others);
-  return request.architectures();
+  return request.architectures(compiles(options));
 }
 
 Arguments options_for(const Arguments &architectures, const std::string &home) {

@@ -30,11 +30,10 @@ Result<Arguments> clang_command(const std::string &clang, std::span<char *> give
   const std::filesystem::path bin = std::filesystem::read_symlink("/proc/self/exe").parent_path();
   const std::string home = bin.parent_path() / "lib/davit";
   Options options = read_options(DAVIT_UNWRAP(expand_response_files(given)));
-  respell_options(options);
+  translate_vendor_options(options);
   const Arguments architectures = DAVIT_UNWRAP(take_architectures(options, bin));
-  // Davit::offload names the config files itself.
-  if (!architectures.empty() || has(options, {"--config=" + home + "/*"})) {
-    drop_options_of_other_toolchains(options);
+  if (!architectures.empty()) {
+    drop_llvm_offload_options(options);
     keep_host_options_from_gpus(options);
     name_precompiled_header(options);
     DAVIT_TRY(make_sources_readable_for_devices(options));

@@ -38,6 +38,14 @@ Arguments arguments_of(const Options &options) {
   return arguments;
 }
 
+bool compiles(const Options &options) {
+  return std::ranges::any_of(options, [](const Option &option) {
+    const std::string &name = option.text;
+    return option.is_input() && !name.ends_with(".o") && !name.ends_with(".a") &&
+           !name.ends_with(".so") && name.find(".so.") == std::string::npos;
+  });
+}
+
 Arguments only_for(std::string_view processor, const std::string &option) {
   return {"--start-no-unused-arguments", "-Xarch_" + std::string(processor), option,
           "--end-no-unused-arguments"};

@@ -21,6 +21,9 @@ using Options = std::vector<Option>;
 Options read_options(const Arguments &arguments);
 Arguments arguments_of(const Options &options);
 
+/// Whether any input may be a source, and not an object or a library.
+bool compiles(const Options &options);
+
 /// Gives `option` to one processor's compilations. A command need not have any, as for assembly.
 Arguments only_for(std::string_view processor, const std::string &option);
 

@@ -58,7 +58,7 @@ bool is_for_intel(const Option &option) {
 
 } // namespace
 
-void respell_options(Options &options) {
+void translate_vendor_options(Options &options) {
   for (Option &option : options)
     if (option.is({"-fiopenmp", "-qopenmp"}))
       option.text = "-fopenmp";
@@ -66,13 +66,14 @@ void respell_options(Options &options) {
       option.text = "-fopenmp-simd";
     else if (option.is({"-xHost", "-xHOST", "-xhost"}))
       option.text = "-march=native";
+  std::erase_if(options,
+                [](const Option &option) { return is_for_amd(option) || is_for_intel(option); });
 }
 
-void drop_options_of_other_toolchains(Options &options) {
+void drop_llvm_offload_options(Options &options) {
   // A program that offloads runs on libomp, which has the entry points of these too.
   std::erase_if(options, [](const Option &option) {
-    return option.is({"-fopenmp=libgomp", "-fopenmp=libiomp5"}) || is_for_llvm(option) ||
-           is_for_amd(option) || is_for_intel(option);
+    return option.is({"-fopenmp=libgomp", "-fopenmp=libiomp5"}) || is_for_llvm(option);
   });
 }
 

@@ -5,11 +5,11 @@
 
 namespace davit::cc {
 
-/// Gives Intel's names for Clang's options Clang's spelling.
-void respell_options(Options &options);
+/// Respells those that Clang has under another name, and drops those that only tune a vendor's own
+/// device compiler.
+void translate_vendor_options(Options &options);
 
-/// Drops those that tune or choose what Davit does in its own way. None changes a program's
-/// meaning.
-void drop_options_of_other_toolchains(Options &options);
+/// Drops those that choose how LLVM builds device code, which Davit does in its own way.
+void drop_llvm_offload_options(Options &options);
 
 } // namespace davit::cc

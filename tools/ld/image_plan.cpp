@@ -15,16 +15,6 @@ Arguments architectures_of(const Unit &unit) {
   return archs;
 }
 
-std::vector<const DevicePart *> parts_for(const std::string &arch, const Unit &unit) {
-  const bool has_exact = contains(architectures_of(unit), arch);
-  std::vector<const DevicePart *> parts;
-  for (const DevicePart &part : unit.parts)
-    if (!part.is_linked && (has_exact ? part.arch == arch : part.suits(arch)) &&
-        (parts.empty() || parts[0]->arch == part.arch))
-      parts.push_back(&part);
-  return parts;
-}
-
 /// The first unit with regions that `arch` cannot run.
 const Unit *first_missing(const std::string &arch, const std::vector<const Unit *> &units) {
   const auto found = std::ranges::find_if(
@@ -73,6 +63,16 @@ Status no_common_architecture(const std::vector<const Unit *> &units) {
 }
 
 } // namespace
+
+std::vector<const DevicePart *> parts_for(const std::string &arch, const Unit &unit) {
+  const bool has_exact = contains(architectures_of(unit), arch);
+  std::vector<const DevicePart *> parts;
+  for (const DevicePart &part : unit.parts)
+    if (!part.is_linked && (has_exact ? part.arch == arch : part.suits(arch)) &&
+        (parts.empty() || parts[0]->arch == part.arch))
+      parts.push_back(&part);
+  return parts;
+}
 
 Result<std::vector<ImagePlan>> plan_images(const std::vector<Unit> &units,
                                            const Arguments &asked_for) {

@@ -68,6 +68,25 @@ void read_wrapper_options(const Arguments &given, LinkCommand &command) {
     command.arguments.pop_back();
 }
 
+/// Both the trial and the real link must read a script such as `--version-script=<(…)`.
+Status copy_pipes(Arguments &arguments) {
+  std::string before;
+  for (std::string &argument : arguments) {
+    const std::string path(after_equals(argument));
+    const bool is_script =
+        matches(argument,
+                {"--version-script=*", "-version-script=*", "--dynamic-list=*", "--script=*"}) ||
+        matches(before,
+                {"--version-script", "-version-script", "--dynamic-list", "--script", "-T"});
+    before = argument;
+    if (std::error_code absent; is_script && fs::is_fifo(path, absent)) {
+      const std::string text = DAVIT_UNWRAP(contents_of(path));
+      argument.replace(argument.size() - path.size(), path.size(), DAVIT_UNWRAP(memory_file(text)));
+    }
+  }
+  return {};
+}
+
 } // namespace
 
 bool LinkCommand::has(Patterns patterns) const {
@@ -106,6 +125,7 @@ Result<LinkCommand> read_link_command(std::span<char *> given) {
     read_wrapper_options(arguments, command);
   else
     command.arguments = arguments;
+  DAVIT_TRY(copy_pipes(command.arguments));
 
   if (command.linker.empty())
     command.linker = DAVIT_UNWRAP(real_linker(name.starts_with("ld") ? name : "ld", self));

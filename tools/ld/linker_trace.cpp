@@ -52,16 +52,21 @@ Result<LinkerKind> kind_of_linker(const std::string &linker) {
 }
 
 TrialLink::TrialLink(LinkerKind kind, Arguments command, const std::string &output)
-    : kind_(kind), command_(std::move(command)),
-      has_llvm_plugin_(std::ranges::any_of(command_, [](const std::string &argument) {
-        return argument.ends_with("LLVMgold.so");
-      })) {
+    : kind_(kind), command_(std::move(command)) {
+  const bool has_llvm_plugin = std::ranges::any_of(
+      command_, [](const std::string &argument) { return argument.ends_with("LLVMgold.so"); });
   append(command_, {"-o", output, "--strip-debug", "--no-demangle"});
   // These end the link once the symbols are resolved, before any link-time optimisation.
   if (kind == LinkerKind::Bfd)
     append(command_, {"-l:/no such library"});
-  else if (kind == LinkerKind::Lld || has_llvm_plugin_)
+  else if (kind == LinkerKind::Lld || has_llvm_plugin)
     append(command_, {"-plugin-opt=O0", "-plugin-opt=emit-llvm"});
+}
+
+bool TrialLink::drop_own_name(std::string_view &line) const {
+  const std::filesystem::path linker = command_[0];
+  return drop_prefix(line, linker.string() + ": ") ||
+         drop_prefix(line, linker.filename().string() + ": ");
 }
 
 Result<Arguments> TrialLink::lines_with(const Arguments &options) const {
@@ -69,10 +74,11 @@ Result<Arguments> TrialLink::lines_with(const Arguments &options) const {
   append(command, options);
   // A failure is expected, as nothing defines what the images will. The real link reports others.
   const Outcome outcome = DAVIT_UNWRAP(run_quietly(command));
+
   Arguments lines;
   for (const std::string *text : {&outcome.output, &outcome.errors})
     for (std::string_view line : split(*text, '\n')) {
-      drop_prefix(line, command_[0] + ": ");
+
       drop_prefix(line, "trace: ");
       drop_prefix(line, "trace-symbol: ");
       lines.emplace_back(line);
@@ -84,14 +90,21 @@ Result<std::vector<Mention>> TrialLink::files() const {
   Arguments options = {"--trace"};
   if (kind_ == LinkerKind::Bfd)
     options.emplace_back("--trace"); // The second adds members.
-  if (kind_ == LinkerKind::Gold && has_llvm_plugin_)
+  // These two trace no archive of which they take nothing.
+  if (kind_ == LinkerKind::Gold)
     options.emplace_back("--debug=files");
+  if (kind_ == LinkerKind::Lld)
+    options.emplace_back("--verbose");
+
   std::vector<Mention> mentions;
   for (std::string_view line : DAVIT_UNWRAP(lines_with(options))) {
+    const bool only_opened = drop_own_name(line);
     if (drop_prefix(line, "Attempt to open "))
       drop_suffix(line, " succeeded");
-    if (std::optional<Mention> mention = read_mention(line))
+    if (std::optional<Mention> mention = read_mention(line)) {
+      mention->only_opened = only_opened;
       mentions.push_back(std::move(*mention));
+    }
   }
   return mentions;
 }
@@ -107,6 +120,7 @@ Result<std::vector<SymbolMention>> TrialLink::symbols(const Arguments &names) co
       if (at == kNone)
         continue;
       std::string_view where = line.substr(0, at);
+      drop_own_name(where);
       // Of bitcode, bfd gives only the last part of the name.
       const std::optional<Mention> mention = drop_suffix(where, " (symbol from plugin)")
                                                  ? Mention{"", std::string(where)}

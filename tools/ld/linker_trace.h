@@ -13,6 +13,7 @@ Result<LinkerKind> kind_of_linker(const std::string &linker);
 struct Mention {
   std::string file;
   std::string member;
+  bool only_opened = false; ///< The linker need not have taken anything from it.
 };
 
 struct SymbolMention {
@@ -27,7 +28,7 @@ public:
   TrialLink(LinkerKind kind, Arguments command, const std::string &output);
 
   /// What the linker read, in order. For mold, that is also the members that it then left out.
-  /// Gold does not name the bitcode that it takes, only the files.
+  /// Gold does not name the bitcode that it takes.
   Result<std::vector<Mention>> files() const;
   /// Where the objects that the linker took define or use these symbols.
   Result<std::vector<SymbolMention>> symbols(const Arguments &names) const;
@@ -35,11 +36,12 @@ public:
   LinkerKind kind() const { return kind_; }
 
 private:
+  /// Whether the line was a message of the linker's, and no part of a trace.
+  bool drop_own_name(std::string_view &line) const;
   Result<Arguments> lines_with(const Arguments &options) const;
 
   LinkerKind kind_;
   Arguments command_;
-  bool has_llvm_plugin_;
 };
 
 } // namespace davit::ld

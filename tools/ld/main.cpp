@@ -1,4 +1,5 @@
 // davit-ld runs the host's linker, and gives what it links the images of its device code.
+#include "tools/ld/device_only.h"
 #include "tools/ld/images.h"
 #include "tools/ld/registration.h"
 #include "tools/ld/runtime_libraries.h"
@@ -25,9 +26,19 @@ Status refuse_static_program() {
                  "-Wl,-Bstatic for the libraries that you want");
 }
 
+bool has_no_device_code(const Selection &selection) {
+  return selection.units.empty() && selection.spare.empty() &&
+         std::ranges::none_of(selection.libraries, [](const InputFile &library) {
+           if (library.kind != InputFile::Kind::SharedLibrary)
+             return false;
+           Result<std::vector<DevicePart>> images = device_parts(library.objects[0].bytes);
+           return images.ok() && !images->empty();
+         });
+}
+
 Result<int> link(const LinkCommand &command) {
   // A partial link joins the objects' device code as it joins their other sections.
-  if (command.has({"-r", "--relocatable", "-Ur", "--version", "--help"}))
+  if (command.has({"-r", "--relocatable", "-Ur", "-i", "--version", "--help"}))
     return command.run(linker_with(command, command.arguments));
   const bool is_static = is_static_program(command);
   if (is_static && names_offload_runtime(command))
@@ -45,8 +56,14 @@ Result<int> link(const LinkCommand &command) {
     return refuse_static_program();
 
   std::vector<DevicePart> images;
-  for (const ImagePlan &plan : DAVIT_UNWRAP(plan_images(selection.units, command.asked_for)))
+  for (ImagePlan &plan : DAVIT_UNWRAP(plan_images(selection.units, command.asked_for))) {
+    add_device_only_members(plan, selection);
     images.push_back(DAVIT_UNWRAP(link_image(plan, selection.libraries, command, scratch)));
+  }
+  if (!command.asked_for.empty() && has_no_device_code(selection))
+    std::fputs("davit-ld: warning: no input has device code, so any target region will run on the "
+               "host; give --offload-arch= when compiling\n",
+               stderr);
   if (!images.empty()) {
     const std::string object = DAVIT_UNWRAP(registration_object(images));
     // Of the constructors with its priority, it must be the first.

@@ -129,7 +129,7 @@ Symbols symbols_of(std::string_view bytes) {
   Symbols symbols;
   for_each_symbol(bytes, /*dynamic=*/is_shared, [&](const std::string &name, uint32_t flags) {
     if ((flags & SymbolRef::SF_Global) && !(flags & SymbolRef::SF_FormatSpecific) &&
-        !(is_shared && (flags & SymbolRef::SF_Weak)))
+        !((flags & SymbolRef::SF_Weak) && (is_shared || (flags & SymbolRef::SF_Undefined))))
       (flags & SymbolRef::SF_Undefined ? symbols.undefined : symbols.defined).insert(name);
   });
   return symbols;

@@ -45,7 +45,8 @@ Result<std::vector<DevicePart>> device_parts(std::string_view bytes);
 
 bool has_target_regions(std::string_view bytes);
 
-/// Global symbols. For a shared library, the dynamic ones that are not weak.
+/// Global symbols, without weak references. For a shared library, the dynamic ones that are not
+/// weak.
 struct Symbols {
   std::set<std::string> defined;
   std::set<std::string> undefined;

@@ -26,7 +26,8 @@ std::vector<TracedFile> open_traced_files(const std::vector<Mention> &trace) {
     const auto [position, is_new] = positions.emplace(identity_of(mention.file), files.size());
     if (is_new)
       files.push_back({open_input(mention.file)});
-    ++files[position->second].mentions[mention.member];
+    if (!mention.only_opened)
+      ++files[position->second].mentions[mention.member];
   }
   return files;
 }
@@ -50,31 +51,39 @@ size_t times_mentioned(const Object &object, const TracedFile &file) {
   return times;
 }
 
-/// The symbols by which the linker's words can only mean `object`, and none of its `rivals`.
-Symbols identifying_symbols(const Object &object, const std::vector<const Object *> &rivals,
-                            std::map<const Object *, Symbols> &known) {
-  const auto symbols = [&](const Object *of) -> const Symbols & {
-    const auto [found, is_new] = known.try_emplace(of);
-    return is_new ? found->second = symbols_of(of->bytes) : found->second;
-  };
-  const auto without = [&](Symbols own, auto counts) {
-    for (const Object *rival : rivals)
-      if (counts(rival)) {
-        const Symbols &other = symbols(rival);
-        std::erase_if(own.defined, [&](const auto &name) { return other.defined.contains(name); });
-        std::erase_if(own.undefined,
-                      [&](const auto &name) { return other.undefined.contains(name); });
+/// Objects of one file that the linker calls by the same name.
+class Namesakes {
+public:
+  void add(const Object &object) { objects_.push_back(&object); }
+  size_t count() const { return objects_.size(); }
+
+  /// The symbols by which the linker's words can mean only `object`.
+  Symbols evidence_of(const Object &object) {
+    if (definers_.empty() && users_.empty())
+      for (const Object *namesake : objects_) {
+        const Symbols symbols = symbols_of(namesake->bytes);
+        for (const std::string &name : symbols.defined)
+          definers_[name].push_back(namesake);
+        for (const std::string &name : symbols.undefined)
+          users_[name].push_back(namesake);
       }
+    const Symbols all = symbols_of(object.bytes);
+    Symbols own = all;
+    std::erase_if(own.undefined, [&](const auto &name) { return users_[name].size() > 1; });
+    std::erase_if(own.defined, [&](const auto &name) { return definers_[name].size() > 1; });
+    if (own.defined.empty()) {
+      // Of members that define the same, a linker takes the first.
+      own.defined = all.defined;
+      std::erase_if(own.defined, [&](const auto &name) { return definers_[name][0] != &object; });
+    }
     return own;
-  };
-  // Of members that define the same, a linker takes the first.
-  const Symbols before_others =
-      without(symbols(&object), [&](const Object *rival) { return rival < &object; });
-  Symbols alone = without(before_others, [&](const Object *rival) { return rival > &object; });
-  if (alone.defined.empty())
-    alone.defined = before_others.defined;
-  return alone;
-}
+  }
+
+private:
+  std::vector<const Object *> objects_;
+  std::map<std::string, std::vector<const Object *>> definers_;
+  std::map<std::string, std::vector<const Object *>> users_;
+};
 
 struct Candidate {
   const InputFile *file;
@@ -95,33 +104,33 @@ bool is_about(const Mention &where, const Candidate &candidate) {
 }
 
 Status add_candidates(const TracedFile &file, LinkerKind linker, std::vector<Candidate> &all) {
-  std::map<const Object *, Symbols> known;
+  const auto is_untraced = [&](const Object &object) {
+    return linker == LinkerKind::Gold && object.is_bitcode();
+  };
+  std::map<std::string, Namesakes> by_name;
+  const auto namesakes_of = [&](const Object &object) -> Namesakes & {
+    return by_name[is_untraced(object) ? "" : object.member];
+  };
+  for (const Object &object : file.input.objects)
+    namesakes_of(object).add(object);
+
   for (const Object &object : file.input.objects) {
     const bool is_member = !object.member.empty();
-    const bool is_untraced = linker == LinkerKind::Gold && object.is_bitcode() && is_member;
     const size_t times = times_mentioned(object, file);
-    if (times == 0 && !is_untraced)
-      continue;
+    const bool is_spare = times == 0 && !is_untraced(object);
     Unit unit{file.input.path + (is_member ? "(" + object.member + ")" : ""), is_member};
-    Result<std::vector<DevicePart>> parts = device_parts(object.bytes);
-    if (!parts.ok())
+    if (Result<std::vector<DevicePart>> parts = device_parts(object.bytes); parts.ok())
+      unit.parts = std::move(*parts);
+    else if (!is_spare)
       return std::move(parts).status().within(unit.name);
-    unit.parts = std::move(*parts);
-    unit.has_regions = has_target_regions(object.bytes);
+    unit.has_regions = !is_spare && has_target_regions(object.bytes);
     if (unit.parts.empty() && !unit.has_regions)
       continue;
 
-    std::vector<const Object *> rivals;
-    for (const Object &other : file.input.objects)
-      if (&other != &object &&
-          (other.member == object.member || (is_untraced && other.is_bitcode())))
-        rivals.push_back(&other);
-    Candidate candidate{&file.input, &object, std::move(unit)};
-    if (is_untraced || linker == LinkerKind::Mold || times <= rivals.size()) {
-      candidate.evidence = identifying_symbols(object, rivals, known);
-      candidate.is_taken = false;
-    }
-    all.push_back(std::move(candidate));
+    Namesakes &namesakes = namesakes_of(object);
+    const bool is_in_doubt = !is_spare && (linker == LinkerKind::Mold || times < namesakes.count());
+    all.push_back({&file.input, &object, std::move(unit), !is_spare && !is_in_doubt,
+                   is_in_doubt ? namesakes.evidence_of(object) : Symbols()});
   }
   return {};
 }
@@ -162,8 +171,7 @@ Result<Selection> select_inputs(const TrialLink &trial) {
   }
   DAVIT_TRY(settle_doubts(candidates, trial));
   for (Candidate &candidate : candidates)
-    if (candidate.is_taken)
-      selection.units.push_back(std::move(candidate.unit));
+    (candidate.is_taken ? selection.units : selection.spare).push_back(std::move(candidate.unit));
   return selection;
 }
 

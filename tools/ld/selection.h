@@ -16,6 +16,7 @@ struct Unit {
 
 struct Selection {
   std::vector<Unit> units;
+  std::vector<Unit> spare;          ///< The members that the linker left out.
   std::vector<InputFile> libraries; ///< Archives and shared libraries.
 };
 

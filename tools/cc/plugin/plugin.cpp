@@ -61,6 +61,15 @@ void include_each_header_once(clang::Preprocessor &preprocessor) {
   preprocessor.setPredefines(std::move(text));
 }
 
+/// A GPU has no library for these. Only davit-cc keeps their options from it, not the config files.
+void leave_uninstrumented(clang::CodeGenOptions &options) {
+  options.InstrumentFunctions = false;
+  options.InstrumentFunctionsAfterInlining = false;
+  options.InstrumentFunctionEntryBare = false;
+  options.CoverageMapping = false;
+  options.setProfileInstr(llvm::driver::ProfileInstrKind::ProfileNone);
+}
+
 class Repairs : public clang::PluginASTAction {
   ActionType getActionType() override { return AddBeforeMainAction; }
 
@@ -82,6 +91,7 @@ class Repairs : public clang::PluginASTAction {
     std::vector<std::unique_ptr<clang::ASTConsumer>> consumers;
     if (compiler.getLangOpts().OpenMPIsTargetDevice && compiler.getTarget().getTriple().isGPU()) {
       VariableLengthArrays::allow(compiler.getTarget());
+      leave_uninstrumented(compiler.getCodeGenOpts());
       consumers.push_back(std::make_unique<NoGlobalisation>(compiler.getLangOpts()));
     }
     if (generates_code(compiler))

@@ -4,6 +4,7 @@ find_package(Davit REQUIRED)
 
 add_library(kernels STATIC ../parts/part.c)
 target_compile_definitions(kernels PRIVATE NAME=first)
+target_compile_options(kernels PRIVATE -Werror -fcf-protection -finstrument-functions)
 target_precompile_headers(kernels PRIVATE <omp.h>)
 target_link_libraries(kernels PRIVATE Davit::offload)
 
