@@ -56,7 +56,8 @@ file(GLOB vendor_libraries ${DAVIT_DEPS}/cuda/nvvm/libdevice/libdevice.10.bc
   ${DAVIT_DEPS}/gpu/lib/amdgcn/bitcode/ocml.bc)
 file(COPY ${vendor_libraries} DESTINATION ${PROJECT_BINARY_DIR}/lib/davit)
 
-add_library(devicertl-host STATIC targets/host.c targets/host_allocators.c)
+add_library(devicertl-host STATIC targets/host.c targets/host_allocators.c targets/host_bfloat.c
+  targets/host_tables.c)
 target_compile_options(devicertl-host PRIVATE -fno-sanitize=all -fno-lto)
 set_target_properties(devicertl-host PROPERTIES POSITION_INDEPENDENT_CODE ON PREFIX ""
   ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/davit)

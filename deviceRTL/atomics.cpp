@@ -33,6 +33,12 @@ void atomic_exchange(size_t size, char *object, char *value, char *result,
                      int) asm("__atomic_exchange");
 bool atomic_compare_exchange(size_t size, char *object, char *expected, char *desired, int,
                              int) asm("__atomic_compare_exchange");
+bool atomic_is_lock_free(size_t size, const void *object) asm("__atomic_is_lock_free");
+
+bool atomic_is_lock_free(size_t size, const void *object) {
+  return size <= sizeof(uint64_t) &&
+         ((size | reinterpret_cast<uintptr_t>(object)) & (size - 1)) == 0;
+}
 
 void atomic_load(size_t size, char *object, char *result, int) {
   exclusively(object, [&] { copy(result, object, size); });

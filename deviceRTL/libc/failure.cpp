@@ -61,6 +61,18 @@ void exit(int) { davit::stop(DeviceFailure::Message, "exit was called"); }
 void __cxa_pure_virtual() {
   davit::stop(DeviceFailure::Message, "a pure virtual function was called");
 }
+void __cxa_bad_cast() { davit::stop(DeviceFailure::Message, "std::bad_cast was thrown"); }
+void __cxa_bad_typeid() { davit::stop(DeviceFailure::Message, "std::bad_typeid was thrown"); }
+void __cxa_throw_bad_array_new_length() {
+  davit::stop(DeviceFailure::Message, "std::bad_array_new_length was thrown");
+}
+
+/// What davit-link makes of libc++'s variadic std::__libcpp_verbose_abort.
+void __davit_verbose_abort(const char *format, const void *arguments) {
+  const bool is_only_text = format[0] == '%' && format[1] == 's' && !format[2];
+  davit::stop(DeviceFailure::Message,
+              is_only_text ? *static_cast<const char *const *>(arguments) : format);
+}
 }
 
 // libstdc++'s headers call these where the host would throw.
@@ -73,13 +85,28 @@ namespace std {
   }
 DAVIT_THROW(bad_alloc)
 DAVIT_THROW(bad_array_new_length)
+DAVIT_THROW(bad_cast)
+DAVIT_THROW(bad_exception)
 DAVIT_THROW(bad_function_call)
+DAVIT_THROW(bad_typeid)
 DAVIT_THROW(domain_error, const char *)
+DAVIT_THROW(future_error, int)
 DAVIT_THROW(invalid_argument, const char *)
+DAVIT_THROW(ios_failure, const char *)
+DAVIT_THROW(ios_failure, const char *, int)
 DAVIT_THROW(length_error, const char *)
 DAVIT_THROW(logic_error, const char *)
 DAVIT_THROW(out_of_range, const char *)
+DAVIT_THROW(overflow_error, const char *)
+DAVIT_THROW(range_error, const char *)
 DAVIT_THROW(runtime_error, const char *)
+DAVIT_THROW(system_error, int)
+DAVIT_THROW(underflow_error, const char *)
+
+inline namespace __1 { // libc++'s
+DAVIT_THROW(runtime_error, const char *)
+DAVIT_THROW(system_error, int, const char *)
+} // namespace __1
 
 void terminate() { davit::stop(DeviceFailure::Message, "std::terminate was called"); }
 

@@ -281,6 +281,7 @@ static void *or_stop(void *block) {
     return aligned_alloc(static_cast<size_t>(alignment), bytes);                                   \
   }                                                                                                \
   void operator delete_(void *block) noexcept { free(block); }                                     \
+  void operator delete_(void *block, const std::nothrow_t &) noexcept { free(block); }             \
   void operator delete_(void *block, size_t) noexcept { free(block); }                             \
   void operator delete_(void *block, std::align_val_t) noexcept { free(block); }                   \
   void operator delete_(void *block, size_t, std::align_val_t) noexcept { free(block); }

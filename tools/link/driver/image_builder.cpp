@@ -33,8 +33,7 @@ std::vector<Group> group_kernels(const Shape &shape, const BackEnd &back_end) {
   for (const Shape::Variant &variant : shape.variants) {
     Function *kernel = shape.module->getFunction(variant.name);
     const uint32_t needs = all_needs.at(kernel);
-    size_t &index =
-        open.try_emplace(needs & (DAVIT_DEVICE_FP64 | DAVIT_DEVICE_FP16), SIZE_MAX).first->second;
+    size_t &index = open.try_emplace(needs & DAVIT_DEVICE_FP64, SIZE_MAX).first->second;
     if (index == SIZE_MAX ||
         (back_end.target.is_portable && groups[index].instructions >= kFullModule)) {
       index = groups.size();

@@ -24,6 +24,8 @@ Status link_everything(Module &module, const Target &target) {
   DAVIT_TRY(link_libraries(module, target));
   DAVIT_TRY(normalise_calls(module));
   resolve_indirect_calls(module);
+  translate_virtual_pointers(module);
+  lower_static_destructors(module, target);
   normalise_parameters(module);
   prepare_for_shapes(module);
   return checkpoint(module, target, "", Stage::Linked);
@@ -45,6 +47,7 @@ Result<Shape> specialise(const Module &linked, const BackEnd &back_end, KernelSh
   DAVIT_TRY(run(Stage::Placement, place_variables));
   DAVIT_TRY(run(Stage::Teams, form_teams));
   DAVIT_TRY(run(Stage::CallStack, lower_call_stack));
+  DAVIT_TRY(lower_soft_reals(program.module, program.target));
   DAVIT_TRY(run(Stage::Optimised, [&](Program &all) { back_end.optimise(all); }));
   DAVIT_TRY(check_everything_is_defined(program.module, back_end));
 

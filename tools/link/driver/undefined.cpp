@@ -30,7 +30,7 @@ Status check_everything_is_defined(const Module &module, const BackEnd &back_end
       continue;
     if (const Instruction *user = first_instruction_using(value)) {
       missing += "  " + describe(value) + ", used by " + describe_origin(*user) + "\n";
-      const std::string remedy = missing_library_remedy(value.getName());
+      const std::string remedy = missing_library_remedy(value);
       remedies.insert(!remedy.empty() ? remedy
                                       : "Put each definition under `#pragma omp declare target`, "
                                         "and link its object file or static library; device code "

@@ -31,8 +31,7 @@ bool may_be_refused(const Instruction &instruction) {
   if (isa<CallBase>(instruction) && !(callee && callee->isIntrinsic()))
     return !callee || (callee->isDeclaration() && !callee->getName().starts_with("__kmpc_"));
   return instruction.isAtomic() || involves(instruction, [](Type *type) {
-           return type->getScalarType()->isBFloatTy() ||
-                  (type->isFPOrFPVectorTy() && type->getScalarSizeInBits() > 64);
+           return type->isFPOrFPVectorTy() && type->getScalarSizeInBits() > 64;
          });
 }
 

@@ -1,7 +1,9 @@
 #include "tools/link/front_end/callees.h"
 
+#include "common/abi/cxx_abi.h"
 #include "tools/link/front_end/clang_abi.h"
 
+#include <llvm/Analysis/ConstantFolding.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Operator.h>
 
@@ -79,14 +81,21 @@ bool find_sources(Value *value, SetVector<Value *> &values) {
   return true;
 }
 
-/// The offset of the slot, if the call has the form of a virtual one.
-std::optional<int64_t> slot_of(CallInst &call) {
-  auto *load = dyn_cast<LoadInst>(call.getCalledOperand()->stripPointerCasts());
-  int64_t offset = 0;
-  if (!load || !isa<LoadInst>(GetPointerBaseWithConstantOffset(load->getPointerOperand(), offset,
-                                                               call.getDataLayout())))
-    return {};
-  return offset;
+Slot slot_of(CallInst &call) {
+  Slot slot;
+  if (auto *load = dyn_cast<LoadInst>(call.getCalledOperand()->stripPointerCasts()))
+    slot.table = dyn_cast<LoadInst>(GetPointerBaseWithConstantOffset(
+        load->getPointerOperand(), slot.offset, call.getDataLayout()));
+  return slot;
+}
+
+/// A pointer to a member function holds either an address, or the offset of a slot.
+Slot slot_of_member_pointer(CallInst &call) {
+  if (auto *either = dyn_cast<PHINode>(call.getCalledOperand()))
+    for (Value *value : either->incoming_values())
+      if (auto *load = dyn_cast<LoadInst>(value->stripPointerCasts()))
+        return {dyn_cast<LoadInst>(getUnderlyingObject(load->getPointerOperand()))};
+  return {};
 }
 
 } // namespace
@@ -95,7 +104,8 @@ bool takes_address(const Use &use) {
   if (isa<ConstantExpr>(use.getUser()) && cast<ConstantExpr>(use.getUser())->isCast())
     return any_of(use.getUser()->uses(), takes_address);
   const auto *call = dyn_cast<CallInst>(use.getUser());
-  if (call && (call->isCallee(&use) || callee_name(call).starts_with("__kmpc_")))
+  if (call && (call->isCallee(&use) || callee_name(call).starts_with("__kmpc_") ||
+               callee_name(call) == kAtExit))
     return false;
   const auto *function = dyn_cast<Function>(use->stripPointerCasts());
   return !function || !is_task_destructor(*function);
@@ -119,6 +129,13 @@ Callees::Callees(Module &module) {
 
 void Callees::note_virtual_table(GlobalVariable &table) {
   const DataLayout &layout = table.getDataLayout();
+  SmallVector<MDNode *> classes;
+  table.getMetadata(LLVMContext::MD_type, classes);
+  has_unnamed_table_ |= classes.empty();
+  for (const MDNode *served : classes)
+    places_[served->getOperand(1)].emplace_back(
+        &table, mdconst::extract<ConstantInt>(served->getOperand(0))->getZExtValue());
+
   std::set<int64_t> points;
   find_address_points(table, 0, layout, points);
   // A table has an array of slots for each base class.
@@ -135,6 +152,23 @@ void Callees::note_virtual_table(GlobalVariable &table) {
   }
 }
 
+/// Nothing, unless the Clang plugin has said through which type the table is read.
+std::optional<Functions> Callees::overriders_in(Slot slot, FunctionType *type) const {
+  const MDNode *mark = slot.table ? slot.table->getMetadata(kVirtualPointer) : nullptr;
+  if (!mark || mark->getNumOperands() == 0 || has_unnamed_table_)
+    return {};
+  Functions found;
+  for (const auto &[table, point] : places_.lookup(mark->getOperand(0))) {
+    Type *pointer = table->getValueType()->getStructElementType(0)->getArrayElementType();
+    Constant *entry = ConstantFoldLoadFromConst(
+        table->getInitializer(), pointer, APInt(64, point + slot.offset), table->getDataLayout());
+    auto *function = entry ? dyn_cast<Function>(entry->stripPointerCasts()) : nullptr;
+    if (function && function->getFunctionType() == type)
+      found.insert(function);
+  }
+  return found;
+}
+
 Callees::Possible Callees::of(CallInst &call) const {
   FunctionType *type = call.getFunctionType();
   SetVector<Value *> values;
@@ -149,14 +183,19 @@ Callees::Possible Callees::of(CallInst &call) const {
       if (auto *function = dyn_cast<Function>(value);
           function && function->getFunctionType() == type)
         found.insert(function);
+  } else if (std::optional<Functions> overriders = overriders_in(slot_of(call), type)) {
+    found = std::move(*overriders);
+    is_known = true;
   } else {
     // A struct that points to a table of functions is called in the same way as a virtual one, so
     // the plain ones always count. A pointer to a member can lead to any slot.
     found = plain_.lookup(type);
-    const std::optional<int64_t> slot = slot_of(call);
-    if (const auto slots = virtual_.find(type); slots != virtual_.end())
+    const Slot slot = slot_of(call);
+    if (const std::optional<Functions> members = overriders_in(slot_of_member_pointer(call), type))
+      found.insert_range(*members);
+    else if (const auto slots = virtual_.find(type); slots != virtual_.end())
       for (const auto &[offset, functions] : slots->second)
-        if (!slot || *slot == offset)
+        if (!slot.table || slot.offset == offset)
           found.insert_range(functions);
   }
   // A virtual table may list functions that were not compiled for the device.

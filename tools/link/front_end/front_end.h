@@ -26,5 +26,16 @@ void normalise_parameters(llvm::Module &module);
 /// indirect_calls.cpp: turns addresses of functions into numbers, and each call through one into a
 /// choice among direct calls. Only the runtime keeps calling the functions that are handed to it.
 void resolve_indirect_calls(llvm::Module &module);
+/// indirect_calls.cpp: `uint64_t (uint64_t address)`, which gives what the runtime lists for an
+/// address of the host's, and anything else unchanged.
+llvm::Function *host_address_lookup(llvm::Module &module);
+
+/// virtual_tables.cpp, after that: lets the device use objects that point to the host's tables.
+void translate_virtual_pointers(llvm::Module &module);
+/// virtual_tables.cpp: whether the runtime is to read the variable for that.
+bool lists_virtual_table(const llvm::GlobalVariable &variable);
+
+/// static_destructors.cpp, once all calls are direct.
+void lower_static_destructors(llvm::Module &module, const Target &target);
 
 } // namespace davit

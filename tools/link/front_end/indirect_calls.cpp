@@ -22,37 +22,6 @@ constexpr uint64_t kNumberStep = 16;
 /// Inlined, a switch folds away if the optimiser later learns the pointer. Larger ones are shared.
 constexpr size_t kMostInlinedCases = 8;
 
-/// Builds `uint64_t (uint64_t address)`, which gives the number for the host's address of a
-/// `declare target indirect` function, and anything else unchanged.
-Function *add_host_address_lookup(Module &module) {
-  IRBuilder<> builder(module.getContext());
-  Type *word = builder.getInt64Ty();
-  Function *lookup = Function::Create(FunctionType::get(word, {word}, false),
-                                      GlobalValue::InternalLinkage, "davit.find_function", module);
-  BasicBlock *entry = add_block(*lookup);
-  BasicBlock *search = add_block(*lookup);
-  BasicBlock *done = add_block(*lookup);
-  builder.SetInsertPoint(entry);
-  Value *table = builder.CreateIntToPtr(read_launch_value(builder, LaunchValue::IndirectCalls),
-                                        builder.getPtrTy(kGlobalSpace));
-  builder.CreateBr(search);
-
-  builder.SetInsertPoint(search);
-  PHINode *row = builder.CreatePHI(table->getType(), 2);
-  row->addIncoming(table, entry);
-  row->addIncoming(builder.CreatePtrAdd(row, builder.getInt64(sizeof(IndirectCall))), search);
-  Value *host = builder.CreateLoad(word, row);
-  Value *at_end = builder.CreateIsNull(host);
-  builder.CreateCondBr(builder.CreateOr(at_end, builder.CreateICmpEQ(host, lookup->getArg(0))),
-                       done, search);
-
-  builder.SetInsertPoint(done);
-  Value *device = builder.CreateLoad(
-      word, builder.CreatePtrAdd(row, builder.getInt64(offsetof(IndirectCall, device))));
-  builder.CreateRet(builder.CreateSelect(at_end, lookup->getArg(0), device));
-  return lookup;
-}
-
 class Dispatchers {
 public:
   Dispatchers(Module &module, const Functions &addressed) : module_(module) {
@@ -111,10 +80,8 @@ private:
     };
 
     builder.SetInsertPoint(add_block(*dispatcher));
-    if (translates) {
-      lookup_ = lookup_ ? lookup_ : add_host_address_lookup(module_);
-      number = builder.CreateCall(lookup_, number);
-    }
+    if (translates)
+      number = builder.CreateCall(host_address_lookup(module_), number);
     SwitchInst *choice = builder.CreateSwitch(number, add_block(*dispatcher));
     for (Function *callee : callees) {
       builder.SetInsertPoint(add_block(*dispatcher));
@@ -131,7 +98,6 @@ private:
   MapVector<Function *, uint64_t> numbers_;
   std::map<std::tuple<FunctionType *, std::vector<Function *>, bool>, Function *> known_;
   StringMap<Value *> messages_;
-  Function *lookup_ = nullptr;
 };
 
 const NamedPass kPass("indirect-calls", [](Module &module, const Target &) {
@@ -140,6 +106,38 @@ const NamedPass kPass("indirect-calls", [](Module &module, const Target &) {
 });
 
 } // namespace
+
+Function *host_address_lookup(Module &module) {
+  constexpr StringRef kName = "davit.find_host_address";
+  if (Function *known = module.getFunction(kName))
+    return known;
+  IRBuilder<> builder(module.getContext());
+  Type *word = builder.getInt64Ty();
+  Function *lookup = Function::Create(FunctionType::get(word, {word}, false),
+                                      GlobalValue::InternalLinkage, kName, module);
+  BasicBlock *entry = add_block(*lookup);
+  BasicBlock *search = add_block(*lookup);
+  BasicBlock *done = add_block(*lookup);
+  builder.SetInsertPoint(entry);
+  Value *table = builder.CreateIntToPtr(read_launch_value(builder, LaunchValue::IndirectCalls),
+                                        builder.getPtrTy(kGlobalSpace));
+  builder.CreateBr(search);
+
+  builder.SetInsertPoint(search);
+  PHINode *row = builder.CreatePHI(table->getType(), 2);
+  row->addIncoming(table, entry);
+  row->addIncoming(builder.CreatePtrAdd(row, builder.getInt64(sizeof(IndirectCall))), search);
+  Value *host = builder.CreateLoad(word, row);
+  Value *at_end = builder.CreateIsNull(host);
+  builder.CreateCondBr(builder.CreateOr(at_end, builder.CreateICmpEQ(host, lookup->getArg(0))),
+                       done, search);
+
+  builder.SetInsertPoint(done);
+  Value *device = builder.CreateLoad(
+      word, builder.CreatePtrAdd(row, builder.getInt64(offsetof(IndirectCall, device))));
+  builder.CreateRet(builder.CreateSelect(at_end, lookup->getArg(0), device));
+  return lookup;
+}
 
 void resolve_indirect_calls(Module &module) {
   const Callees callees(module);

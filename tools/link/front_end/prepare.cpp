@@ -32,12 +32,13 @@ bool is_ordinary_definition(const GlobalVariable &variable) {
 void mark_host_visible_variables(Module &module) {
   constexpr uint64_t kVariableEntry = 1;
   constexpr uint64_t kIndirectFlag = 8;
+  constexpr uint64_t kVirtualTableFlag = 32; // The Clang plugin's list takes the place of these.
   NamedMDNode *entries = module.getOrInsertNamedMetadata("omp_offload.info");
   for (const MDNode *entry : entries->operands()) {
     const auto number = [&](unsigned index) {
       return mdconst::extract<ConstantInt>(entry->getOperand(index))->getZExtValue();
     };
-    if (number(0) != kVariableEntry)
+    if (number(0) != kVariableEntry || number(2) & kVirtualTableFlag)
       continue;
     GlobalVariable *variable =
         module.getGlobalVariable(cast<MDString>(entry->getOperand(1))->getString());
@@ -49,6 +50,10 @@ void mark_host_visible_variables(Module &module) {
       module.setModuleFlag(Module::Max, kHostFunctionPointers, 1U);
   }
   module.eraseNamedMetadata(entries);
+  for (GlobalVariable &variable : make_filter_range(module.globals(), lists_virtual_table)) {
+    variable.addAttribute(kHostVisible);
+    keep_one_copy(variable);
+  }
 }
 
 void make_kernel_of_list(Module &module, StringRef list_name, StringRef kernel_name,

@@ -55,8 +55,13 @@ inline constexpr llvm::StringRef kCalledLate[] = {kBarrier,
                                                   "__davit_team_block_end",
                                                   "__davit_thread_block"};
 
+/// Clang's code calls it for a local static that has a destructor.
+inline constexpr llvm::StringRef kAtExit = "__cxa_atexit";
+
 // Attributes of functions.
 
+/// Of an undefined function: what to tell a user whose program needs it.
+inline constexpr llvm::StringRef kRemedy = "davit-remedy";
 /// It comes from the device runtime, and not from the program.
 inline constexpr llvm::StringRef kRuntimeFunction = "davit-runtime";
 /// It comes from the C library, whose loops never wait for another thread.

@@ -8,6 +8,7 @@
 #include <llvm/ADT/StringSwitch.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/Support/FileSystem.h>
+#include <llvm/Support/Regex.h>
 #include <llvm/TargetParser/TargetParser.h>
 
 using namespace llvm;
@@ -98,6 +99,7 @@ Status link_libraries(Module &module, const Target &target) {
     return {};
   };
   DAVIT_TRY(link("/devicertl-", Take::Everything, kRuntimeFunction));
+  lower_wide_atomics(module);
   pack_library_calls(module);
   if (target.is_portable)
     pack_variadic_functions(module);
@@ -120,9 +122,16 @@ Status link_libraries(Module &module, const Target &target) {
   return {};
 }
 
-std::string missing_library_remedy(StringRef symbol) {
+std::string missing_library_remedy(const GlobalValue &symbol) {
+  static const Regex kStandard("^(_Z(T[VTI])?(NK?)?S[tabsiod]|__cxa_|__errno_location)");
+  if (const auto *function = dyn_cast<Function>(&symbol);
+      function && function->hasFnAttribute(kRemedy))
+    return function->getFnAttribute(kRemedy).getValueAsString().str();
+  if (kStandard.match(symbol.getName()))
+    return "Devices have only a part of the standard library, which docs/device-library.md lists; "
+           "use the rest on the host.";
   for (const VendorLibrary &library : kVendorLibraries)
-    if (symbol.starts_with(library.prefix))
+    if (symbol.getName().starts_with(library.prefix))
       return std::string("it belongs to ") + library.file + ": install " + library.package +
              " in " + library.usual_root + ", or set " + library.root->name + " to its folder";
   return {};

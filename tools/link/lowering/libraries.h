@@ -3,6 +3,7 @@
 
 #include "tools/link/ir/target.h"
 
+#include <llvm/IR/Instructions.h>
 #include <llvm/IR/Module.h>
 
 namespace davit {
@@ -11,6 +12,11 @@ namespace davit {
 void pack_library_calls(llvm::Module &module);
 /// variadic_calls.cpp: the program's own variadic functions, where no back end of LLVM does that.
 void pack_variadic_functions(llvm::Module &module);
+
+/// wide_atomics.cpp, once the device runtime is linked.
+void lower_wide_atomics(llvm::Module &module);
+/// wide_atomics.cpp: makes a loop around a compare-and-exchange of integers.
+void update_by_exchange(llvm::AtomicRMWInst *update);
 
 /// math_calls.cpp
 void call_library_for_intrinsics(llvm::Module &module, const Target &target);

@@ -17,7 +17,13 @@ void discard_inline_new(llvm::Module &module);
 /// Links the device runtime, and the C, C++ and math functions that the module calls.
 Status link_libraries(llvm::Module &module, const Target &target);
 /// What to tell a user whose program needs the undefined `symbol`; empty if nothing is known.
-std::string missing_library_remedy(llvm::StringRef symbol);
+std::string missing_library_remedy(const llvm::GlobalValue &symbol);
+
+// soft_reals.cpp
+
+/// Leaves no value of a real type that the target lacks. Calls have been inlined once by now, so
+/// that constants have met the functions that only the host has.
+Status lower_soft_reals(llvm::Module &module, const Target &target);
 
 // call_stack.cpp
 

@@ -70,6 +70,7 @@ void pack_library_calls(Module &module) {
       {"fprintf", "__davit_fprintf"},
       {"sprintf", "__davit_sprintf"},
       {"snprintf", "__davit_snprintf"},
+      {"_ZNSt3__122__libcpp_verbose_abortEPKcz", "__davit_verbose_abort"},
       {"_ZSt24__throw_out_of_range_fmtPKcz", "__davit_throw_out_of_range"}};
   for (const auto &[name, replacement] : kVariadic)
     if (Function *function = module.getFunction(name); function && function->isDeclaration())

@@ -120,10 +120,10 @@ private:
         out_.require(bits == 8 ? spv::CapabilityInt8 : spv::CapabilityInt16);
       return out_.type(spv::OpTypeInt, {bits, 0});
     }
-    if (!type->isHalfTy() && !type->isFloatTy() && !type->isDoubleTy())
+    if (!type->isFloatTy() && !type->isDoubleTy())
       return unknown();
     if (bits != 32)
-      out_.require(bits == 16 ? spv::CapabilityFloat16 : spv::CapabilityFloat64);
+      out_.require(spv::CapabilityFloat64);
     return out_.type(spv::OpTypeFloat, {bits});
   }
 

@@ -19,15 +19,6 @@ const char *impossible_construct(const Instruction &instruction) {
     return "inline assembly";
   if (instruction.isEHPad() || isa<InvokeInst>(instruction))
     return "exception handling";
-  if (involves(instruction, [](Type *type) { return type->getScalarType()->isBFloatTy(); }))
-    return "__bf16";
-  if (involves(instruction, [](Type *type) {
-        return type->isFPOrFPVectorTy() && type->getScalarSizeInBits() > 64;
-      }))
-    return "long double or __float128";
-  if (instruction.isAtomic() &&
-      involves(instruction, [](Type *type) { return type->getScalarSizeInBits() > 64; }))
-    return "an atomic operation on more than 8 bytes";
   return nullptr;
 }
 
@@ -54,8 +45,6 @@ uint32_t spirv_needs(Function &function) {
       needs |= DAVIT_DEVICE_INT64_ATOMICS;
     if (involves(instruction, [](Type *type) { return type->getScalarType()->isDoubleTy(); }))
       needs |= DAVIT_DEVICE_FP64;
-    if (involves(instruction, [](Type *type) { return type->getScalarType()->isHalfTy(); }))
-      needs |= DAVIT_DEVICE_FP16;
   }
   return needs;
 }

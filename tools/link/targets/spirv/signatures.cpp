@@ -11,8 +11,8 @@ namespace davit {
 namespace {
 
 bool is_plain_scalar(Type *type) {
-  return type->isVoidTy() || type->isLabelTy() || type->isPointerTy() || type->isHalfTy() ||
-         type->isFloatTy() || type->isDoubleTy() || type->isIntegerTy(1) ||
+  return type->isVoidTy() || type->isLabelTy() || type->isPointerTy() || type->isFloatTy() ||
+         type->isDoubleTy() || type->isIntegerTy(1) ||
          (type->isIntegerTy() && is_native_width(type->getIntegerBitWidth()));
 }
 
