@@ -2,6 +2,7 @@
 // with which the host talks through the variables below.
 #include "libomptarget/images/loaded_image.h"
 
+#include "common/abi/cxx_abi.h"
 #include "common/support/settings.h"
 #include "libomptarget/process/edits.h"
 #include "libomptarget/process/loaded_object.h"
@@ -126,8 +127,7 @@ public:
 
   Status start(const ImageToLoad &source) {
     take_host_destructors();
-    if (!is_host_)
-      DAVIT_TRY(place_indirect_calls());
+    DAVIT_TRY(is_host_ ? name_host_tables() : place_indirect_calls());
     const davit_device_info &info = device_.info;
     DAVIT_TRY(write_if_present(
         "__omp_rtl_device_environment",
@@ -207,6 +207,19 @@ private:
     DAVIT_TRY(
         DAVIT_UNWRAP(lease.get())->launch(kernel->handle, LaunchArguments(0).describe({}, 0), {}));
     return lease.finish();
+  }
+
+  /// Tells the host device's code which of the host's virtual tables each of its own stands for.
+  Status name_host_tables() {
+    for (const OffloadEntry &entry : entries_.indirect_functions) {
+      if (!std::string_view(entry.name).starts_with(kVirtualTablePrefix))
+        continue;
+      // The size that comes with it may be that of the symbol for the start of its section.
+      if (Result<std::span<char>> place = module_->variable(entry.name); place.ok())
+        DAVIT_TRY(write_device(open_, place->data(), static_cast<const void *>(&entry.address),
+                               sizeof entry.address));
+    }
+    return {};
   }
 
   Status place_indirect_calls() {

@@ -103,6 +103,10 @@ def machine_features() -> set[str]:
         features.add("has-current-rocr")
     if not PACKED.is_dir():
         features.add("has-compiler")
+    if (DEPS / "peers/libcxx").exists():
+        features.add("has-libcxx")
+    if Path("/usr/include/eigen3").exists():
+        features.add("has-eigen")
     if Path("/opt/rocm").exists():
         features.add("has-rocm")
     if Path(os.environ.get("CUDA_PATH", "/usr/local/cuda"), "lib64/libcublas.so").exists():

@@ -3,6 +3,8 @@
 // before the file can define _GNU_SOURCE or the like.
 #pragma once
 
+#include <__davit_host_types.h>
+
 // All that it needs of them.
 #ifdef __cplusplus
 #if __cplusplus >= 201103L

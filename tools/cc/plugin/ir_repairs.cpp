@@ -13,24 +13,29 @@ bool is_for_host_device(const Module &module) {
   return module.getModuleFlag("openmp-device") && !module.getTargetTriple().isGPU();
 }
 
-void repair_before_first_pass(PassBuilder &builder) {
+void before_first_pass(PassBuilder &builder, std::function<void(Module &)> repair) {
   builder.getPassInstrumentationCallbacks()->registerBeforeNonSkippedPassCallback(
-      [done = false](StringRef, Any unit) mutable {
+      [done = false, repair = std::move(repair)](StringRef, Any unit) mutable {
         const auto *const *given = any_cast<const Module *>(&unit);
-        if (!given || std::exchange(done, true))
-          return;
         // No analysis has run yet, so none goes stale.
-        Module &module = const_cast<Module &>(**given);
-        cast_pointer_arguments(module);
-        mark_offloading_tasks(module);
-        pass_lengths_to_reductions(module);
-        widen_atomic_bits(module);
-        keep_runtime_schedules_monotonic(module);
-        take_variables_from_allocators(module);
-        reach_variables_through_pointers(module);
-        ask_for_teams_defaults(module);
-        refer_to_link_marker(module);
+        if (given && !std::exchange(done, true))
+          repair(const_cast<Module &>(**given));
       });
+}
+
+void repair_before_first_pass(PassBuilder &builder) {
+  before_first_pass(builder, [](Module &module) {
+    cast_pointer_arguments(module);
+    drop_constructor_keys(module);
+    mark_offloading_tasks(module);
+    pass_lengths_to_reductions(module);
+    widen_atomic_bits(module);
+    keep_runtime_schedules_monotonic(module);
+    take_variables_from_allocators(module);
+    reach_variables_through_pointers(module);
+    ask_for_teams_defaults(module);
+    refer_to_link_marker(module);
+  });
 }
 
 } // namespace davit::cc

@@ -1,6 +1,8 @@
 // The repairs that work on the IR as Clang has just emitted it.
 #pragma once
 
+#include <functional>
+
 namespace llvm {
 class Module;
 class PassBuilder;
@@ -8,10 +10,13 @@ class PassBuilder;
 
 namespace davit::cc {
 
-/// Arranges for all those below to run, also under -disable-llvm-passes.
+/// Arranges for `repair` to run, also under -disable-llvm-passes.
+void before_first_pass(llvm::PassBuilder &builder, std::function<void(llvm::Module &)> repair);
+/// Does so for all those below.
 void repair_before_first_pass(llvm::PassBuilder &builder);
 
 void cast_pointer_arguments(llvm::Module &module);
+void drop_constructor_keys(llvm::Module &module);
 void mark_offloading_tasks(llvm::Module &module);
 void pass_lengths_to_reductions(llvm::Module &module);
 void widen_atomic_bits(llvm::Module &module);

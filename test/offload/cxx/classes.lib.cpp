@@ -1,0 +1,5 @@
+#include "classes.lib.h"
+
+#include <ctime>
+
+long Account::opened() const { return std::time(nullptr); }

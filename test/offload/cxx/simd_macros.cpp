@@ -1,0 +1,55 @@
+// A header with a path for the host's SIMD instructions takes its portable one on a device, and its
+// types keep the host's layout.
+// BUILD: %cxx -msse4.2 %s -o %exe
+#include "davit_test.h"
+
+#ifdef __SSE4_2__
+#include <immintrin.h>
+
+struct alignas(32) Quad {
+  __m128 lanes;
+  void floor() { lanes = _mm_floor_ps(lanes); }
+};
+union Bits {
+  __m128i all;
+  int words[4];
+};
+#else
+struct Quad {
+  float lanes[4];
+  void floor() {
+    for (float &lane : lanes)
+      lane = __builtin_floorf(lane);
+  }
+};
+union Bits {
+  int words[4];
+};
+#endif
+
+struct Named {
+  char letter;
+};
+struct Cell : Named {
+  Quad quad;
+  char flag;
+  Bits bits;
+};
+struct Grid {
+  Cell *cells;
+};
+
+int main() {
+  int on_device = 0;
+  Cell cells[2] = {{}, {{'b'}, {{1.5F, 2.5F, 3.5F, 4.5F}}}};
+  Grid grid{cells};
+#pragma omp target map(on_device, grid, grid.cells[0 : 2])
+  {
+    on_device = ON_DEVICE;
+    grid.cells[1].quad.floor();
+    grid.cells[1].bits.words[3] = grid.cells[1].letter;
+  }
+  CHECK_NEAR(cells[1].quad.lanes[2], 3, 0);
+  CHECK_EQ(cells[1].bits.words[3], 'b');
+  return test_result(on_device);
+}

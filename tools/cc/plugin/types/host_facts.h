@@ -1,0 +1,96 @@
+// What the host's compilation of a file tells those for its devices, which read its bitcode.
+//
+// A header may choose types by the processor's macros, such as __AVX__, so a device gets the
+// host's. But where device code would then use the processor's intrinsics, a device gets none of
+// the SIMD macros, so that headers take their portable paths. Shared types then get the host's
+// layouts.
+#pragma once
+
+#include "tools/cc/plugin/types/layouts.h"
+
+#include <clang/Basic/Builtins.h>
+#include <clang/Basic/MacroBuilder.h>
+#include <clang/Lex/Preprocessor.h>
+#include <llvm/IR/Module.h>
+#include <llvm/IRReader/IRReader.h>
+#include <llvm/Support/SourceMgr.h>
+
+namespace davit::cc {
+
+struct HostFacts {
+  static constexpr StringRef kMetadata = "davit.host_facts";
+
+  std::string processor_macros; ///< As lines of #define.
+  bool uses_intrinsics = false;
+  Layouts layouts;
+
+  void write(llvm::Module &module) const {
+    std::string text;
+    llvm::raw_string_ostream(text)
+        << llvm::json::Value(llvm::json::Object{{"macros", processor_macros},
+                                                {"intrinsics", uses_intrinsics},
+                                                {"layouts", object_of(layouts)}});
+    module.getOrInsertNamedMetadata(kMetadata)->addOperand(
+        llvm::MDNode::get(module.getContext(), llvm::MDString::get(module.getContext(), text)));
+  }
+
+  /// There are none if the file has no device code.
+  static HostFacts read(StringRef path) {
+    HostFacts facts;
+    llvm::LLVMContext context;
+    llvm::SMDiagnostic error;
+    const std::unique_ptr<llvm::Module> module = llvm::getLazyIRFileModule(path, error, context);
+    const llvm::NamedMDNode *node = module ? module->getNamedMetadata(kMetadata) : nullptr;
+    if (!node)
+      return facts;
+    const llvm::json::Value value = llvm::cantFail(
+        llvm::json::parse(cast<llvm::MDString>(node->getOperand(0)->getOperand(0))->getString()));
+    llvm::json::Path::Root root;
+    llvm::json::ObjectMapper object(value, root);
+    object.map("macros", facts.processor_macros);
+    object.map("intrinsics", facts.uses_intrinsics);
+    object.map("layouts", facts.layouts);
+    return facts;
+  }
+};
+
+inline std::string processor_macros_of(const ASTContext &context) {
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  MacroBuilder builder(stream);
+  context.getTargetInfo().getTargetDefines(context.getLangOpts(), builder);
+  return text;
+}
+
+/// Clang's intrinsics are inline functions that name the features they need, or macros for
+/// builtins.
+inline bool needs_host_processor(const Decl &declaration) {
+  const auto *function = dyn_cast<FunctionDecl>(&declaration);
+  const unsigned builtin = function ? function->getBuiltinID() : 0;
+  return (builtin && declaration.getASTContext().BuiltinInfo.isTSBuiltin(builtin)) ||
+         (declaration.hasAttr<TargetAttr>() && declaration.hasAttr<AlwaysInlineAttr>());
+}
+
+/// Clang has given the device the macros of a plain x86-64. The user's -D and -U still come last.
+inline void set_processor_macros(Preprocessor &preprocessor, const HostFacts &host) {
+  std::string lines;
+  if (host.uses_intrinsics)
+    for (const char *name : {"__MMX__", "__SSE__", "__SSE_MATH__", "__SSE2__", "__SSE2_MATH__"})
+      lines += std::string("#undef ") + name + "\n";
+  else
+    lines = host.processor_macros;
+  std::string all = preprocessor.getPredefines();
+  if (const size_t place = all.find("# 1 \"<command line>\""); place != std::string::npos)
+    preprocessor.setPredefines(all.insert(place, lines));
+}
+
+/// An inline function from a portable path must not be taken for another file's of the same name.
+inline void keep_inline_functions_apart(llvm::Module &module) {
+  for (llvm::Function &function : module)
+    if (function.hasLinkOnceODRLinkage()) {
+      function.setLinkage(llvm::GlobalValue::InternalLinkage);
+      function.setComdat(nullptr);
+    }
+}
+
+} // namespace davit::cc
