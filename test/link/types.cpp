@@ -3,6 +3,7 @@
 // DEFINE: %{build} = not davit-c++ -fopenmp %s -o %t
 // RUN: %{build} --offload-arch=spirv64 -DLAYOUTS -c 2>&1 | FileCheck %s --check-prefix=LAYOUTS
 // RUN: %{build} --offload-arch=gfx90a -DSIMD -c 2>&1 | FileCheck %s --check-prefix=SIMD
+// RUN: %{build} --offload-arch=host -DCALLS -c 2>&1 | FileCheck %s --check-prefix=CALLS
 // RUN: %{build} --offload-arch=gfx90a 2>&1 | FileCheck %s --check-prefix=LINK
 
 #if defined LAYOUTS
@@ -50,6 +51,24 @@ void use(Pack &pack) {
 #pragma omp target
   pack.clear();
 }
+
+#elif defined CALLS
+struct Point {
+  int x;
+};
+Point &origin();
+#define DIRECTIVE(text) _Pragma(#text)
+
+template <class T> void use(T &(*find)()) {
+  // CALLS-DAG: types.cpp:[[#@LINE+1]]:{{.*}} expected addressable lvalue
+#pragma omp target map(origin().x)
+  origin().x = 1;
+  // CALLS-DAG: types.cpp:[[#@LINE+1]]:{{.*}} expected addressable lvalue
+  DIRECTIVE(omp target map(find().x))
+  find().x = 1;
+}
+template void use(Point &(*)());
+// CALLS-DAG: 2 errors generated
 
 #else
 #include <iostream>

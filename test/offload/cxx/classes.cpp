@@ -97,6 +97,23 @@ static void check_unusual_casts() {
          !dynamic_cast<Left *>(opaque<Root>(nullptr)));
 }
 
+template <class Body> struct Wrapped : Part {
+  explicit Wrapped(Body body) : body(body) {}
+  int number() const override { return body(); }
+  Body body;
+};
+
+static void check_unnamed_types() {
+  const auto one = [] { return 1; };
+  const auto two = [] { return 2; };
+  Wrapped second(two);
+  Wrapped first(one);
+  Part *parts[] = {opaque<Part>(&first), opaque<Part>(&second)};
+  EXPECT(dynamic_cast<decltype(first) *>(parts[0]) && !dynamic_cast<decltype(first) *>(parts[1]));
+  Part &last = *parts[1];
+  EXPECT(typeid(last) == typeid(second) && parts[1]->number() == 2);
+}
+
 static int negate(int x) { return -x; }
 
 static void check_types(size_t hash) {
@@ -118,6 +135,7 @@ int main() {
     Diamond diamond;
     check(diamond);
     check_unusual_casts();
+    check_unnamed_types();
     check_types(hash);
     int count = 1;
     delete opaque(new Counted(count));

@@ -1,4 +1,5 @@
 // The standard library's containers and algorithms give in a region what they give on the host.
+// BUILD: %cxx -O2 -std=c++17 %s -o %exe
 #include "davit_test.h"
 
 #include <algorithm>
@@ -29,7 +30,8 @@ static Sum strings(int seed) {
   std::string text = "cell";
   for (int i = 0; i < 6; ++i)
     text += "/" + std::to_string(seed * 1000 - i);
-  text.insert(2, text.substr(5, 7));
+  using namespace std;
+  text.insert(2, text.substr(5, min(text.find('/', 6), string::npos)));
   text.replace(text.find('/'), 1, std::to_string(seed * 1.5e20));
   return mix(mix(sum_of(text), std::hash<std::string>()(text)), std::hash<double>()(seed + 0.5));
 }

@@ -78,9 +78,11 @@ int main() {
   int on_device = 0;
   double drawn[8];
   _Float16 count = 0;
-#pragma omp target teams distribute parallel for map(on_device, drawn, count)
+  long double total = 0x1p60L;
+#pragma omp target teams distribute parallel for map(on_device, drawn, count) reduction(+ : total)
   for (int i = 0; i < 8; ++i) {
     drawn[i] = draws(i + 1);
+    total += i / 4.0L;
 #pragma omp atomic
     count += static_cast<_Float16>(0.5F);
     if (i == 0)
@@ -89,5 +91,6 @@ int main() {
   for (int i = 0; i < 8; ++i)
     CHECK_NEAR(drawn[i], draws(i + 1), 1e-12);
   CHECK_NEAR(count, 4, 0);
+  CHECK(total == 0x1p60L + 7);
   return test_result(on_device);
 }

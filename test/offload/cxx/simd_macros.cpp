@@ -18,6 +18,7 @@ union Bits {
 struct Quad {
   float lanes[4];
   void floor() {
+    asm("# A comment for the host's assembler.");
     for (float &lane : lanes)
       lane = __builtin_floorf(lane);
   }

@@ -22,10 +22,12 @@ struct Table {
   }
 };
 
-static int square(int i) {
+static const Table &table() {
   static const Table table;
-  return table.squares[i];
+  return table;
 }
+
+static int square(int i) { return table().squares[i]; }
 
 static int square_plus_nine(int i) {
   static const int nine = square(3);
@@ -75,7 +77,7 @@ int main(int argc, char **) {
 #pragma omp target map(on_device, digits)
   {
     on_device = ON_DEVICE;
-    if (argc > 5)
+    if (table().squares[argc] > 5)
       make_noisy<3>();
     for (int pass = 0; pass < 3; ++pass)
       pass == argc ? make_noisy<2>() : make_noisy<1>();

@@ -4,9 +4,11 @@
 
 #include "tools/cc/plugin/ir_repairs.h"
 #include "tools/cc/plugin/types/host_facts.h"
+#include "tools/cc/plugin/types/members_of_calls.h"
 #include "tools/cc/plugin/types/missing_definitions.h"
 #include "tools/cc/plugin/types/root_finder.h"
 #include "tools/cc/plugin/types/type_information.h"
+#include "tools/cc/plugin/types/unnamed_types.h"
 #include "tools/cc/plugin/types/virtual_tables.h"
 
 #include <clang/Frontend/CompilerInstance.h>
@@ -15,10 +17,12 @@ namespace davit::cc {
 namespace {
 
 /// Reaches protected members.
-struct Alignments : TargetInfo {
+struct TypeFacts : TargetInfo {
   static void take_from(const TargetInfo &host, TargetInfo &device) {
-    device.*&Alignments::MaxAtomicPromoteWidth = host.getMaxAtomicPromoteWidth();
-    device.*&Alignments::SuitableAlign = host.getSuitableAlign();
+    device.*&TypeFacts::MaxAtomicPromoteWidth = host.getMaxAtomicPromoteWidth();
+    device.*&TypeFacts::SuitableAlign = host.getSuitableAlign();
+    // Without this, Clang refuses long double too.
+    device.*&TypeFacts::HasFloat128 = host.hasFloat128Type();
   }
 };
 
@@ -46,6 +50,7 @@ protected:
     options_.PassBuilderCallbacks.emplace_back(
         [repair = std::move(repair)](llvm::PassBuilder &builder) {
           before_first_pass(builder, erase_entry_keepers);
+          before_first_pass(builder, rename_tables);
           before_first_pass(builder, repair);
         });
   }
@@ -91,6 +96,8 @@ private:
     facts_.processor_macros = processor_macros_of(context);
 
     abi_.emplace(context);
+    for (CXXRecordDecl *record : shared_.copied_classes)
+      mark_constructors(*abi_, *record);
     repair_module([&](llvm::Module &module) {
       facts_.write(module);
       for (const CXXRecordDecl *record : shared_.copied_classes)
@@ -114,7 +121,7 @@ public:
       return;
     set_processor_macros(compiler.getPreprocessor(), host_);
     if (const TargetInfo *host = compiler.getAuxTarget())
-      Alignments::take_from(*host, compiler.getTarget());
+      TypeFacts::take_from(*host, compiler.getTarget());
     // Clang's driver turns the guards of local statics off for NVIDIA.
     if (compiler.getTarget().getTriple().isNVPTX())
       compiler.getLangOpts().ThreadsafeStatics = true;
@@ -162,6 +169,8 @@ private:
                         "without regard to them"
                       : "define it without regard to the target's macros and options");
 
+    for (CXXRecordDecl *record : code.dynamic_classes)
+      mark_constructors(*abi_, *record);
     // A class's table is otherwise left to a file that may have no device code.
     for (CXXRecordDecl *record : code.dynamic_classes)
       if (!is_in_library(*record) &&
@@ -205,6 +214,9 @@ private:
 } // namespace
 
 std::unique_ptr<ASTConsumer> make_type_repairs(CompilerInstance &compiler) {
+  // Only one can watch the tokens, and coverage does.
+  if (!compiler.getCodeGenOpts().CoverageMapping)
+    allow_members_of_calls(compiler.getPreprocessor());
   if (compiler.getLangOpts().OpenMPIsTargetDevice)
     return std::make_unique<DeviceRepairs>(compiler);
   if (!compiler.getLangOpts().OMPTargetTriples.empty())

@@ -4,6 +4,7 @@
 #include "tools/link/ir/describe.h"
 #include "tools/link/ir/variables.h"
 
+#include <llvm/IR/InlineAsm.h>
 #include <llvm/Transforms/IPO/ExpandVariadics.h>
 
 using namespace llvm;
@@ -70,6 +71,13 @@ void lower_computed_gotos(Function &function) {
   }
 }
 
+/// Headers such as Eigen's leave comments in the assembly of any compiler that defines __x86_64__.
+bool is_x86_comment(const CallInst &call) {
+  const auto *assembly = dyn_cast<InlineAsm>(call.getCalledOperand());
+  return assembly && call.getType()->isVoidTy() && call.arg_empty() &&
+         assembly->getAsmString().starts_with("#") && !assembly->getAsmString().contains('\n');
+}
+
 /// A `byval` parameter is a variable that has no alloca. The callee now makes the copy itself.
 void make_copies_explicit(Function &function) {
   for (Argument &parameter : function.args()) {
@@ -129,8 +137,10 @@ void flatten_stack_addresses(Module &module) {
 
 Status normalise_calls(Module &module) {
   for (CallInst *call : all_of_kind<CallInst>(module))
-    if (auto *callee = dyn_cast<Function>(call->getCalledOperand()->stripPointerCasts());
-        callee && !callee->isDeclaration() && !callee_of(call))
+    if (is_x86_comment(*call))
+      call->eraseFromParent();
+    else if (auto *callee = dyn_cast<Function>(call->getCalledOperand()->stripPointerCasts());
+             callee && !callee->isDeclaration() && !callee_of(call))
       DAVIT_TRY(match_callee(call, *callee));
   // Stages append parameters, so each list must have an end.
   ModuleAnalysisManager unused;

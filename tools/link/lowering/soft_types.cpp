@@ -79,9 +79,25 @@ void resize(BitCastInst *cast) {
                                       cast->getDestTy()));
 }
 
+/// The optimiser may have taken away the padding after a long double's ten bytes.
+void access_as_bits(Instruction *access) {
+  IRBuilder<> builder(access);
+  Type *bits = builder.getIntNTy(getLoadStoreType(access)->getPrimitiveSizeInBits());
+  if (auto *store = dyn_cast<StoreInst>(access)) {
+    store->setOperand(0, builder.CreateBitCast(store->getValueOperand(), bits));
+    return;
+  }
+  Instruction *load = builder.Insert(access->clone());
+  load->mutateType(bits);
+  replace(access, builder.CreateBitCast(load, access->getType()));
+}
+
 } // namespace
 
 void SoftTypes::replace_in(Module &module) {
+  for (Instruction *access : all_of_kind(module))
+    if (isa<LoadInst, StoreInst>(access) && getLoadStoreType(access)->isX86_FP80Ty())
+      access_as_bits(access);
   for (GlobalVariable &variable : module.globals())
     if (variable.hasInitializer())
       variable.replaceInitializer(stored_as(variable.getInitializer()));

@@ -35,11 +35,17 @@ inline void supply_function(Sema &sema, FunctionDecl &function) {
 
 /// A constant has the same value everywhere, and the standard library uses many by their address.
 inline void supply_constant(Sema &sema, VarDecl &variable) {
-  VarDecl *definition = variable.getDefinition();
-  if (definition && definition->isFileVarDecl() && definition->isUsed() &&
-      !definition->getTLSKind() && definition->hasInit() &&
-      definition->getType().isConstantStorage(sema.getASTContext(), true, false) &&
-      definition->hasConstantInitialization())
+  const VarDecl *initialised = variable.getInitializingDeclaration();
+  if (!variable.isFileVarDecl() || !variable.isUsed() || variable.getTLSKind() || !initialised ||
+      !initialised->hasInit() || !initialised->hasConstantInitialization() ||
+      !variable.getType().isConstantStorage(sema.getASTContext(), true, false))
+    return;
+  if (compiles_for_gpu(sema.getASTContext()) &&
+      variable.getTemplateSpecializationKind() == TSK_ExplicitInstantiationDeclaration) {
+    variable.setTemplateSpecializationKind(TSK_ImplicitInstantiation);
+    sema.InstantiateVariableDefinition(variable.getLocation(), &variable, /*Recursive=*/true);
+  }
+  if (VarDecl *definition = variable.getDefinition())
     declare_target(sema, *definition);
 }
 

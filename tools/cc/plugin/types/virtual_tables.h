@@ -5,7 +5,8 @@
 // sections and members, and its code translates nothing.
 #pragma once
 
-#include "tools/cc/plugin/types/class_abi.h"
+#include "tools/cc/plugin/types/layouts.h"
+#include "tools/cc/plugin/types/unnamed_types.h"
 
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/Frontend/Offloading/Utility.h>
@@ -26,7 +27,8 @@ inline void for_each_address_point(const ClassAbi &abi, const CXXRecordDecl &rec
     SmallString<128> file(
         sources.getPresumedLoc(sources.getLocForEndOfFile(sources.getMainFileID())).getFilename());
     sources.getFileManager().makeAbsolutePath(file);
-    stem += "_" + llvm::utohexstr(llvm::xxh3_64bits(file));
+    file += has_unstable_number(stem) ? key_of(record) : stem;
+    stem = kVirtualTablePrefix + llvm::utohexstr(llvm::xxh3_64bits(file));
   }
   const VTableLayout &layout = abi.tables.getVTableLayout(&record);
   for (const auto [index, point] : llvm::enumerate(layout.getAddressPointIndices())) {
