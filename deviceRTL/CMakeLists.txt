@@ -2,7 +2,7 @@
 find_program(DAVIT_CLANG clang-22 REQUIRED)
 find_program(DAVIT_LLVM_LINK llvm-link-22 REQUIRED)
 file(GLOB openmp_sources CONFIGURE_DEPENDS *.cpp)
-file(GLOB libc_sources CONFIGURE_DEPENDS libc/*.cpp)
+file(GLOB_RECURSE libc_sources CONFIGURE_DEPENDS libc/*.cpp)
 
 # The bitcode names no processor; davit-link gives it the program's.
 function(davit_device_library name sources triple)

@@ -1,12 +1,11 @@
 // What libstdc++'s headers leave to its shared library for hashes, lists and shared pointers.
-#include "deviceRTL/libc/primes.h"
+#include "deviceRTL/libc/std/primes.h"
 
 #include <stdint.h>
 
 /// glibc's word that reference counts need not be atomic.
 extern "C" const char __libc_single_threaded = 0;
 
-// NOLINTBEGIN(bugprone-std-namespace-modification,cert-dcl58-cpp)
 namespace std {
 
 /// MurmurHash64A, so that std::hash gives what it gives on the host.
@@ -131,4 +130,3 @@ struct _Sp_make_shared_tag {
 bool _Sp_make_shared_tag::_S_eq(const type_info &) { return false; }
 
 } // namespace std
-// NOLINTEND(bugprone-std-namespace-modification,cert-dcl58-cpp)

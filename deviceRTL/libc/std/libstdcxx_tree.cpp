@@ -3,7 +3,6 @@
 // A tree has a red header node, which serves as its end. The header's parent is the root, whose
 // parent is the header, and its two children are the first and the last node.
 
-// NOLINTBEGIN(bugprone-std-namespace-modification,cert-dcl58-cpp)
 namespace std {
 
 struct _Rb_tree_node_base {
@@ -155,4 +154,3 @@ Node *_Rb_tree_rebalance_for_erase(Node *node, Node &header) {
 }
 
 } // namespace std
-// NOLINTEND(bugprone-std-namespace-modification,cert-dcl58-cpp)

@@ -1,11 +1,10 @@
 // What libc++'s headers leave to its shared library, in version 1 of its ABI.
-#include "deviceRTL/libc/primes.h"
+#include "deviceRTL/libc/std/primes.h"
 
 #include <stdint.h>
 
 extern "C" int __davit_snprintf(char *text, size_t room, const char *format, const void *arguments);
 
-// NOLINTBEGIN(bugprone-std-namespace-modification,cert-dcl58-cpp)
 namespace std {
 
 class type_info;
@@ -120,4 +119,3 @@ Text to_string(double value) { return {"%f", value}; }
 
 } // namespace __1
 } // namespace std
-// NOLINTEND(bugprone-std-namespace-modification,cert-dcl58-cpp)
