@@ -6,6 +6,7 @@
 #include "libomptarget/process/exit_handlers.h"
 #include "libomptarget/process/libomp.h"
 #include "libomptarget/process/loaded_object.h"
+#include "libomptarget/process/loader_list.h"
 #include "libomptarget/support/cores.h"
 #include "libomptarget/support/log.h"
 
@@ -91,9 +92,11 @@ void before_fork() {
   locked_for_fork = state == State::Unused && this_thread().gate_depth == 0;
   if (locked_for_fork)
     core.lock_for_fork();
+  loader_list::before_fork();
 }
 
 void after_fork_in_parent() {
+  loader_list::after_fork_in_parent();
   if (locked_for_fork)
     core.unlock_after_fork();
 }
@@ -106,7 +109,9 @@ bool no_call_in_progress() {
 }
 
 void after_fork_in_child() {
-  after_fork_in_parent();
+  loader_list::after_fork_in_child();
+  if (locked_for_fork)
+    core.unlock_after_fork();
   // The other threads are frozen as they were. If none was in a call, none holds a lock of ours.
   const bool was_idle = state == State::Running && no_call_in_progress();
   exiting_thread = nullptr;

@@ -1,6 +1,7 @@
 #include "libomptarget/mapping/read_only.h"
 
 #include "libomptarget/lifecycle/sharded_lock.h"
+#include "libomptarget/process/loader_list.h"
 
 #include <algorithm>
 #include <cerrno>
@@ -22,7 +23,7 @@ constinit Ranges *noted = nullptr;
 
 Ranges current_ranges() {
   Ranges ranges;
-  dl_iterate_phdr(
+  loader_list::walk(
       [](dl_phdr_info *object, size_t, void *found) {
         for (const Elf64_Phdr &segment : std::span(object->dlpi_phdr, object->dlpi_phnum))
           if (segment.p_type == PT_GNU_RELRO ||

@@ -1,5 +1,7 @@
 #include "libomptarget/process/loaded_object.h"
 
+#include "libomptarget/process/loader_list.h"
+
 #include <algorithm>
 #include <atomic>
 #include <cstring>
@@ -46,10 +48,10 @@ std::ranges::iota_view<size_t, size_t> table_range(std::string_view name, const 
 void LoadedObject::with_all(const std::function<void(std::span<const LoadedObject>)> &visit) {
   using Visit = std::remove_reference_t<decltype(visit)>;
   // The outer call keeps the loader's list as it is.
-  dl_iterate_phdr(
+  loader_list::walk(
       [](dl_phdr_info *, size_t, void *function) {
         std::vector<LoadedObject> objects;
-        dl_iterate_phdr(
+        loader_list::walk(
             [](dl_phdr_info *info, size_t, void *list) {
               static_cast<std::vector<LoadedObject> *>(list)->push_back(LoadedObject(*info));
               return 0;
@@ -80,7 +82,7 @@ std::optional<LoadedObject> LoadedObject::containing(const void *address) {
     const void *address;
     std::optional<LoadedObject> found;
   } search{address, std::nullopt};
-  dl_iterate_phdr(
+  loader_list::walk(
       [](dl_phdr_info *info, size_t, void *pointer) {
         auto &search = *static_cast<Search *>(pointer);
         if (const LoadedObject object(*info); object.contains(search.address))

@@ -1,5 +1,7 @@
 #include "libomptarget/process/loader_lock.h"
 
+#include "libomptarget/process/loader_list.h"
+
 #include <atomic>
 #include <dlfcn.h>
 #include <link.h>
@@ -34,7 +36,7 @@ bool locate() {
   constexpr size_t kMutexWords = sizeof(pthread_mutex_t) / sizeof(uint64_t);
   std::span words(static_cast<uint64_t *>(variables),
                   static_cast<Elf64_Sym *>(symbol)->st_size / sizeof(uint64_t));
-  dl_iterate_phdr(
+  loader_list::walk(
       [](dl_phdr_info *, size_t, void *pointer) {
         const auto words = *static_cast<std::span<uint64_t> *>(pointer);
         for (size_t at = 0; at + (2 * kMutexWords) <= words.size() && !lock; ++at)

@@ -1,6 +1,7 @@
 #include "libomptarget/process/task_calls.h"
 
 #include "libomptarget/process/edits.h"
+#include "libomptarget/process/loader_list.h"
 #include "libomptarget/support/host_openmp.h"
 
 #include <algorithm>
@@ -21,7 +22,7 @@ struct LoaderCounts {
 
 LoaderCounts loader_counts() {
   LoaderCounts counts;
-  dl_iterate_phdr(
+  loader_list::walk(
       [](dl_phdr_info *info, size_t, void *result) {
         *static_cast<LoaderCounts *>(result) = {info->dlpi_adds, info->dlpi_subs};
         return 1;
@@ -99,6 +100,7 @@ private:
   }
 
   std::set<const void *> known_;
+  /// Atomic, so that ThreadSanitizer sees the order that the loader's lock gives.
   std::atomic<uint64_t> unloads_ = 0;
 };
 

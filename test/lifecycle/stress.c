@@ -46,10 +46,6 @@ static int is_child;
 int __lsan_is_turned_off(void) { return is_child; }
 
 static void fork_and_wait(void) {
-  // With a tool, libomp calls dlopen in the child, which can hang there under ThreadSanitizer.
-  const char *tool = getenv("OMP_TOOL_LIBRARIES");
-  if (tool && *tool)
-    return;
   pthread_mutex_lock(&loader);
   const pid_t child = fork();
   if (child == 0) {
