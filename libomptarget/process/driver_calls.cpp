@@ -36,15 +36,17 @@ constinit GrowingList<PrivateVariable> private_variables;
 
 bool is_drivers(const void *caller) { return scope || is_in_driver(caller); }
 
-/// A driver that the program itself starts opens more libraries, outside any Scope.
+/// A driver that the program itself starts opens more libraries, outside any Scope. Those may
+/// register their handlers as they are loaded, or when the driver first calls them.
 bool adopt_if_driver_loads(const void *owner) {
   // A library registers its statics in a row, and a look at the stack for each would be slow.
   static constinit thread_local const void *last_stranger = nullptr;
-  if (std::exchange(last_stranger, owner) == owner ||
-      !called_from_loader_on_behalf_of(is_in_driver))
+  if (std::exchange(last_stranger, owner) == owner || !called_on_behalf_of(is_in_driver))
     return false;
   const std::optional<LoadedObject> object = LoadedObject::containing(owner);
   return object && driver_libraries::could_be_part_of_driver(*object) &&
+         (called_from_loader_on_behalf_of(is_in_driver) ||
+          driver_libraries::is_recognised(*object)) &&
          driver_libraries::adopt({object->path(), owner});
 }
 

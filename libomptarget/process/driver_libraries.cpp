@@ -17,6 +17,7 @@ struct Library {
 
 /// Each comes before those that it needs.
 constinit GrowingList<Library> libraries;
+constinit GrowingList<std::string> known_symbols;
 
 std::string_view folder_of(std::string_view path) { return path.substr(0, path.rfind('/') + 1); }
 
@@ -33,6 +34,20 @@ bool seems_opened_by(const LoadedObject &part, const LoadedObject &driver) {
   const std::string_view path = part.path();
   return path.starts_with(folder) &&
          (part.needs(driver) || (folder_of(path) == folder && driver.mentions(stem_of(path))));
+}
+
+bool is_known(std::string_view symbol) {
+  for (const std::string &known : known_symbols)
+    if (known == symbol)
+      return true;
+  return false;
+}
+
+bool defines_known_symbol(const LoadedObject &object) {
+  for (const std::string &symbol : known_symbols)
+    if (object.definition(symbol.c_str()))
+      return true;
+  return false;
 }
 
 /// Marks the libraries of the driver whose first is `objects[root]`.
@@ -92,6 +107,9 @@ bool could_be_part_of_driver(const LoadedObject &object) {
 }
 
 std::vector<Candidate> find_unknown(const char *const *symbols) {
+  for (const char *const *symbol = symbols; symbol && *symbol; ++symbol)
+    if (!is_known(*symbol))
+      known_symbols.add(*symbol);
   std::vector<Candidate> found;
   LoadedObject::with_all([&](std::span<const LoadedObject> objects) {
     std::vector<bool> marked(objects.size());
@@ -103,6 +121,15 @@ std::vector<Candidate> find_unknown(const char *const *symbols) {
     for (size_t i = 0; i < objects.size(); ++i)
       if (marked[i])
         found.push_back({objects[i].path(), objects[i].address()});
+  });
+  return found;
+}
+
+bool is_recognised(const LoadedObject &library) {
+  bool found = defines_known_symbol(library);
+  LoadedObject::with_all([&](std::span<const LoadedObject> objects) {
+    for (const LoadedObject &object : objects)
+      found = found || (defines_known_symbol(object) && seems_opened_by(library, object));
   });
   return found;
 }

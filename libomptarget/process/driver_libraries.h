@@ -30,6 +30,10 @@ bool could_be_part_of_driver(const LoadedObject &object);
 /// `symbols`, what they need, and what they have evidently opened. In the order of their loading.
 std::vector<Candidate> find_unknown(const char *const *symbols);
 
+/// Whether the library defines a symbol that `find_unknown` has been given, or has evidently been
+/// opened by one that does.
+bool is_recognised(const LoadedObject &library);
+
 void run_finalizers();
 
 } // namespace driver_libraries

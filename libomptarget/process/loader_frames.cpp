@@ -31,6 +31,21 @@ bool called_from_dynamic_loader() {
   return called_from_loader_on_behalf_of([](const void *) { return true; });
 }
 
+bool called_on_behalf_of(bool (*is_client)(const void *address)) {
+  struct Search {
+    bool (*is_client)(const void *);
+    bool found = false;
+  } search{is_client};
+  _Unwind_Backtrace(
+      [](_Unwind_Context *frame, void *state) {
+        auto &[is_client, found] = *static_cast<Search *>(state);
+        found = is_client(reinterpret_cast<const void *>(_Unwind_GetIP(frame)));
+        return found ? _URC_END_OF_STACK : _URC_NO_REASON;
+      },
+      &search);
+  return search.found;
+}
+
 bool called_from_exit() {
   bool found = false;
   _Unwind_Backtrace(
