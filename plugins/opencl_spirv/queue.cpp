@@ -13,21 +13,22 @@ cl_event native(davit_event *event) { return reinterpret_cast<cl_event>(event); 
 
 Status release(cl_event event) { return event ? CL_CALL(PROMPT, clReleaseEvent, event) : Status(); }
 
+Status share_last_command(const davit_queue &queue, davit_event **event) {
+  // Without a flush, polling the event, or waiting for it in another queue, may never end.
+  DAVIT_TRY(CL_CALL(WAITS, clFlush, queue.handle));
+  DAVIT_TRY(CL_CALL(PROMPT, clRetainEvent, queue.last_command));
+  *event = reinterpret_cast<davit_event *>(queue.last_command);
+  return {};
+}
+
 /// Calls `enqueue` with the place for its event, or null if none is needed.
 template <class Enqueue> Status submit(davit_queue &queue, davit_event **done, Enqueue enqueue) {
   // NVIDIA's clFinish does report failures, and its events add half to the cost of a launch.
-  if (!done && queue.device.description.sm != 0)
-    return enqueue(nullptr);
+  const bool has_event = done || queue.device.description.sm == 0;
   cl_event event = nullptr;
-  DAVIT_TRY(enqueue(&event));
+  DAVIT_TRY(enqueue(has_event ? &event : nullptr));
   DAVIT_TRY(release(std::exchange(queue.last_command, event)));
-  if (!done)
-    return {};
-  // Without a flush, polling the event, or waiting for it in another queue, may never end.
-  DAVIT_TRY(CL_CALL(WAITS, clFlush, queue.handle));
-  DAVIT_TRY(CL_CALL(PROMPT, clRetainEvent, event));
-  *done = reinterpret_cast<davit_event *>(event);
-  return {};
+  return done ? share_last_command(queue, done) : Status();
 }
 
 /// Sets `state` to CL_COMPLETE or above. A command that failed gives its error.
@@ -141,6 +142,8 @@ Status launch(davit_queue *queue, davit_kernel *kernel, const davit_launch *laun
 }
 
 Status event_record(davit_queue *queue, davit_event **event) {
+  if (queue->last_command)
+    return share_last_command(*queue, event);
   return submit(*queue, event, [&](cl_event *marker) {
     return CL_CALL(WAITS, clEnqueueMarkerWithWaitList, queue->handle, 0, nullptr, marker);
   });
@@ -148,7 +151,9 @@ Status event_record(davit_queue *queue, davit_event **event) {
 
 Status queue_wait_event(davit_queue *queue, davit_event *event) {
   cl_event awaited = native(event);
-  return CL_CALL(WAITS, clEnqueueBarrierWithWaitList, queue->handle, 1, &awaited, nullptr);
+  return submit(*queue, nullptr, [&](cl_event *barrier) {
+    return CL_CALL(WAITS, clEnqueueBarrierWithWaitList, queue->handle, 1, &awaited, barrier);
+  });
 }
 
 Status event_query(davit_event *event, int *finished) {
