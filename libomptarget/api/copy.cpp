@@ -161,7 +161,7 @@ void defer(const Routine &routine, std::function<bool(const Routine &)> work, in
 
   const int32_t thread = __kmpc_global_thread_num(nullptr);
   HostTask *task =
-      target_tasks::allocate(nullptr, thread, HostTask::kTied | kTaskOffloadsMark, sizeof(HostTask),
+      target_tasks::allocate(nullptr, thread, HostTask::kTied | kTaskOffloadsMark | kTaskWithoutReductionMark, sizeof(HostTask),
                              sizeof(Deferred *), run, kDefaultDevice);
   *static_cast<Deferred **>(task->shared) =
       new Deferred{routine.name(), routine.return_address(), std::move(work)};

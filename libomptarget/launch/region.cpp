@@ -90,9 +90,10 @@ Result<LoadedImage *> image_for(const Construct &construct) {
   return region_of(construct).program->image_on(*construct.device);
 }
 
-Status start_region(const Construct &construct, LoadedImage &image,
-                    const KernelArguments &arguments, DataEnvironment &environment,
-                    bool gpu_shape_only) {
+[[gnu::always_inline]] inline Status start_region(const Construct &construct, LoadedImage &image,
+                                                  const KernelArguments &arguments,
+                                                  DataEnvironment &environment,
+                                                  bool gpu_shape_only) {
   DAVIT_TRY(environment.enter_region());
   Queue &queue = *DAVIT_UNWRAP(environment.queue().get());
   DAVIT_TRY(place_privates(environment.items(), queue));

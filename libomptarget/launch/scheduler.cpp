@@ -262,10 +262,19 @@ void Scheduler::run(Lock &lock, TargetTask &task, Caller caller) {
   if (caller != Caller::Creator)
     delegate();
   if (task.routine) {
+    const bool offloads = is_known_to_offload(task.routine) && !task.needs_worker;
+    // This thread will then announce the only detached task that there is.
+    const bool is_sole = siblings_.size() == 1 && task.siblings->has_only_one();
     lock.unlock();
-    run.may_use_host = run.may_wait && (caller == Caller::Worker || omp_get_level() == 0);
-    caller == Caller::Creator ? run.call() : run.call_in_own_task(&task.controls);
-    if (caller != Caller::Worker && run.outcome <= TaskRun::Outcome::Finished)
+    // A region that would run on the host, and so could set control variables, is then put off.
+    const bool shares_task = caller == Caller::Creator ||
+                             (caller == Caller::Waiter && offloads && !sets_thread_limits_ &&
+                              omp_get_default_device() == task.controls.default_device);
+    run.may_use_host =
+        run.may_wait && !shares_task && (caller == Caller::Worker || omp_get_level() == 0);
+    shares_task ? run.call() : run.call_in_own_task(&task.controls);
+    if (caller != Caller::Worker && run.outcome <= TaskRun::Outcome::Finished &&
+        !(is_sole && offloads))
       expect_detached_tasks();
     lock.lock();
     learn(run);

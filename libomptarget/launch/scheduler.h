@@ -62,6 +62,8 @@ public:
   void forget_dependences();
   /// For when a library may have been replaced by another at the same address.
   void forget_routines();
+  /// For a binary with `thread_limit` clauses, whose routines change the task that they run in.
+  void expect_thread_limits() { sets_thread_limits_ = true; }
 
   // The end of a thread or of the process.
 
@@ -123,6 +125,7 @@ private:
   std::atomic<uint64_t> progress_ = 0;
   Workers workers_{mutex_, *this};
   DeviceCall device_call_ = nullptr;
+  std::atomic<bool> sets_thread_limits_ = false;
 
   absl::btree_map<const void *, std::unique_ptr<Siblings>> siblings_;
   std::array<std::atomic<uint32_t>, 256> parents_{};

@@ -22,6 +22,9 @@ enum class Phase : uint8_t { Unused, Deferring, Closed, ForkedChild };
 constinit std::atomic<Phase> phase = Phase::Unused;
 constinit std::atomic<Scheduler::DeviceCall> device_call = nullptr;
 constinit std::atomic<bool> exit_has_waited_in_vain = false;
+/// Then a task without davit-cc's mark may have an `in_reduction` clause. libomp keeps the copies
+/// for that by the threads of the team, so no other thread may run it.
+constinit std::atomic<bool> may_reduce_in_tasks = false;
 
 enum class ThreadPhase : uint8_t { Unused, Deferring, Ending };
 constinit thread_local ThreadPhase thread_phase = ThreadPhase::Unused;
@@ -253,9 +256,10 @@ void barrier(const Ident *location, int32_t thread) {
 
 HostTask *allocate(const Ident *location, int32_t thread, int32_t flags, size_t size,
                    size_t shared_size, TaskRoutine routine, int64_t /*device*/) {
-  if (!can_defer(thread))
-    return __kmpc_omp_task_alloc(location, thread, flags & ~kTaskOffloadsMark, size, shared_size,
-                                 routine);
+  if ((may_reduce_in_tasks && !(flags & kTaskWithoutReductionMark)) || !can_defer(thread))
+    return __kmpc_omp_task_alloc(location, thread,
+                                 flags & ~(kTaskOffloadsMark | kTaskWithoutReductionMark), size,
+                                 shared_size, routine);
   const bool detaches = can_detach();
   has_deferred_in_explicit_task |= detaches && omp_in_explicit_task();
   // In a team of one, libomp counts only a task that may be detached. This one never is.
@@ -317,8 +321,13 @@ void adopt(const void *address, Scheduler::DeviceCall call) {
                                       {"omp_pause_resource", to(libomp::pause_one)},
                                       {"omp_pause_resource_all", to(libomp::pause_all)}}))
     return;
-  device_call = call;
   Scheduler &scheduler = Scheduler::get();
+  const std::optional<LoadedObject> binary = LoadedObject::containing(address);
+  if (binary && binary->imports("__kmpc_task_reduction_get_th_data"))
+    may_reduce_in_tasks = true;
+  if (binary && binary->imports("__kmpc_set_thread_limit"))
+    scheduler.expect_thread_limits();
+  device_call = call;
   const bool saw_all = sees_host_tasks();
   if (phase != Phase::Deferring)
     return;

@@ -57,6 +57,26 @@ static void included_tasks(void) {
   }
 }
 
+static void add_in_tasks(void) {
+  int sum = 0, on_device_too = 0;
+#pragma omp taskgroup task_reduction(+ : sum, on_device_too)
+  for (int i = 1; i <= 40; ++i) {
+#pragma omp target in_reduction(+ : sum, on_device_too) nowait
+    sum += i, on_device_too += ON_DEVICE;
+#pragma omp task in_reduction(+ : sum)
+    sum += 1000;
+  }
+  CHECK_EQ(sum, 40820);
+  CHECK_EQ(on_device_too, 40);
+}
+
+static void task_reductions(void) {
+  add_in_tasks();
+#pragma omp parallel num_threads(2)
+#pragma omp single
+  add_in_tasks();
+}
+
 // A task has its parent's control variables, and what it sets stays its own.
 static void control_variables(void) {
   const int device = omp_get_default_device(), limit = omp_get_thread_limit();
@@ -115,6 +135,7 @@ int main(int argc, char **argv) {
 #pragma omp parallel num_threads(2) if (!getenv("KMP_TASKING"))
   regions_on_the_host();
   included_tasks();
+  task_reductions();
   workers_take_no_signals();
   if (argc == 1)
     many_threads_end();

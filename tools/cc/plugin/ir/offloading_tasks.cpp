@@ -1,4 +1,4 @@
-// Marks the target tasks whose routines call the runtime.
+// Marks the target tasks whose routines call the runtime, and those that join no reduction.
 //
 // The others, such as the second task of `target nowait if(…)`, run their region on the host at
 // once. Without the mark, the runtime can tell the two apart only by having run a routine, and so
@@ -20,12 +20,12 @@ constexpr unsigned kFlagsArgument = 2;
 constexpr unsigned kRoutineArgument = 5;
 
 /// The routine calls an outlined function, which has the construct.
-bool calls_runtime(const Function &function, bool is_routine) {
+bool calls(const Function &function, StringRef prefix, bool is_routine = true) {
   return any_of(instructions(function), [&](const Instruction &instruction) {
     const auto *call = dyn_cast<CallBase>(&instruction);
     const Function *callee = call ? call->getCalledFunction() : nullptr;
-    return callee && (is_routine ? calls_runtime(*callee, false)
-                                 : callee->getName().starts_with("__tgt_target_"));
+    return callee &&
+           (callee->getName().starts_with(prefix) || (is_routine && calls(*callee, prefix, false)));
   });
 }
 
@@ -41,10 +41,12 @@ void mark_offloading_tasks(Module &module) {
       continue;
     const auto *flags = dyn_cast<ConstantInt>(call->getArgOperand(kFlagsArgument));
     const auto *routine = dyn_cast<Function>(call->getArgOperand(kRoutineArgument));
-    if (flags && routine && calls_runtime(*routine, true))
-      call->setArgOperand(
-          kFlagsArgument,
-          ConstantInt::get(flags->getType(), flags->getZExtValue() | kTaskOffloadsMark));
+    if (!flags || !routine || calls(*routine, "__kmpc_task_reduction_get_th_data"))
+      continue;
+    const int32_t marks =
+        kTaskWithoutReductionMark | (calls(*routine, "__tgt_target_") ? kTaskOffloadsMark : 0);
+    call->setArgOperand(kFlagsArgument,
+                        ConstantInt::get(flags->getType(), flags->getZExtValue() | marks));
   }
 }
 
