@@ -71,8 +71,13 @@ private:
 /// The arguments of one launch, in the form that plugins take.
 class LaunchArguments {
 public:
-  explicit LaunchArguments(size_t count) { values_.reserve(count); }
-  void add(uint64_t value) { add(&values_.emplace_back(value), sizeof value); }
+  explicit LaunchArguments(size_t count) {
+    if (count > values_.capacity())
+      values_.reserve(count);
+  }
+  [[gnu::always_inline]] void add(uint64_t value) {
+    add(&values_.emplace_back(value), sizeof value);
+  }
   void add(const void *address) { add(reinterpret_cast<uintptr_t>(address)); }
   void add_group_memory(size_t bytes) { add(nullptr, bytes); }
 

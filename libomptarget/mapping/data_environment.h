@@ -49,7 +49,9 @@ public:
 
   /// The two halves of a `target` construct. The kernel is queued between them.
   Status enter_region();
-  Status leave_region() { return leave(); }
+  Status leave_region() {
+    return items_.empty() && references_.empty() ? queue_.finish() : leave();
+  }
 
   // For a region or an update that is queued, and not waited for.
 

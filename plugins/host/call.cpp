@@ -73,9 +73,11 @@ Status call_kernel(const davit_kernel &kernel, const davit_launch &launch) {
   const Libomp::Controls initial = DAVIT_UNWRAP(initial_controls(libomp));
   const auto run = [&] {
     const Libomp::Controls outer = libomp.controls();
-    libomp.set_controls(initial);
+    if (outer != initial)
+      libomp.set_controls(initial);
     call(kernel, launch);
-    libomp.set_controls(outer);
+    if (outer != initial || libomp.may_set_controls())
+      libomp.set_controls(outer);
   };
   if (!libomp.can_stand_for_initial_thread() || libomp.stack_bytes() > main_stack_bytes())
     return run_on_own_thread(libomp.stack_bytes(), run);

@@ -25,6 +25,7 @@ std::optional<Libomp> Libomp::of(void *library, std::string_view image) {
   Libomp libomp;
   libomp.uses_tasks_ = mentions(image, {"__kmpc_omp_task", "__kmpc_taskgroup", "__kmpc_omp_wait",
                                         "omp_in_final", "omp_in_explicit_task"});
+  libomp.sets_controls_ = mentions(image, {"omp_set_"});
   const auto bind_both = [&](auto &variable, const char *get, const char *set) {
     return bind(library, get, variable.get) && bind(library, set, variable.set);
   };

@@ -21,6 +21,7 @@ public:
     int schedule = 0;
     int chunk = 0;
     uintptr_t allocator = 0;
+    bool operator==(const Controls &) const = default;
   };
 
   /// Nothing if the image never calls libomp.
@@ -31,6 +32,7 @@ public:
   /// What OMP_STACKSIZE gives the threads that libomp starts.
   size_t stack_bytes() const { return stack_size_(); }
 
+  bool may_set_controls() const { return sets_controls_; }
   /// Of the calling thread's task.
   Controls controls() const;
   void set_controls(const Controls &wanted) const;
@@ -47,6 +49,7 @@ private:
   };
 
   bool uses_tasks_ = false;
+  bool sets_controls_ = false;
   int (*level_)() = nullptr;
   int (*team_count_)() = nullptr;
   size_t (*stack_size_)() = nullptr;
