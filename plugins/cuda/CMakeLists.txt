@@ -8,5 +8,5 @@ endif()
 message(STATUS "Plugin cuda: headers in ${DAVIT_CUDA_INCLUDE}")
 
 davit_add_plugin(cuda api.cpp block_kernel.cpp devices.cpp download_kernel.cpp events.cpp memory.cpp
-  module.cpp plugin.cpp queue.cpp stack.cpp)
+  module.cpp plugin.cpp queue.cpp replay.cpp stack.cpp)
 target_include_directories(davit-plugin-cuda SYSTEM PRIVATE ${DAVIT_CUDA_INCLUDE})

@@ -28,7 +28,10 @@ extern "C" CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUeve
   REQUIRED(cuStreamCreate) REQUIRED(cuStreamDestroy) REQUIRED(cuStreamSynchronize)                 \
   REQUIRED(cuStreamWaitEvent) REQUIRED(cuEventCreate) REQUIRED(cuEventDestroy)                     \
   REQUIRED(cuEventRecord) REQUIRED(cuEventQuery) REQUIRED(cuEventSynchronize)                      \
-  REQUIRED(cuEventElapsedTime)
+  REQUIRED(cuEventElapsedTime)                                                                     \
+  OPTIONAL(cuGraphCreate) OPTIONAL(cuGraphDestroy) OPTIONAL(cuGraphAddKernelNode)                  \
+  OPTIONAL(cuGraphInstantiateWithFlags) OPTIONAL(cuGraphLaunch) OPTIONAL(cuGraphExecDestroy)       \
+  OPTIONAL(cuModuleGetFunctionCount) OPTIONAL(cuModuleEnumerateFunctions) OPTIONAL(cuFuncLoad)
 // clang-format on
 
 namespace davit::cuda {

@@ -6,6 +6,7 @@
 #include "plugins/cuda/download_kernel.h"
 #include "plugins/cuda/events.h"
 
+#include <atomic>
 #include <mutex>
 #include <set>
 #include <string>
@@ -37,6 +38,7 @@ struct davit_device {
   davit::cuda::DeviceClock clock;
   davit::cuda::DownloadKernel download_kernel;
   davit::cuda::BlockKernel block_kernel;
+  std::atomic<uint64_t> modules_changed = 0;
 
   std::mutex peers_mutex;
   std::set<CUdevice> known_peers;

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <vector>
 
 namespace davit::cuda {
 namespace {
@@ -28,6 +29,20 @@ Status load_code(const davit_code &code, CUmodule &handle) {
                                   (said.empty() ? "" : " (" + said + ")"));
 }
 
+/// Left to itself the driver loads each kernel at its first launch, which then waits for all
+/// running kernels to end.
+Status load_kernels(CUmodule handle) {
+  unsigned count = 0;
+  if (api.cuFuncLoad)
+    DAVIT_TRY(CU_CALL(WAITS, cuModuleGetFunctionCount, &count, handle));
+  std::vector<CUfunction> functions(count);
+  if (count > 0)
+    DAVIT_TRY(CU_CALL(WAITS, cuModuleEnumerateFunctions, functions.data(), count, handle));
+  for (CUfunction function : functions)
+    DAVIT_TRY(CU_CALL(WAITS, cuFuncLoad, function));
+  return {};
+}
+
 } // namespace
 
 Status module_load(davit_device *device, const davit_code *code, davit_module **module) {
@@ -37,6 +52,9 @@ Status module_load(davit_device *device, const davit_code *code, davit_module **
   DAVIT_TRY(reserve_stack(*code));
   CUmodule handle = nullptr;
   DAVIT_TRY(load_code(*code, handle));
+  if (const Status loaded = load_kernels(handle); !loaded.ok())
+    trace("some kernels are loaded only at their first launch: %s", loaded.text().c_str());
+  ++device->modules_changed;
   device->download_kernel.load();
   *module = new davit_module{*device, handle};
   return {};
@@ -54,7 +72,7 @@ Status module_kernel(davit_module *module, const char *name, davit_kernel **kern
   const CurrentContext current(module->device);
   DAVIT_TRY(current.status());
   CUfunction function = nullptr;
-  // The driver loads a kernel's code only now, and may wait for other kernels to do so.
+  // A driver before CUDA 12.4 loads the code only now, and may wait for other kernels to do so.
   DAVIT_TRY(CU_CALL(WAITS, cuModuleGetFunction, &function, module->handle, name).within(name));
   int max_threads = 0;
   int static_bytes = 0;

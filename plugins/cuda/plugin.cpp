@@ -15,8 +15,10 @@ Status native_handles(davit_device *device, davit_queue *queue, davit_native_han
   return {};
 }
 
-/// The second is how the driver calls a tool, such as a profiler, that it has loaded.
-constexpr const char *kDriverSymbols[] = {"cuInit", "InitializeInjection", nullptr};
+/// The others mark a tool that lives inside the driver: a profiler, or compute-sanitizer.
+constexpr const char *kDriverSymbols[] = {"cuInit", "InitializeInjection",
+                                          "InitializeInjectionNvtx2", "SanitizerGetProcAddress",
+                                          nullptr};
 
 constexpr davit_plugin kPlugin = {
     .abi_version = DAVIT_PLUGIN_ABI_VERSION,

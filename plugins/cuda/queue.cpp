@@ -16,6 +16,7 @@ Status record_around(const davit_queue &queue, const davit_event &event, Enqueue
 }
 
 template <class Enqueue> Status submit(davit_queue &queue, davit_event **done, Enqueue enqueue) {
+  DAVIT_TRY(queue.replay.interrupt());
   const CurrentContext current(queue.device);
   DAVIT_TRY(current.status());
   if (!done)
@@ -54,14 +55,17 @@ Status queue_create(davit_device *device, uint32_t flags, davit_queue **queue) {
 }
 
 Status queue_destroy(davit_queue *queue) {
-  Status status = CU_CALL(PROMPT, cuStreamDestroy, queue->stream);
+  Status status = queue->replay.drop_graph();
+  status.also(CU_CALL(PROMPT, cuStreamDestroy, queue->stream));
   delete queue;
   return status;
 }
 
 Status queue_finish(davit_queue *queue) {
   queue->kernel_downloads = 0;
-  return CU_CALL(WAITS, cuStreamSynchronize, queue->stream);
+  Status status = queue->replay.interrupt();
+  status.also(CU_CALL(WAITS, cuStreamSynchronize, queue->stream));
+  return status;
 }
 
 Status copy(davit_queue *queue, davit_copy_kind kind, void *to, const void *from, size_t size,
@@ -102,12 +106,8 @@ Status fill(davit_queue *queue, void *to, uint8_t value, size_t size) {
 Status launch(davit_queue *queue, davit_kernel *kernel, const davit_launch *launch,
               davit_event **done) {
   queue->kernel_downloads = kKernelDownloads;
-  return submit(*queue, done, [&] {
-    return CU_CALL(WAITS, cuLaunchKernel, reinterpret_cast<CUfunction>(kernel), launch->groups[0],
-                   launch->groups[1], launch->groups[2], launch->group_size[0],
-                   launch->group_size[1], launch->group_size[2], launch->dynamic_group_memory_bytes,
-                   queue->stream, const_cast<void **>(launch->arguments), nullptr);
-  });
+  return done ? submit(*queue, done, [&] { return launch_now(queue->stream, kernel, *launch); })
+              : queue->replay.launch(kernel, *launch);
 }
 
 Status event_record(davit_queue *queue, davit_event **event) {

@@ -1,7 +1,7 @@
 // Streams, and the work that goes into them.
 #pragma once
 
-#include "plugins/cuda/devices.h"
+#include "plugins/cuda/replay.h"
 
 struct davit_queue {
   davit_device &device;
@@ -9,6 +9,7 @@ struct davit_queue {
   bool timed;
   /// How many more downloads may go by kernel. Only those right after a launch gain from it.
   uint32_t kernel_downloads = 0;
+  davit::cuda::Replay replay{device, stream};
 };
 
 namespace davit::cuda {

@@ -2,6 +2,8 @@
 // that meets the others gives them all to the driver. That holds under the profiler too.
 //
 // DEVICES: !host && !checked
+// UNSUPPORTED: nvidia-opencl
+// WHY: that driver pins a queue's staging memory only once the first kernel has ended
 // RUN: source %root/test/lifecycle/Inputs/common.sh
 // RUN: traced() { HOSTILE_TRACE=1 releases_all succeeds %exe && FileCheck %s <err; }
 // RUN: traced
