@@ -8,8 +8,10 @@
 #include "tools/link/targets/spirv/legalise.h"
 
 #include <llvm/ADT/PostOrderIterator.h>
+#include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
+#include <llvm/Transforms/Utils/LoopUtils.h>
 #include <llvm/Transforms/Utils/SSAUpdater.h>
 
 using namespace llvm;
@@ -65,6 +67,27 @@ const NamedPass kGuard("spirv-guard", [](Module &module, const Target &target) {
 });
 
 } // namespace
+
+void give_loops_one_entry(Function &function, const Target &target) {
+  const SmallPtrSet<BasicBlock *, 32> old_blocks(from_range, make_pointer_range(function));
+  run_passes(function, target, "fix-irreducible");
+  if (function.size() == old_blocks.size())
+    return;
+  // If several blocks led into a new header, PoCL's optimiser could merge the end of one with the
+  // end of the loop's body, and so make a second entry. It cannot remove a block with this store.
+  DominatorTree tree(function);
+  LoopInfo loops(tree);
+  IRBuilder<> builder(&*function.getEntryBlock().begin());
+  Value *slot = builder.CreateAlloca(builder.getInt32Ty());
+  for (Loop *loop : loops.getLoopsInPreorder()) {
+    if (old_blocks.contains(loop->getHeader()))
+      continue;
+    BasicBlock *way_in = loop->getLoopPreheader();
+    way_in = way_in ? way_in : InsertPreheaderForLoop(loop, &tree, &loops, nullptr, false);
+    builder.SetInsertPoint(way_in->getTerminator());
+    builder.CreateStore(builder.getInt32(0), slot, /*isVolatile=*/true);
+  }
+}
 
 void guard_against_added_barriers(Module &module, const Target &target) {
   for (UnreachableInst *end : all_of_kind<UnreachableInst>(module))

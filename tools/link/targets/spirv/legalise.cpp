@@ -55,11 +55,11 @@ Status legalise_for_spirv(Module &module, const Target &target) {
       return refuse_for_spirv(*instruction, construct);
 
   legalise_signatures(module);
-  // PoCL recurses without end on a loop with two entries, which resuming after a barrier makes.
   run_passes(module, target,
              "function(lower-constant-intrinsics,expand-reductions,scalarize-masked-mem-intrin,"
-             "lower-switch,fix-irreducible)");
+             "lower-switch)");
   for (Function *function : defined_functions(module)) {
+    give_loops_one_entry(*function, target);
     EliminateUnreachableBlocks(*function);
     for (FreezeInst *freeze : all_of_kind<FreezeInst>(*function))
       replace(freeze, freeze->getOperand(0));

@@ -19,6 +19,8 @@ Status legalise_for_spirv(llvm::Module &module, const Target &target);
 
 /// guard.cpp: works around PoCL, in a legalised module.
 void guard_against_added_barriers(llvm::Module &module, const Target &target);
+/// PoCL recurses without end on a loop with two entries, which resuming after a barrier makes.
+void give_loops_one_entry(llvm::Function &function, const Target &target);
 
 /// The davit_device_flags that a legalised function needs for itself.
 uint32_t spirv_needs(llvm::Function &function);
