@@ -39,6 +39,8 @@ struct davit_device {
   davit::cuda::DownloadKernel download_kernel;
   davit::cuda::BlockKernel block_kernel;
   std::atomic<uint64_t> modules_changed = 0;
+  /// Some code uses CUDA's own printf, whose output appears when a stream is synchronised.
+  std::atomic<bool> driver_prints = false;
 
   std::mutex peers_mutex;
   std::set<CUdevice> known_peers;

@@ -55,6 +55,9 @@ Status module_load(davit_device *device, const davit_code *code, davit_module **
   if (const Status loaded = load_kernels(handle); !loaded.ok())
     trace("some kernels are loaded only at their first launch: %s", loaded.text().c_str());
   ++device->modules_changed;
+  if (std::string_view(static_cast<const char *>(code->bytes), code->size).find("vprintf") !=
+      std::string_view::npos)
+    device->driver_prints = true;
   device->download_kernel.load();
   *module = new davit_module{*device, handle};
   return {};

@@ -1,6 +1,8 @@
 // Any call that adds to a stream blocks while the driver's queue is full, so all count as waits.
 #include "plugins/cuda/queue.h"
 
+#include <utility>
+
 namespace davit::cuda {
 namespace {
 
@@ -16,6 +18,7 @@ Status record_around(const davit_queue &queue, const davit_event &event, Enqueue
 }
 
 template <class Enqueue> Status submit(davit_queue &queue, davit_event **done, Enqueue enqueue) {
+  queue.ends_with_flag = false;
   DAVIT_TRY(queue.replay.interrupt());
   const CurrentContext current(queue.device);
   DAVIT_TRY(current.status());
@@ -28,6 +31,23 @@ template <class Enqueue> Status submit(davit_queue &queue, davit_event **done, E
   else
     queue.device.events.put_back(event);
   return status;
+}
+
+Status download_by_kernel(davit_queue &queue, void *to, const void *from, size_t size,
+                          davit_event **done) {
+  DownloadKernel &kernel = queue.device.download_kernel;
+  --queue.kernel_downloads;
+  if (!queue.flag.word)
+    queue.flag = kernel.take_flag();
+  // The driver must know that timed events are complete once the queue is finished.
+  const bool raises_flag = queue.flag.word && size <= DownloadKernel::kLargestFlagged && !done &&
+                           !queue.timed && !queue.device.driver_prints;
+  ++queue.flag.value;
+  DAVIT_TRY(submit(queue, done, [&] {
+    return kernel.launch(queue.stream, to, from, size, raises_flag ? queue.flag : DoneFlag());
+  }));
+  queue.ends_with_flag = raises_flag;
+  return {};
 }
 
 /// Without direct access the driver still copies, through the host. Access is not enabled up
@@ -55,6 +75,7 @@ Status queue_create(davit_device *device, uint32_t flags, davit_queue **queue) {
 }
 
 Status queue_destroy(davit_queue *queue) {
+  queue->device.download_kernel.put_back(queue->flag);
   Status status = queue->replay.drop_graph();
   status.also(CU_CALL(PROMPT, cuStreamDestroy, queue->stream));
   delete queue;
@@ -63,6 +84,8 @@ Status queue_destroy(davit_queue *queue) {
 
 Status queue_finish(davit_queue *queue) {
   queue->kernel_downloads = 0;
+  if (std::exchange(queue->ends_with_flag, false) && queue->flag.wait_briefly())
+    return {};
   Status status = queue->replay.interrupt();
   status.also(CU_CALL(WAITS, cuStreamSynchronize, queue->stream));
   return status;
@@ -71,10 +94,8 @@ Status queue_finish(davit_queue *queue) {
 Status copy(davit_queue *queue, davit_copy_kind kind, void *to, const void *from, size_t size,
             davit_event **done) {
   DownloadKernel &kernel = queue->device.download_kernel;
-  if (kind == DAVIT_COPY_TO_HOST && queue->kernel_downloads > 0 && kernel.suits(to, from, size)) {
-    --queue->kernel_downloads;
-    return submit(*queue, done, [&] { return kernel.launch(queue->stream, to, from, size); });
-  }
+  if (kind == DAVIT_COPY_TO_HOST && queue->kernel_downloads > 0 && kernel.suits(to, from, size))
+    return download_by_kernel(*queue, to, from, size, done);
   queue->kernel_downloads = 0;
   // The driver tells the direction from the addresses, also for pinned and managed memory.
   return submit(*queue, done, [&] {
@@ -106,6 +127,7 @@ Status fill(davit_queue *queue, void *to, uint8_t value, size_t size) {
 Status launch(davit_queue *queue, davit_kernel *kernel, const davit_launch *launch,
               davit_event **done) {
   queue->kernel_downloads = kKernelDownloads;
+  queue->ends_with_flag = false;
   return done ? submit(*queue, done, [&] { return launch_now(queue->stream, kernel, *launch); })
               : queue->replay.launch(kernel, *launch);
 }

@@ -9,6 +9,8 @@ struct davit_queue {
   bool timed;
   /// How many more downloads may go by kernel. Only those right after a launch gain from it.
   uint32_t kernel_downloads = 0;
+  davit::cuda::DoneFlag flag;
+  bool ends_with_flag = false;
   davit::cuda::Replay replay{device, stream};
 };
 
