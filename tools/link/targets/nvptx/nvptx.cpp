@@ -1,5 +1,6 @@
 // NVIDIA GPUs, for which an image holds PTX.
 #include "tools/link/ir/optimise.h"
+#include "tools/link/ir/rewrite.h"
 #include "tools/link/targets/back_end.h"
 #include "tools/link/targets/spirv/legalise.h"
 
@@ -28,6 +29,22 @@ bool has_loop_with_several_entries(Function &function) {
   });
 }
 
+/// LLVM 22 makes a relaxed instruction of a read-modify-write, whatever order it asks for.
+void fence_ordered_updates(Module &module) {
+  const SyncScope::ID device = module.getContext().getOrInsertSyncScopeID("device");
+  for (AtomicRMWInst *update : all_of_kind<AtomicRMWInst>(module)) {
+    const AtomicOrdering order = update->getOrdering();
+    const SyncScope::ID scope =
+        update->getSyncScopeID() == SyncScope::System ? device : update->getSyncScopeID();
+    update->setOrdering(AtomicOrdering::Monotonic);
+    if (isReleaseOrStronger(order))
+      IRBuilder<>(update).CreateFence(
+          order == AtomicOrdering::SequentiallyConsistent ? order : AtomicOrdering::Release, scope);
+    if (isAcquireOrStronger(order))
+      IRBuilder<>(update->getNextNode()).CreateFence(AtomicOrdering::Acquire, scope);
+  }
+}
+
 class Nvptx final : public BackEnd {
 public:
   uint32_t format() const override { return DAVIT_CODE_PTX; }
@@ -40,6 +57,7 @@ public:
 
   Status legalise(Module &module) const override {
     for_each(module, expand_wide_conversions);
+    fence_ordered_updates(module);
     // Around such a loop, NVIDIA's compiler lets a part of a warp through the next barrier.
     for (Function *function : defined_functions(module))
       if (has_loop_with_several_entries(*function))
