@@ -42,15 +42,10 @@ davit_launch LaunchArguments::describe(const Geometry &geometry,
 }
 
 Status missing_kernel(std::string_view label) {
-  // Clang numbers a function's lambdas as it meets them, which it may do in another order when it
-  // compiles for the device.
-  const char *remedy =
-      label.find("$_") != std::string_view::npos
-          ? "Clang named the lambda differently for the host and the device, so move the lambda "
-            "into a function that has no other, or make that function inline"
-          : "compile every file that has target regions with the --offload-arch that the program "
-            "is linked with";
-  return failure("the image has no kernel %s; %s", std::string(label).c_str(), remedy);
+  return failure(
+      "the image has no kernel %s; compile its file with davit-cc and the --offload-arch "
+      "that the program is linked with, and let no #if hide the region from the device",
+      std::string(label).c_str());
 }
 
 Status check_variable_size(const OffloadEntry &entry, uint64_t size_on_device) {

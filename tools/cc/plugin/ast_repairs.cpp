@@ -13,6 +13,7 @@
 #include "tools/cc/plugin/ast/last_iteration.h"
 #include "tools/cc/plugin/ast/mapped_members.h"
 #include "tools/cc/plugin/ast/non_rectangular_loops.h"
+#include "tools/cc/plugin/ast/object_parameters.h"
 #include "tools/cc/plugin/ast/ordered_simd.h"
 #include "tools/cc/plugin/ast/scan.h"
 #include "tools/cc/plugin/ast/scan_items.h"
@@ -74,6 +75,7 @@ class AstRepairs : public ASTConsumer {
     } else if (auto *function = dyn_cast<FunctionDecl>(&declaration);
                function && function->doesThisDeclarationHaveABody()) {
       keep_indirect_function(*function);
+      mark_object_parameters(*function);
       visit(context, function->getBody());
       if (auto *constructor = dyn_cast<CXXConstructorDecl>(function))
         for (const CXXCtorInitializer *initialiser : constructor->inits())
@@ -93,6 +95,8 @@ class AstRepairs : public ASTConsumer {
       if (auto *declaration = dyn_cast<DeclStmt>(&statement))
         declarations.push_back(declaration);
       const auto *lambda = dyn_cast<LambdaExpr>(&statement);
+      if (lambda && !lambda->isGenericLambda())
+        mark_object_parameters(*lambda->getCallOperator());
       return !lambda || !lambda->isGenericLambda();
     });
     allocate_declared_variables(declarations);

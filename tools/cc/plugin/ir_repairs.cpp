@@ -26,8 +26,10 @@ void before_first_pass(PassBuilder &builder, std::function<void(Module &)> repai
 void repair_before_first_pass(PassBuilder &builder) {
   before_first_pass(builder, [](Module &module) {
     cast_pointer_arguments(module);
+    pass_objects_in_place(module);
     drop_constructor_keys(module);
     mark_offloading_tasks(module);
+    serialise_target_reductions(module);
     pass_lengths_to_reductions(module);
     widen_atomic_bits(module);
     keep_runtime_schedules_monotonic(module);

@@ -1,6 +1,8 @@
 // The repairs that work on the IR as Clang has just emitted it.
 #pragma once
 
+#include <llvm/ADT/StringRef.h>
+
 #include <functional>
 
 namespace llvm {
@@ -16,8 +18,10 @@ void before_first_pass(llvm::PassBuilder &builder, std::function<void(llvm::Modu
 void repair_before_first_pass(llvm::PassBuilder &builder);
 
 void cast_pointer_arguments(llvm::Module &module);
+void pass_objects_in_place(llvm::Module &module);
 void drop_constructor_keys(llvm::Module &module);
 void mark_offloading_tasks(llvm::Module &module);
+void serialise_target_reductions(llvm::Module &module);
 void pass_lengths_to_reductions(llvm::Module &module);
 void widen_atomic_bits(llvm::Module &module);
 void keep_runtime_schedules_monotonic(llvm::Module &module);
@@ -25,6 +29,10 @@ void take_variables_from_allocators(llvm::Module &module);
 void reach_variables_through_pointers(llvm::Module &module);
 void ask_for_teams_defaults(llvm::Module &module);
 void refer_to_link_marker(llvm::Module &module);
+
+/// These two are run by the repairs of names.
+void name_entries_on_host(llvm::Module &module);
+void name_entries_on_device(llvm::Module &module, llvm::StringRef host_bitcode);
 
 bool is_for_host_device(const llvm::Module &module);
 

@@ -1,6 +1,7 @@
 // The plugin's entry: adjusts Clang's options, and arranges for the repairs to run.
 #include "tools/cc/plugin/ast_repairs.h"
 #include "tools/cc/plugin/ir_repairs.h"
+#include "tools/cc/plugin/name_repairs.h"
 #include "tools/cc/plugin/type_repairs.h"
 
 #include <clang/Basic/DiagnosticSema.h>
@@ -95,10 +96,11 @@ class Repairs : public clang::PluginASTAction {
       leave_uninstrumented(compiler.getCodeGenOpts());
       consumers.push_back(std::make_unique<NoGlobalisation>(compiler.getLangOpts()));
     }
-    if (generates_code(compiler))
+    if (generates_code(compiler)) {
+      consumers.push_back(make_name_repairs(compiler));
       consumers.push_back(make_ast_repairs());
-    if (generates_code(compiler))
       consumers.push_back(make_type_repairs(compiler));
+    }
     return std::make_unique<clang::MultiplexConsumer>(std::move(consumers));
   }
 };

@@ -93,10 +93,6 @@ void make_copies_explicit(Function &function) {
     parameter.removeAttr(Attribute::ByVal);
     parameter.removeAttr(Attribute::NoAlias);
     forget_effects(function);
-    for (CallInst *call : calls_to(&function)) {
-      call->removeParamAttr(parameter.getArgNo(), Attribute::ByVal);
-      call->setTailCall(false);
-    }
   }
 }
 
@@ -145,6 +141,13 @@ Status normalise_calls(Module &module) {
   // Stages append parameters, so each list must have an end.
   ModuleAnalysisManager unused;
   ExpandVariadicsPass(ExpandVariadicsMode::Lowering).run(module, unused);
+  // Whether an argument is copied is for the callee to say.
+  for (CallInst *call : all_of_kind<CallInst>(module))
+    for (unsigned i = 0; i < call->arg_size(); ++i)
+      if (call->isByValArgument(i)) {
+        call->removeParamAttr(i, Attribute::ByVal);
+        call->setTailCall(false);
+      }
   for (Function *function : defined_functions(module))
     lower_computed_gotos(*function);
   return {};

@@ -1,0 +1,144 @@
+// Runs the repairs of names/. Clang's headers are slow to compile, so those are headers of this one
+// file.
+#include "tools/cc/plugin/name_repairs.h"
+
+#include "tools/cc/plugin/ast/directives.h"
+#include "tools/cc/plugin/ir_repairs.h"
+#include "tools/cc/plugin/names/lambda_numbers.h"
+#include "tools/cc/plugin/names/namesakes.h"
+#include "tools/cc/plugin/names/updatable_variables.h"
+
+#include <clang/AST/ASTMutationListener.h>
+#include <clang/Frontend/CompilerInstance.h>
+#include <clang/Lex/Preprocessor.h>
+#include <clang/Sema/Sema.h>
+#include <clang/Sema/SemaConsumer.h>
+
+namespace davit::cc {
+namespace {
+
+class BeforePragma : public PPCallbacks {
+public:
+  explicit BeforePragma(std::function<void()> call) : call_(std::move(call)) {}
+  void PragmaDirective(SourceLocation, PragmaIntroducerKind) override { call_(); }
+
+private:
+  std::function<void()> call_;
+};
+
+class NameRepairs : public SemaConsumer, ASTMutationListener {
+public:
+  explicit NameRepairs(CompilerInstance &compiler)
+      : is_device_(compiler.getLangOpts().OpenMPIsTargetDevice) {
+    const std::string host_bitcode = compiler.getLangOpts().OMPHostIRFile;
+    if (is_device_ && compiler.getLangOpts().CPlusPlus)
+      *function_names_ = read_host_notes(host_bitcode, HostNames::kNotes);
+    const auto repair = [host_bitcode, is_device = is_device_,
+                         names = function_names_](llvm::Module &module) {
+      if (is_device)
+        return name_entries_on_device(module, host_bitcode);
+      name_entries_on_host(module);
+      write_host_notes(module, HostNames::kNotes, *names);
+    };
+    // The other repairs look at the variables' visibility.
+    auto &callbacks = compiler.getCodeGenOpts().PassBuilderCallbacks;
+    callbacks.insert(callbacks.begin(),
+                     [repair](llvm::PassBuilder &builder) { before_first_pass(builder, repair); });
+  }
+
+private:
+  ASTMutationListener *GetASTMutationListener() override { return this; }
+
+  void InitializeSema(Sema &sema) override {
+    host_names_.emplace(sema.Context);
+    // At file scope Clang may still need the attribute, to follow the variable's initialiser.
+    sema.PP.addPPCallbacks(std::make_unique<BeforePragma>([this, &sema] {
+      if (!sema.CurContext->isFileContext() && !isa<LinkageSpecDecl>(sema.CurContext))
+        allow_all_updates();
+    }));
+  }
+
+  void CompletedTagDefinition(const TagDecl *type) override {
+    if (const auto *record = dyn_cast<CXXRecordDecl>(type); record && record->isLambda())
+      lambdas_.number(const_cast<CXXRecordDecl &>(*record));
+  }
+
+  void DeclarationMarkedOpenMPDeclareTarget(const Decl *declaration, const Attr *) override {
+    if (const auto *variable = dyn_cast<VarDecl>(declaration))
+      marked_.push_back(const_cast<VarDecl *>(variable));
+  }
+
+  void allow_all_updates() {
+    for (VarDecl *variable : std::exchange(marked_, {}))
+      allow_updates(*variable);
+  }
+
+  bool HandleTopLevelDecl(DeclGroupRef group) override {
+    for (Decl *declaration : group)
+      visit(*declaration);
+    return true;
+  }
+
+  void HandleInlineFunctionDefinition(FunctionDecl *function) override { visit(*function); }
+
+  void visit(Decl &declaration) {
+    if (declaration.getASTContext().getDiagnostics().hasErrorOccurred() ||
+        declaration.isTemplated())
+      return;
+    if (isa<NamespaceDecl, LinkageSpecDecl, ExportDecl>(declaration))
+      for (Decl *member : cast<DeclContext>(declaration).noload_decls())
+        visit(*member);
+    if (auto *function = dyn_cast<FunctionDecl>(&declaration);
+        function && function->doesThisDeclarationHaveABody() && seen_.insert(function).second)
+      visit_body(*function);
+  }
+
+  void visit_body(FunctionDecl &function) {
+    ASTContext &context = function.getASTContext();
+    Namesakes namesakes(context);
+    llvm::SmallPtrSet<Stmt *, 4> regions;
+    walk(function.getBody(), [&](Stmt &statement) {
+      if (auto *directive = dyn_cast<OMPExecutableDirective>(&statement);
+          directive && isOpenMPTargetExecutionDirective(directive->getDirectiveKind()) &&
+          regions.insert(directive).second)
+        namesakes.separate(*directive);
+      if (auto *declarations = dyn_cast<DeclStmt>(&statement);
+          declarations && context.getLangOpts().CPlusPlus)
+        for (Decl *declaration : declarations->decls())
+          if (auto *type = dyn_cast<TagDecl>(declaration); type && seen_.insert(type).second)
+            namesakes.separate(*type);
+      const auto *lambda = dyn_cast<LambdaExpr>(&statement);
+      return !lambda || !lambda->isGenericLambda();
+    });
+    if (regions.empty() || !context.getLangOpts().CPlusPlus)
+      return;
+    if (!is_device_)
+      host_names_->note(function, *function_names_);
+    else if (!host_names_->adopt(function, *function_names_))
+      context.getDiagnostics().Report(
+          function.getLocation(),
+          context.getDiagnostics().getCustomDiagID(
+              DiagnosticsEngine::Error,
+              "the target region in %0 depends on a lambda that follows one which only the host or "
+              "only the device sees; move the region into a member function"))
+          << &function;
+  }
+
+  const bool is_device_;
+  LocalLambdas lambdas_;
+  std::optional<HostNames> host_names_;
+  std::shared_ptr<HostNotes> function_names_ = std::make_shared<HostNotes>();
+  std::vector<VarDecl *> marked_;
+  llvm::DenseSet<const Decl *> seen_;
+};
+
+} // namespace
+
+std::unique_ptr<ASTConsumer> make_name_repairs(CompilerInstance &compiler) {
+  const LangOptions &options = compiler.getLangOpts();
+  if (options.OpenMPIsTargetDevice || !options.OMPTargetTriples.empty())
+    return std::make_unique<NameRepairs>(compiler);
+  return std::make_unique<ASTConsumer>();
+}
+
+} // namespace davit::cc
