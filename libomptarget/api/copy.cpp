@@ -160,9 +160,9 @@ void defer(const Routine &routine, std::function<bool(const Routine &)> work, in
     dependences.insert(dependences.end(), object, object + object[-1].address);
 
   const int32_t thread = __kmpc_global_thread_num(nullptr);
-  HostTask *task =
-      target_tasks::allocate(nullptr, thread, HostTask::kTied | kTaskOffloadsMark | kTaskWithoutReductionMark, sizeof(HostTask),
-                             sizeof(Deferred *), run, kDefaultDevice);
+  HostTask *task = target_tasks::allocate(
+      nullptr, thread, HostTask::kTied | kTaskOffloadsMark | kTaskWithoutReductionMark,
+      sizeof(HostTask), sizeof(Deferred *), run, kDefaultDevice);
   *static_cast<Deferred **>(task->shared) =
       new Deferred{routine.name(), routine.return_address(), std::move(work)};
   target_tasks::submit(nullptr, thread, task, static_cast<int32_t>(dependences.size()),
