@@ -76,6 +76,19 @@ static void local_types() {
   CHECK_EQ(launch(first()), 7);
 }
 
+static void regions_in_a_generic_lambda() {
+  const int offset = 100;
+  const auto run = [&](auto body) {
+    decltype(body()) result = 0;
+#pragma omp target map(result)
+    result = offset + body() * ON_DEVICE;
+    return result;
+  };
+  CHECK_EQ(run([] { return 1; }), 101);
+  CHECK_EQ(run([] { return 2; }), 102);
+  CHECK(run([] { return 0.5; }) == 100.5);
+}
+
 #define REGION(value) _Pragma("omp target map(result)") result = 10 * result + (value);
 #define THREE_ON_ONE_LINE                                                                          \
   if (0) {                                                                                         \
@@ -88,6 +101,7 @@ int main() {
   local_lambdas();
   CHECK_EQ(lambdas_in_an_inline_function(), 56);
   local_types();
+  regions_in_a_generic_lambda();
   int result = 0;
   THREE_ON_ONE_LINE
   CHECK_EQ(result, 23);

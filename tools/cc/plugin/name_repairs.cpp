@@ -8,6 +8,7 @@
 #include "tools/cc/plugin/names/namesakes.h"
 #include "tools/cc/plugin/names/updatable_variables.h"
 
+#include <clang/AST/ASTLambda.h>
 #include <clang/AST/ASTMutationListener.h>
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Lex/Preprocessor.h>
@@ -95,7 +96,8 @@ private:
 
   void visit_body(FunctionDecl &function) {
     ASTContext &context = function.getASTContext();
-    Namesakes namesakes(context);
+    const bool is_instance = isGenericLambdaCallOperatorSpecialization(&function);
+    Namesakes namesakes(context, is_instance ? host_names_->describe_instance(function) : "");
     llvm::SmallPtrSet<Stmt *, 4> regions;
     walk(function.getBody(), [&](Stmt &statement) {
       if (auto *directive = dyn_cast<OMPExecutableDirective>(&statement);
@@ -112,6 +114,8 @@ private:
     });
     if (regions.empty() || !context.getLangOpts().CPlusPlus)
       return;
+    if (is_instance)
+      return is_device_ ? host_names_->name_after_enclosing_function(function) : void();
     if (!is_device_)
       host_names_->note(function, *function_names_);
     else if (!host_names_->adopt(function, *function_names_))

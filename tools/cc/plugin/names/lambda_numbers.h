@@ -8,6 +8,7 @@
 #include <clang/AST/Attr.h>
 #include <clang/AST/Mangle.h>
 #include <clang/Basic/SourceManager.h>
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/xxhash.h>
 
 namespace davit::cc {
@@ -75,6 +76,28 @@ public:
     for (FunctionDecl *declaration : function.redecls())
       declaration->addAttr(AsmLabelAttr::CreateImplicit(function.getASTContext(), wanted));
     return true;
+  }
+
+  /// The host names the regions in all instances of a generic lambda after the function around it.
+  /// The device would look for them in the lambda's template, and crash. This tells instances
+  /// apart.
+  std::string describe_instance(const FunctionDecl &instance) const {
+    const SourceManager &sources = instance.getASTContext().getSourceManager();
+    std::string identity = name_of(*by_place_, instance);
+    if (!instance.isExternallyVisible())
+      identity +=
+          sources.getPresumedLoc(sources.getLocForEndOfFile(sources.getMainFileID())).getFilename();
+    return " of instance " + llvm::utohexstr(llvm::xxh3_64bits(identity), true);
+  }
+
+  /// Makes the device look for an instance's regions under the name of that function.
+  void name_after_enclosing_function(FunctionDecl &instance) const {
+    const auto *outer = dyn_cast_or_null<FunctionDecl>(instance.getNonClosureContext());
+    if (!outer || instance.hasAttr<OMPDeclareTargetDeclAttr>())
+      return;
+    const std::string name = name_of(*real_, *outer);
+    instance.addAttr(AsmLabelAttr::CreateImplicit(instance.getASTContext(),
+                                                  name.empty() ? outer->getName() : name));
   }
 
 private:

@@ -14,7 +14,10 @@ using namespace clang;
 /// For one function.
 class Namesakes {
 public:
-  explicit Namesakes(ASTContext &context) : context_(context) {}
+  /// `instance` is empty unless the function is one of several that Clang names its regions after
+  /// alike.
+  Namesakes(ASTContext &context, std::string instance)
+      : context_(context), instance_(std::move(instance)) {}
 
   /// The regions on one line, as of a macro, are each moved to a file of their own. Clang puts a
   /// hash of the name of a file that does not exist into a kernel's.
@@ -23,9 +26,9 @@ public:
     const PresumedLoc place = sources.getPresumedLoc(region.getBeginLoc());
     const std::string file = place.getFilename();
     const unsigned count = ++counts_[file + ':' + std::to_string(place.getLine())];
-    if (count == 1)
+    if (count == 1 && instance_.empty())
       return;
-    const std::string name = file + " (region " + std::to_string(count) + ")";
+    const std::string name = file + " (region " + std::to_string(count) + instance_ + ")";
     const FileID own = sources.createFileID(
         llvm::MemoryBuffer::getMemBufferCopy(std::string(place.getLine(), '\n'), name));
     region.setLocStart(sources.translateLineCol(own, place.getLine(), 1));
@@ -62,6 +65,7 @@ private:
   }
 
   ASTContext &context_;
+  std::string instance_;
   llvm::StringMap<unsigned> counts_;
   llvm::StringMap<TagDecl *> types_; ///< Null once it is renamed.
 };
