@@ -45,7 +45,10 @@ Result<Libomp::Controls> initial_controls(const Libomp &libomp) {
   if (!initial) [[unlikely]] {
     auto read = std::make_unique<Libomp::Controls>();
     // That thread stays: libomp would keep it from ending until its helper threads' tasks have.
-    DAVIT_TRY(run_on_own_thread(libomp.stack_bytes(), [&] { *read = libomp.controls(); }));
+    DAVIT_TRY(run_on_own_thread(libomp.stack_bytes(), [&] {
+      libomp.unbind_this_thread();
+      *read = libomp.controls();
+    }));
     if (const Libomp::Controls *none = nullptr; initial.compare_exchange_strong(none, read.get()))
       std::ignore = read.release();
   }
@@ -80,7 +83,10 @@ Status call_kernel(const davit_kernel &kernel, const davit_launch &launch) {
       libomp.set_controls(outer);
   };
   if (!libomp.can_stand_for_initial_thread() || libomp.stack_bytes() > main_stack_bytes())
-    return run_on_own_thread(libomp.stack_bytes(), run);
+    return run_on_own_thread(libomp.stack_bytes(), [&] {
+      libomp.unbind_this_thread();
+      run();
+    });
   run();
   return {};
 }

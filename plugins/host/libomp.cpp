@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <dlfcn.h>
 #include <initializer_list>
+#include <utility>
 
 namespace davit::host_plugin {
 namespace {
@@ -26,6 +27,7 @@ std::optional<Libomp> Libomp::of(void *library, std::string_view image) {
   libomp.uses_tasks_ = mentions(image, {"__kmpc_omp_task", "__kmpc_taskgroup", "__kmpc_omp_wait",
                                         "omp_in_final", "omp_in_explicit_task"});
   libomp.sets_controls_ = mentions(image, {"omp_set_"});
+  bind(library, "kmp_set_thread_affinity_mask_initial", libomp.unbind_);
   const auto bind_both = [&](auto &variable, const char *get, const char *set) {
     return bind(library, get, variable.get) && bind(library, set, variable.set);
   };
@@ -47,6 +49,14 @@ std::optional<Libomp> Libomp::of(void *library, std::string_view image) {
 // host's, `taskwait` would wait for that task's children.
 bool Libomp::can_stand_for_initial_thread() const {
   return !uses_tasks_ && level_() == 0 && team_count_() == 1;
+}
+
+void Libomp::unbind_this_thread() const {
+  static constinit thread_local bool done = false;
+  if (!unbind_ || std::exchange(done, true))
+    return;
+  threads_.get(); // This is when libomp binds it.
+  unbind_();
 }
 
 Libomp::Controls Libomp::controls() const {

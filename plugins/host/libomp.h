@@ -32,6 +32,9 @@ public:
   /// What OMP_STACKSIZE gives the threads that libomp starts.
   size_t stack_bytes() const { return stack_size_(); }
 
+  /// For a thread of the plugin's own, which libomp would keep on one core under OMP_PROC_BIND.
+  void unbind_this_thread() const;
+
   bool may_set_controls() const { return sets_controls_; }
   /// Of the calling thread's task.
   Controls controls() const;
@@ -53,6 +56,7 @@ private:
   int (*level_)() = nullptr;
   int (*team_count_)() = nullptr;
   size_t (*stack_size_)() = nullptr;
+  int (*unbind_)() = nullptr;
   void (*get_schedule_)(int *, int *) = nullptr;
   void (*set_schedule_)(int, int) = nullptr;
   Variable<int> threads_, dynamic_, active_levels_, default_device_;
