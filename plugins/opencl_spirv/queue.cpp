@@ -9,7 +9,27 @@
 namespace davit::opencl {
 namespace {
 
-cl_event native(davit_event *event) { return reinterpret_cast<cl_event>(event); }
+/// Up to this size, a copy takes less time than waking a CPU driver's thread for it.
+constexpr size_t kLargestDirectCopy = size_t{64} << 10;
+
+/// Stands for the event of a queue that has no work.
+davit_event *nothing_to_await() {
+  static constinit char mark = 0;
+  return reinterpret_cast<davit_event *>(&mark);
+}
+
+bool is_hosts_memory(const Description &device) {
+  return (device.info.flags & DAVIT_DEVICE_CPU) && (device.svm & CL_DEVICE_SVM_FINE_GRAIN_BUFFER);
+}
+
+bool is_idle_cpu(const davit_queue &queue) {
+  return !queue.last_command && is_hosts_memory(queue.device.description);
+}
+
+/// Null if there is nothing to await.
+cl_event native(davit_event *event) {
+  return event == nothing_to_await() ? nullptr : reinterpret_cast<cl_event>(event);
+}
 
 Status release(cl_event event) { return event ? CL_CALL(PROMPT, clReleaseEvent, event) : Status(); }
 
@@ -29,6 +49,12 @@ template <class Enqueue> Status submit(davit_queue &queue, davit_event **done, E
   DAVIT_TRY(enqueue(has_event ? &event : nullptr));
   DAVIT_TRY(release(std::exchange(queue.last_command, event)));
   return done ? share_last_command(queue, done) : Status();
+}
+
+Status enqueue_marker(davit_queue &queue, davit_event **event) {
+  return submit(queue, event, [&](cl_event *marker) {
+    return CL_CALL(WAITS, clEnqueueMarkerWithWaitList, queue.handle, 0, nullptr, marker);
+  });
 }
 
 /// Sets `state` to CL_COMPLETE or above. A command that failed gives its error.
@@ -95,7 +121,11 @@ Status queue_finish(davit_queue *queue) {
 Status copy(davit_queue *queue, davit_copy_kind /*kind*/, void *to, const void *from, size_t size,
             davit_event **done) {
   if (size == 0)
-    return done ? event_record(queue, done) : Status();
+    return done ? enqueue_marker(*queue, done) : Status();
+  if (!done && size <= kLargestDirectCopy && is_idle_cpu(*queue)) {
+    std::memmove(to, from, size);
+    return {};
+  }
   return submit(*queue, done, [&](cl_event *event) {
     return queue->device.memory.copy(queue->handle, to, from, size, event);
   });
@@ -103,8 +133,7 @@ Status copy(davit_queue *queue, davit_copy_kind /*kind*/, void *to, const void *
 
 // OpenCL has rectangles only for buffers. But a CPU's memory is the host's.
 Status copy_block(davit_queue *queue, davit_copy_kind /*kind*/, const davit_block *block) {
-  const Description &device = queue->device.description;
-  if (!(device.info.flags & DAVIT_DEVICE_CPU) || !(device.svm & CL_DEVICE_SVM_FINE_GRAIN_BUFFER))
+  if (!is_hosts_memory(queue->device.description))
     return failure(DAVIT_ERROR_UNSUPPORTED, "OpenCL cannot copy a block of this memory");
   DAVIT_TRY(queue_finish(queue));
   copy_block_on_host(*block);
@@ -144,21 +173,24 @@ Status launch(davit_queue *queue, davit_kernel *kernel, const davit_launch *laun
 Status event_record(davit_queue *queue, davit_event **event) {
   if (queue->last_command)
     return share_last_command(*queue, event);
-  return submit(*queue, event, [&](cl_event *marker) {
-    return CL_CALL(WAITS, clEnqueueMarkerWithWaitList, queue->handle, 0, nullptr, marker);
-  });
+  if (!is_idle_cpu(*queue))
+    return enqueue_marker(*queue, event);
+  *event = nothing_to_await();
+  return {};
 }
 
 Status queue_wait_event(davit_queue *queue, davit_event *event) {
   cl_event awaited = native(event);
+  if (!awaited)
+    return {};
   return submit(*queue, nullptr, [&](cl_event *barrier) {
     return CL_CALL(WAITS, clEnqueueBarrierWithWaitList, queue->handle, 1, &awaited, barrier);
   });
 }
 
 Status event_query(davit_event *event, int *finished) {
-  cl_int state = CL_QUEUED;
-  Status status = read_state(native(event), state);
+  cl_int state = CL_COMPLETE;
+  Status status = native(event) ? read_state(native(event), state) : Status();
   *finished = state == CL_COMPLETE;
   // Reading the state is no synchronisation point, so the results might not be visible yet.
   return *finished && status.ok() ? event_wait(event) : std::move(status);
@@ -166,7 +198,7 @@ Status event_query(davit_event *event, int *finished) {
 
 Status event_wait(davit_event *event) {
   cl_event awaited = native(event);
-  return CL_CALL(WAITS, clWaitForEvents, 1, &awaited);
+  return awaited ? CL_CALL(WAITS, clWaitForEvents, 1, &awaited) : Status();
 }
 
 Status event_times(davit_event *event, uint64_t *start, uint64_t *end) {
