@@ -49,6 +49,22 @@ void rename_entry(Module &module, const std::string &from, const std::string &to
       ->replaceInitializer(ConstantDataArray::getString(module.getContext(), to));
 }
 
+/// davit-link knows a kernel's outlined functions and environments by their names, which begin with
+/// its own.
+void rename_parts_of_kernels(Module &module, const HostNotes &names) {
+  for (GlobalValue &value : module.global_values()) {
+    const std::string name = value.getName().str();
+    if (!name.starts_with(kKernelPrefix) ||
+        !(value.hasLocalLinkage() || name.ends_with("_environment")))
+      continue;
+    for (size_t end = name.rfind('_'); end > kKernelPrefix.size(); end = name.rfind('_', end - 1))
+      if (const auto own = names.find(name.substr(0, end)); own != names.end()) {
+        rename(&value, own->second + name.substr(end));
+        break;
+      }
+  }
+}
+
 class HostEntries {
 public:
   explicit HostEntries(Module &module) : module_(module) {}
@@ -153,10 +169,8 @@ void name_entries_on_device(Module &module, StringRef host_bitcode) {
     if (value->hasLocalLinkage())
       value->setLinkage(GlobalValue::ExternalLinkage);
     value->setVisibility(GlobalValue::ProtectedVisibility);
-    if (isa<Function>(value))
-      for (const char *part : {"_kernel_environment", "_dynamic_environment"})
-        rename(module.getNamedValue(from + part), to + part);
   }
+  rename_parts_of_kernels(module, names);
   // A hidden declaration would hide the definition from the runtime.
   for (GlobalVariable &variable : module.globals())
     if (variable.isDeclaration() && variable.hasHiddenVisibility() &&
