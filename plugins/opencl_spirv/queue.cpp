@@ -33,18 +33,30 @@ cl_event native(davit_event *event) {
 
 Status release(cl_event event) { return event ? CL_CALL(PROMPT, clReleaseEvent, event) : Status(); }
 
+/// Without this, polling an event, or waiting for it in another queue, may never end.
+Status flush_queue_of(cl_event event) {
+  cl_command_queue queue = nullptr;
+  DAVIT_TRY(CL_CALL(PROMPT, clGetEventInfo, event, CL_EVENT_COMMAND_QUEUE, sizeof(cl_command_queue),
+                    static_cast<void *>(&queue), nullptr));
+  return CL_CALL(WAITS, clFlush, queue);
+}
+
 Status share_last_command(const davit_queue &queue, davit_event **event) {
-  // Without a flush, polling the event, or waiting for it in another queue, may never end.
-  DAVIT_TRY(CL_CALL(WAITS, clFlush, queue.handle));
+  // Only the event can show whether uploads have started, and NVIDIA's flush takes 1.5 us.
+  if (!queue.has_only_uploads || queue.device.description.sm == 0)
+    DAVIT_TRY(CL_CALL(WAITS, clFlush, queue.handle));
   DAVIT_TRY(CL_CALL(PROMPT, clRetainEvent, queue.last_command));
   *event = reinterpret_cast<davit_event *>(queue.last_command);
   return {};
 }
 
 /// Calls `enqueue` with the place for its event, or null if none is needed.
-template <class Enqueue> Status submit(davit_queue &queue, davit_event **done, Enqueue enqueue) {
+template <class Enqueue>
+Status submit(davit_queue &queue, davit_event **done, Enqueue enqueue, bool is_upload = false) {
+  queue.has_only_uploads &= is_upload;
   // NVIDIA's clFinish does report failures, and its events add half to the cost of a launch.
-  const bool has_event = done || queue.device.description.sm == 0;
+  // That of an upload costs less than the marker which would often follow.
+  const bool has_event = done || is_upload || queue.device.description.sm == 0;
   cl_event event = nullptr;
   DAVIT_TRY(enqueue(has_event ? &event : nullptr));
   DAVIT_TRY(release(std::exchange(queue.last_command, event)));
@@ -111,6 +123,7 @@ Status queue_destroy(davit_queue *queue) {
 }
 
 Status queue_finish(davit_queue *queue) {
+  queue->has_only_uploads = true;
   Status status = CL_CALL(WAITS, clFinish, queue->handle);
   if (cl_int state = CL_COMPLETE; queue->last_command)
     status.also(read_state(queue->last_command, state));
@@ -118,7 +131,7 @@ Status queue_finish(davit_queue *queue) {
   return status;
 }
 
-Status copy(davit_queue *queue, davit_copy_kind /*kind*/, void *to, const void *from, size_t size,
+Status copy(davit_queue *queue, davit_copy_kind kind, void *to, const void *from, size_t size,
             davit_event **done) {
   if (size == 0)
     return done ? enqueue_marker(*queue, done) : Status();
@@ -126,9 +139,12 @@ Status copy(davit_queue *queue, davit_copy_kind /*kind*/, void *to, const void *
     std::memmove(to, from, size);
     return {};
   }
-  return submit(*queue, done, [&](cl_event *event) {
-    return queue->device.memory.copy(queue->handle, to, from, size, event);
-  });
+  return submit(
+      *queue, done,
+      [&](cl_event *event) {
+        return queue->device.memory.copy(queue->handle, to, from, size, event);
+      },
+      kind == DAVIT_COPY_TO_DEVICE);
 }
 
 // OpenCL has rectangles only for buffers. But a CPU's memory is the host's.
@@ -183,6 +199,8 @@ Status queue_wait_event(davit_queue *queue, davit_event *event) {
   cl_event awaited = native(event);
   if (!awaited)
     return {};
+  if (queue->device.description.sm != 0)
+    DAVIT_TRY(flush_queue_of(awaited));
   return submit(*queue, nullptr, [&](cl_event *barrier) {
     return CL_CALL(WAITS, clEnqueueBarrierWithWaitList, queue->handle, 1, &awaited, barrier);
   });
@@ -192,6 +210,8 @@ Status event_query(davit_event *event, int *finished) {
   cl_int state = CL_COMPLETE;
   Status status = native(event) ? read_state(native(event), state) : Status();
   *finished = state == CL_COMPLETE;
+  if (state == CL_QUEUED)
+    status.also(flush_queue_of(native(event)));
   // Reading the state is no synchronisation point, so the results might not be visible yet.
   return *finished && status.ok() ? event_wait(event) : std::move(status);
 }

@@ -9,6 +9,7 @@ struct davit_queue {
   /// clFinish need not report a command that failed, but the failure passes on to the later ones,
   /// and so to this event.
   cl_event last_command = nullptr;
+  bool has_only_uploads = true; ///< Since it was last finished.
 };
 
 namespace davit::opencl {
