@@ -1,4 +1,4 @@
-// The host device's own thread, which runs the regions of a team's threads, is not bound to one core.
+// The host device's own thread, which runs the regions of a team's threads, is bound to no core.
 //
 // DEVICES: host
 // RUN: OMP_PROC_BIND=close OMP_PLACES=threads passes %exe
