@@ -31,6 +31,7 @@ void repair_before_first_pass(PassBuilder &builder) {
     mark_offloading_tasks(module);
     serialise_target_reductions(module);
     pass_lengths_to_reductions(module);
+    set_task_reduction_lengths(module);
     widen_atomic_bits(module);
     keep_runtime_schedules_monotonic(module);
     take_variables_from_allocators(module);

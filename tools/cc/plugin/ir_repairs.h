@@ -23,6 +23,7 @@ void drop_constructor_keys(llvm::Module &module);
 void mark_offloading_tasks(llvm::Module &module);
 void serialise_target_reductions(llvm::Module &module);
 void pass_lengths_to_reductions(llvm::Module &module);
+void set_task_reduction_lengths(llvm::Module &module);
 void widen_atomic_bits(llvm::Module &module);
 void keep_runtime_schedules_monotonic(llvm::Module &module);
 void take_variables_from_allocators(llvm::Module &module);
