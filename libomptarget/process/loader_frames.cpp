@@ -6,25 +6,38 @@
 #include <unwind.h>
 
 namespace davit {
+namespace {
+
+/// Shows `matches` this thread's frames, the innermost first.
+template <class Matches> bool any_frame(Matches matches) {
+  struct Search {
+    Matches &matches;
+    bool found = false;
+  } search{matches};
+  _Unwind_Backtrace(
+      [](_Unwind_Context *frame, void *state) {
+        auto &[matches, found] = *static_cast<Search *>(state);
+        found = matches(frame);
+        return found ? _URC_END_OF_STACK : _URC_NO_REASON;
+      },
+      &search);
+  return search.found;
+}
+
+const void *address_of(_Unwind_Context *frame) {
+  return reinterpret_cast<const void *>(_Unwind_GetIP(frame));
+}
+
+} // namespace
 
 bool called_from_loader_on_behalf_of(bool (*is_client)(const void *address)) {
-  struct Search {
-    std::optional<LoadedObject> loader;
-    bool (*is_client)(const void *);
-    bool seen_loader = false;
-    bool found = false;
-  } search{LoadedObject::containing(reinterpret_cast<const void *>(_r_debug.r_brk)), is_client};
-  if (search.loader)
-    _Unwind_Backtrace(
-        [](_Unwind_Context *frame, void *state) {
-          auto &[loader, is_client, seen_loader, found] = *static_cast<Search *>(state);
-          const auto *address = reinterpret_cast<const void *>(_Unwind_GetIP(frame));
-          seen_loader = seen_loader || loader->contains(address);
-          found = seen_loader && is_client(address);
-          return found ? _URC_END_OF_STACK : _URC_NO_REASON;
-        },
-        &search);
-  return search.found;
+  const std::optional<LoadedObject> loader =
+      LoadedObject::containing(reinterpret_cast<const void *>(_r_debug.r_brk));
+  bool seen_loader = false;
+  return loader && any_frame([&](_Unwind_Context *frame) {
+           seen_loader = seen_loader || loader->contains(address_of(frame));
+           return seen_loader && is_client(address_of(frame));
+         });
 }
 
 bool called_from_dynamic_loader() {
@@ -32,30 +45,13 @@ bool called_from_dynamic_loader() {
 }
 
 bool called_on_behalf_of(bool (*is_client)(const void *address)) {
-  struct Search {
-    bool (*is_client)(const void *);
-    bool found = false;
-  } search{is_client};
-  _Unwind_Backtrace(
-      [](_Unwind_Context *frame, void *state) {
-        auto &[is_client, found] = *static_cast<Search *>(state);
-        found = is_client(reinterpret_cast<const void *>(_Unwind_GetIP(frame)));
-        return found ? _URC_END_OF_STACK : _URC_NO_REASON;
-      },
-      &search);
-  return search.found;
+  return any_frame([&](_Unwind_Context *frame) { return is_client(address_of(frame)); });
 }
 
 bool called_from_exit() {
-  bool found = false;
-  _Unwind_Backtrace(
-      [](_Unwind_Context *frame, void *state) {
-        bool &found = *static_cast<bool *>(state);
-        found = _Unwind_GetRegionStart(frame) == reinterpret_cast<uintptr_t>(std::exit);
-        return found ? _URC_END_OF_STACK : _URC_NO_REASON;
-      },
-      &found);
-  return found;
+  return any_frame([](_Unwind_Context *frame) {
+    return _Unwind_GetRegionStart(frame) == reinterpret_cast<uintptr_t>(std::exit);
+  });
 }
 
 } // namespace davit
