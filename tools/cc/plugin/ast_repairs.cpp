@@ -6,6 +6,7 @@
 #include "tools/cc/plugin/ast/array_reductions.h"
 #include "tools/cc/plugin/ast/conditional_lastprivate.h"
 #include "tools/cc/plugin/ast/default_maps.h"
+#include "tools/cc/plugin/ast/definitions.h"
 #include "tools/cc/plugin/ast/empty_taskloops.h"
 #include "tools/cc/plugin/ast/host_schedules.h"
 #include "tools/cc/plugin/ast/indirect_functions.h"
@@ -20,7 +21,6 @@
 #include "tools/cc/plugin/ast/shared_scalars.h"
 #include "tools/cc/plugin/ast/strided_updates.h"
 
-#include <clang/AST/ASTConsumer.h>
 #include <llvm/ADT/SetVector.h>
 
 namespace davit::cc {
@@ -52,35 +52,20 @@ void repair(ASTContext &context, OMPExecutableDirective &directive) {
   }
 }
 
-class AstRepairs : public ASTConsumer {
-  bool HandleTopLevelDecl(DeclGroupRef group) override {
-    for (Decl *declaration : group)
-      visit(*declaration);
-    return true;
+class AstRepairs : public DefinitionFinder {
+  void visit_variable(VarDecl &variable) override {
+    put_traits_on_device(variable);
+    visit(variable.getASTContext(), variable.getInit());
   }
 
-  void HandleInlineFunctionDefinition(FunctionDecl *function) override { visit(*function); }
-
-  /// A template's instances come by themselves, and so do the functions in a class.
-  void visit(Decl &declaration) {
-    ASTContext &context = declaration.getASTContext();
-    if (context.getDiagnostics().hasErrorOccurred() || declaration.isTemplated())
-      return;
-    if (isa<NamespaceDecl, LinkageSpecDecl, ExportDecl>(declaration)) {
-      for (Decl *member : cast<DeclContext>(declaration).noload_decls())
-        visit(*member);
-    } else if (auto *variable = dyn_cast<VarDecl>(&declaration)) {
-      put_traits_on_device(*variable);
-      visit(context, variable->getInit());
-    } else if (auto *function = dyn_cast<FunctionDecl>(&declaration);
-               function && function->doesThisDeclarationHaveABody()) {
-      keep_indirect_function(*function);
-      mark_object_parameters(*function);
-      visit(context, function->getBody());
-      if (auto *constructor = dyn_cast<CXXConstructorDecl>(function))
-        for (const CXXCtorInitializer *initialiser : constructor->inits())
-          visit(context, initialiser->getInit());
-    }
+  void visit_function(FunctionDecl &function) override {
+    ASTContext &context = function.getASTContext();
+    keep_indirect_function(function);
+    mark_object_parameters(function);
+    visit(context, function.getBody());
+    if (auto *constructor = dyn_cast<CXXConstructorDecl>(&function))
+      for (const CXXCtorInitializer *initialiser : constructor->inits())
+        visit(context, initialiser->getInit());
   }
 
   /// Outer directives come first, and those that the repairs add do not come at all.

@@ -2,6 +2,7 @@
 // file.
 #include "tools/cc/plugin/name_repairs.h"
 
+#include "tools/cc/plugin/ast/definitions.h"
 #include "tools/cc/plugin/ast/directives.h"
 #include "tools/cc/plugin/ir_repairs.h"
 #include "tools/cc/plugin/names/lambda_numbers.h"
@@ -13,7 +14,6 @@
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Lex/Preprocessor.h>
 #include <clang/Sema/Sema.h>
-#include <clang/Sema/SemaConsumer.h>
 
 namespace davit::cc {
 namespace {
@@ -27,7 +27,7 @@ private:
   std::function<void()> call_;
 };
 
-class NameRepairs : public SemaConsumer, ASTMutationListener {
+class NameRepairs : public DefinitionFinder, ASTMutationListener {
 public:
   explicit NameRepairs(CompilerInstance &compiler)
       : is_device_(compiler.getLangOpts().OpenMPIsTargetDevice) {
@@ -74,27 +74,9 @@ private:
       allow_updates(*variable);
   }
 
-  bool HandleTopLevelDecl(DeclGroupRef group) override {
-    for (Decl *declaration : group)
-      visit(*declaration);
-    return true;
-  }
-
-  void HandleInlineFunctionDefinition(FunctionDecl *function) override { visit(*function); }
-
-  void visit(Decl &declaration) {
-    if (declaration.getASTContext().getDiagnostics().hasErrorOccurred() ||
-        declaration.isTemplated())
+  void visit_function(FunctionDecl &function) override {
+    if (!seen_.insert(&function).second)
       return;
-    if (isa<NamespaceDecl, LinkageSpecDecl, ExportDecl>(declaration))
-      for (Decl *member : cast<DeclContext>(declaration).noload_decls())
-        visit(*member);
-    if (auto *function = dyn_cast<FunctionDecl>(&declaration);
-        function && function->doesThisDeclarationHaveABody() && seen_.insert(function).second)
-      visit_body(*function);
-  }
-
-  void visit_body(FunctionDecl &function) {
     ASTContext &context = function.getASTContext();
     const bool is_instance = isGenericLambdaCallOperatorSpecialization(&function);
     Namesakes namesakes(context, is_instance ? host_names_->describe_instance(function) : "");
