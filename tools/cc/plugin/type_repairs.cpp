@@ -55,8 +55,9 @@ protected:
         });
   }
 
-  /// Finds the code that a device may run, and the types that it shares.
-  void follow_roots(ReachedCode &code) {
+  /// Finds the code that a device may run, and the types that it shares. On the host,
+  /// `facts` change as the code is visited.
+  void follow_roots(ReachedCode &code, const HostFacts &facts) {
     shared_.add(roots);
     code.add(roots);
     code.complete();
@@ -65,6 +66,9 @@ protected:
     for (CXXRecordDecl *record : shared_.copied_classes)
       code.add_virtual_functions(*record);
     code.complete();
+    if (facts.uses_intrinsics)
+      shared_.add_interfaces(roots);
+    shared_.complete();
   }
 
   CodeGenOptions &options_;
@@ -88,10 +92,7 @@ private:
       shared_.note_device_code(statement);
     };
     ReachedCode code(note_declaration, note_statement);
-    follow_roots(code);
-    if (facts_.uses_intrinsics)
-      shared_.add_interfaces(roots);
-    shared_.complete();
+    follow_roots(code, facts_);
     facts_.layouts = describe_layouts(shared_);
     facts_.processor_macros = processor_macros_of(context);
 
@@ -159,10 +160,7 @@ private:
       shared_.note_device_code(statement);
     };
     ReachedCode code(prepare, visit);
-    follow_roots(code);
-    if (host_.uses_intrinsics)
-      shared_.add_interfaces(roots);
-    shared_.complete();
+    follow_roots(code, host_);
     check_layouts(shared_, host_.layouts,
                   is_gpu_ && host_.uses_intrinsics
                       ? "device code here is compiled without the host's SIMD macros, so define it "

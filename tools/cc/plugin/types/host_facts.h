@@ -6,14 +6,13 @@
 // layouts.
 #pragma once
 
+#include "tools/cc/plugin/host_notes.h"
 #include "tools/cc/plugin/types/layouts.h"
 
 #include <clang/Basic/Builtins.h>
 #include <clang/Basic/MacroBuilder.h>
 #include <clang/Lex/Preprocessor.h>
 #include <llvm/IR/Module.h>
-#include <llvm/IRReader/IRReader.h>
-#include <llvm/Support/SourceMgr.h>
 
 namespace davit::cc {
 
@@ -30,21 +29,16 @@ struct HostFacts {
         << llvm::json::Value(llvm::json::Object{{"macros", processor_macros},
                                                 {"intrinsics", uses_intrinsics},
                                                 {"layouts", object_of(layouts)}});
-    module.getOrInsertNamedMetadata(kMetadata)->addOperand(
-        llvm::MDNode::get(module.getContext(), llvm::MDString::get(module.getContext(), text)));
+    write_host_notes(module, kMetadata, {{"json", text}});
   }
 
   /// There are none if the file has no device code.
   static HostFacts read(StringRef path) {
     HostFacts facts;
-    llvm::LLVMContext context;
-    llvm::SMDiagnostic error;
-    const std::unique_ptr<llvm::Module> module = llvm::getLazyIRFileModule(path, error, context);
-    const llvm::NamedMDNode *node = module ? module->getNamedMetadata(kMetadata) : nullptr;
-    if (!node)
+    const HostNotes notes = read_host_notes(path, kMetadata);
+    if (notes.empty())
       return facts;
-    const llvm::json::Value value = llvm::cantFail(
-        llvm::json::parse(cast<llvm::MDString>(node->getOperand(0)->getOperand(0))->getString()));
+    const llvm::json::Value value = llvm::cantFail(llvm::json::parse(notes.begin()->second));
     llvm::json::Path::Root root;
     llvm::json::ObjectMapper object(value, root);
     object.map("macros", facts.processor_macros);
