@@ -22,6 +22,7 @@ bool is_for_llvm(const Option &option) {
                     "-Xcuda-ptxas",
                     "-Xcuda-fatbinary",
                     "--ptxas-path=*",
+                    "--cuda-path=*",
                     "--cuda-noopt-device-debug",
                     "--rocm-device-lib-path=*",
                     "-fopenmp-cuda-mode",
@@ -42,6 +43,13 @@ bool is_for_amd(const Option &option) {
        "-fopenmp-target-big-jump-loop", "-fno-openmp-target-big-jump-loop",
        "-fopenmp-gpu-threads-per-team=*", "-fopenmp-allow-kernel-io", "-fno-openmp-allow-kernel-io",
        "-fopenmp-runtimelib=*", "-famd-opt", "-fno-amd-opt", "--opaque-offload-linker"});
+}
+
+/// IBM's Clang, for which many mini-apps were first written. It needed these to offload well.
+bool is_for_ibm(const Option &option) {
+  return option.is({"-fopenmp-nonaliased-maps", "-fopenmp-implicit-declare-target",
+                    "-fopenmp-implicit-map-lambdas", "-fopenmp-ignore-unmappable-types",
+                    "-fopenmp-combine-dirs", "-fopenmp-nvptx-*"});
 }
 
 /// Options for Intel's device compiler, which Davit leaves to the driver at run time.
@@ -66,8 +74,9 @@ void translate_vendor_options(Options &options) {
       option.text = "-fopenmp-simd";
     else if (option.is({"-xHost", "-xHOST", "-xhost"}))
       option.text = "-march=native";
-  std::erase_if(options,
-                [](const Option &option) { return is_for_amd(option) || is_for_intel(option); });
+  std::erase_if(options, [](const Option &option) {
+    return is_for_amd(option) || is_for_ibm(option) || is_for_intel(option);
+  });
 }
 
 void drop_llvm_offload_options(Options &options) {
