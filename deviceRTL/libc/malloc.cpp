@@ -284,6 +284,9 @@ static void *or_stop(void *block) {
   void operator delete_(void *block, const std::nothrow_t &) noexcept { free(block); }             \
   void operator delete_(void *block, size_t) noexcept { free(block); }                             \
   void operator delete_(void *block, std::align_val_t) noexcept { free(block); }                   \
+  void operator delete_(void *block, std::align_val_t, const std::nothrow_t &) noexcept {          \
+    free(block);                                                                                   \
+  }                                                                                                \
   void operator delete_(void *block, size_t, std::align_val_t) noexcept { free(block); }
 // clang-format on
 DAVIT_ALLOCATION_OPERATORS(new, delete)

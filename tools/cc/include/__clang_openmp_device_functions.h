@@ -1,26 +1,28 @@
 // Clang includes its header of this name before the first line of each file that it compiles for a
 // GPU. This one keeps that from reading the system's headers, which would settle their options
-// before the file can define _GNU_SOURCE or the like.
+// before the file can define _GNU_SOURCE or the like. It also has that header read as C: for C++ it
+// would define `new` and `delete`, which a program may replace.
 #pragma once
 
 #include <__davit_host_types.h>
 
-// All that it needs of them.
+#pragma push_macro("__cplusplus")
+#pragma push_macro("_Bool")
 #ifdef __cplusplus
-#if __cplusplus >= 201103L
-extern "C" void *malloc(__SIZE_TYPE__) noexcept;
-extern "C" void free(void *) noexcept;
-#else
-extern "C" void *malloc(__SIZE_TYPE__) throw();
-extern "C" void free(void *) throw();
-#endif
+#undef __cplusplus
+#define _Bool bool
+#define __DAVIT_IS_CXX
+extern "C" {
 #endif
 
-// The guards of <stdint.h>, <cstdlib> and <bits/c++config.h>.
+// The guard of <stdint.h>.
 #define __CLANG_STDINT_H
-#define _GLIBCXX_CSTDLIB
-#define _GLIBCXX_CXX_CONFIG_H
 #include_next <__clang_openmp_device_functions.h>
 #undef __CLANG_STDINT_H
-#undef _GLIBCXX_CSTDLIB
-#undef _GLIBCXX_CXX_CONFIG_H
+
+#ifdef __DAVIT_IS_CXX
+#undef __DAVIT_IS_CXX
+}
+#endif
+#pragma pop_macro("_Bool")
+#pragma pop_macro("__cplusplus")

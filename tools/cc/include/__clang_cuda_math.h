@@ -1,0 +1,2 @@
+#define __DAVIT_VENDOR_HEADER "__clang_cuda_math.h"
+#include <__davit_vendor_math.h>
