@@ -70,26 +70,30 @@ class AstRepairs : public DefinitionFinder {
 
   /// Outer directives come first, and those that the repairs add do not come at all.
   void visit(ASTContext &context, Stmt *code) {
-    if (repaired_.contains(code))
-      return;
     llvm::SetVector<OMPExecutableDirective *> directives;
     SmallVector<DeclStmt *> declarations;
+    SmallVector<Stmt *> bodies{code};
     walk(code, [&](Stmt &statement) {
+      if (repaired_.contains(&statement))
+        return false;
       if (auto *directive = dyn_cast<OMPExecutableDirective>(&statement))
         directives.insert(directive);
       if (auto *declaration = dyn_cast<DeclStmt>(&statement))
         declarations.push_back(declaration);
       const auto *lambda = dyn_cast<LambdaExpr>(&statement);
-      if (lambda && !lambda->isGenericLambda())
+      if (lambda && !lambda->isGenericLambda()) {
         mark_object_parameters(*lambda->getCallOperator());
+        bodies.push_back(lambda->getBody());
+      }
       return !lambda || !lambda->isGenericLambda();
     });
     allocate_declared_variables(declarations);
-    for (OMPExecutableDirective *directive : directives) {
-      repaired_.insert(code);
+    // A lambda outside any function comes again by itself.
+    if (!directives.empty())
+      repaired_.insert_range(bodies);
+    for (OMPExecutableDirective *directive : directives)
       if (directive->hasAssociatedStmt() && isa<CapturedStmt>(directive->getAssociatedStmt()))
         repair(context, *directive);
-    }
   }
 
   llvm::DenseSet<const Stmt *> repaired_;

@@ -7,6 +7,7 @@
 #include "tools/cc/plugin/ir_repairs.h"
 #include "tools/cc/plugin/names/lambda_numbers.h"
 #include "tools/cc/plugin/names/namesakes.h"
+#include "tools/cc/plugin/names/stray_lambdas.h"
 #include "tools/cc/plugin/names/updatable_variables.h"
 
 #include <clang/AST/ASTLambda.h>
@@ -26,6 +27,17 @@ public:
 private:
   std::function<void()> call_;
 };
+
+bool is_region(const Stmt &statement) {
+  const auto *directive = dyn_cast<OMPExecutableDirective>(&statement);
+  return directive && isOpenMPTargetExecutionDirective(directive->getDirectiveKind());
+}
+
+bool has_region(Stmt *code) {
+  bool found = false;
+  walk(code, [&](Stmt &statement) { return !(found |= is_region(statement)); });
+  return found;
+}
 
 class NameRepairs : public DefinitionFinder, ASTMutationListener {
 public:
@@ -51,7 +63,9 @@ private:
   ASTMutationListener *GetASTMutationListener() override { return this; }
 
   void InitializeSema(Sema &sema) override {
+    sema_ = &sema;
     host_names_.emplace(sema.Context);
+    global_types_.emplace(sema.Context, "");
     // At file scope Clang may still need the attribute, to follow the variable's initialiser.
     sema.PP.addPPCallbacks(std::make_unique<BeforePragma>([this, &sema] {
       if (!sema.CurContext->isFileContext() && !isa<LinkageSpecDecl>(sema.CurContext))
@@ -60,8 +74,29 @@ private:
   }
 
   void CompletedTagDefinition(const TagDecl *type) override {
-    if (const auto *record = dyn_cast<CXXRecordDecl>(type); record && record->isLambda())
-      lambdas_.number(const_cast<CXXRecordDecl &>(*record));
+    const auto *record = dyn_cast<CXXRecordDecl>(type);
+    if (!record || !record->isLambda())
+      return;
+    lambdas_.number(const_cast<CXXRecordDecl &>(*record));
+    if (!record->isDependentContext() && !record->isGenericLambda())
+      calls_.push_back(record->getLambdaCallOperator());
+  }
+
+  void visit_type(TagDecl &type) override {
+    if (sema_->getLangOpts().CPlusPlus && !sema_->SourceMgr.isInSystemHeader(type.getLocation()))
+      global_types_->separate_unnamed(type);
+  }
+
+  /// Hands on the lambdas whose regions are in no function's body, as if they were functions.
+  void HandleTranslationUnit(ASTContext &context) override {
+    if (context.getDiagnostics().hasErrorOccurred())
+      return;
+    // An outer lambda is completed after those within it.
+    const std::vector<CXXMethodDecl *> calls = std::exchange(calls_, {});
+    for (CXXMethodDecl *call : llvm::reverse(calls))
+      if (!seen_.contains(call) && call->isUsed() && has_region(call->getBody()))
+        sema_->getASTConsumer().HandleTopLevelDecl(DeclGroupRef(call));
+    strays_.move_into_functions();
   }
 
   void DeclarationMarkedOpenMPDeclareTarget(const Decl *declaration, const Attr *) override {
@@ -78,26 +113,28 @@ private:
     if (!seen_.insert(&function).second)
       return;
     ASTContext &context = function.getASTContext();
-    const bool is_instance = isGenericLambdaCallOperatorSpecialization(&function);
+    const bool is_instance = isLambdaCallOperator(&function);
     Namesakes namesakes(context, is_instance ? host_names_->describe_instance(function) : "");
     llvm::SmallPtrSet<Stmt *, 4> regions;
     walk(function.getBody(), [&](Stmt &statement) {
-      if (auto *directive = dyn_cast<OMPExecutableDirective>(&statement);
-          directive && isOpenMPTargetExecutionDirective(directive->getDirectiveKind()) &&
-          regions.insert(directive).second)
-        namesakes.separate(*directive);
+      if (is_region(statement) && regions.insert(&statement).second)
+        namesakes.separate(cast<OMPExecutableDirective>(statement));
       if (auto *declarations = dyn_cast<DeclStmt>(&statement);
           declarations && context.getLangOpts().CPlusPlus)
         for (Decl *declaration : declarations->decls())
           if (auto *type = dyn_cast<TagDecl>(declaration); type && seen_.insert(type).second)
             namesakes.separate(*type);
       const auto *lambda = dyn_cast<LambdaExpr>(&statement);
+      if (lambda)
+        seen_.insert(lambda->getCallOperator());
       return !lambda || !lambda->isGenericLambda();
     });
     if (regions.empty() || !context.getLangOpts().CPlusPlus)
       return;
-    if (is_instance)
-      return is_device_ ? host_names_->name_after_enclosing_function(function) : void();
+    if (is_instance) {
+      const FunctionDecl &outer = strays_.function_around(function, *host_names_);
+      return is_device_ ? host_names_->name_after(outer, function) : void();
+    }
     if (!is_device_)
       host_names_->note(function, *function_names_);
     else if (!host_names_->adopt(function, *function_names_))
@@ -111,7 +148,11 @@ private:
   }
 
   const bool is_device_;
+  Sema *sema_ = nullptr;
   LocalLambdas lambdas_;
+  std::vector<CXXMethodDecl *> calls_; ///< Of the lambdas that are not generic.
+  StrayLambdas strays_;
+  std::optional<Namesakes> global_types_;
   std::optional<HostNames> host_names_;
   std::shared_ptr<HostNotes> function_names_ = std::make_shared<HostNotes>();
   std::vector<VarDecl *> marked_;

@@ -1,4 +1,4 @@
-// Shows a repair each function and variable as soon as Clang has finished it.
+// Shows a repair each function, variable and type as soon as Clang has finished it.
 #pragma once
 
 #include <clang/AST/ASTContext.h>
@@ -11,6 +11,7 @@ class DefinitionFinder : public clang::SemaConsumer {
 protected:
   virtual void visit_function(clang::FunctionDecl &function) = 0;
   virtual void visit_variable(clang::VarDecl & /*variable*/) {}
+  virtual void visit_type(clang::TagDecl & /*type*/) {}
 
 private:
   bool HandleTopLevelDecl(clang::DeclGroupRef group) override {
@@ -32,6 +33,8 @@ private:
     if (isa<NamespaceDecl, LinkageSpecDecl, ExportDecl>(declaration)) {
       for (Decl *member : cast<DeclContext>(declaration).noload_decls())
         find_in(*member);
+    } else if (auto *type = dyn_cast<TagDecl>(&declaration)) {
+      visit_type(*type);
     } else if (auto *variable = dyn_cast<VarDecl>(&declaration)) {
       visit_variable(*variable);
     } else if (auto *function = dyn_cast<FunctionDecl>(&declaration);

@@ -82,25 +82,34 @@ public:
   /// The device would look for them in the lambda's template, and crash. This tells instances
   /// apart.
   std::string describe_instance(const FunctionDecl &instance) const {
-    const SourceManager &sources = instance.getASTContext().getSourceManager();
-    std::string identity = name_of(*by_place_, instance);
-    if (!instance.isExternallyVisible())
-      identity +=
-          sources.getPresumedLoc(sources.getLocForEndOfFile(sources.getMainFileID())).getFilename();
-    return " of instance " + llvm::utohexstr(llvm::xxh3_64bits(identity), true);
+    return " of instance " + digest_of(name_of(*by_place_, instance), instance);
+  }
+
+  std::string identity_of(const CXXRecordDecl &lambda) const {
+    std::string name;
+    llvm::raw_string_ostream text(name);
+    by_place_->mangleCanonicalTypeName(lambda.getASTContext().getCanonicalTagType(&lambda), text);
+    return digest_of(name, lambda);
   }
 
   /// Makes the device look for an instance's regions under the name of that function.
-  void name_after_enclosing_function(FunctionDecl &instance) const {
-    const auto *outer = dyn_cast_or_null<FunctionDecl>(instance.getNonClosureContext());
-    if (!outer || instance.hasAttr<OMPDeclareTargetDeclAttr>())
+  void name_after(const FunctionDecl &outer, FunctionDecl &instance) const {
+    if (instance.hasAttr<OMPDeclareTargetDeclAttr>())
       return;
-    const std::string name = name_of(*real_, *outer);
+    const std::string name = name_of(*real_, outer);
     instance.addAttr(AsmLabelAttr::CreateImplicit(instance.getASTContext(),
-                                                  name.empty() ? outer->getName() : name));
+                                                  name.empty() ? outer.getName() : name));
   }
 
 private:
+  static std::string digest_of(std::string name, const NamedDecl &declaration) {
+    const SourceManager &sources = declaration.getASTContext().getSourceManager();
+    if (!declaration.isExternallyVisible())
+      name +=
+          sources.getPresumedLoc(sources.getLocForEndOfFile(sources.getMainFileID())).getFilename();
+    return llvm::utohexstr(llvm::xxh3_64bits(name), true);
+  }
+
   static UnsignedOrNone place_of(ASTContext &context, const NamedDecl *declaration) {
     const auto *lambda = dyn_cast<CXXRecordDecl>(declaration);
     if (!lambda || !lambda->isLambda())

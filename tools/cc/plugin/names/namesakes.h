@@ -11,7 +11,7 @@ namespace davit::cc {
 
 using namespace clang;
 
-/// For one function.
+/// For one function, or for the types outside all functions.
 class Namesakes {
 public:
   /// `instance` is empty unless the function is one of several that Clang names its regions after
@@ -36,6 +36,7 @@ public:
 
   /// A local type that has no name, or that of another, is named after its place.
   void separate(TagDecl &type) {
+    separate_members(type);
     if (!type.isThisDeclarationADefinition() || type.isExternallyVisible() ||
         type.getTypedefNameForAnonDecl() || is_anonymous_member(type))
       return;
@@ -49,7 +50,32 @@ public:
     rename(type, first->first());
   }
 
+  /// The same for an unnamed type in a class or a namespace. In a namespace a name would give it
+  /// linkage, so it moves into an unnamed one. That is inline, for lookup by a call's arguments.
+  void separate_unnamed(TagDecl &type) {
+    const auto *record = dyn_cast<CXXRecordDecl>(&type);
+    if (!type.isThisDeclarationADefinition() || (record && record->isLambda()))
+      return;
+    separate_members(type);
+    if (!type.getName().empty() || type.isExternallyVisible() || type.getTypedefNameForAnonDecl() ||
+        is_anonymous_member(type))
+      return;
+    rename(type, "unnamed");
+    if (DeclContext *scope = type.getDeclContext()->getRedeclContext(); scope->isFileContext()) {
+      DeclContext *written_in = type.getLexicalDeclContext();
+      type.setDeclContext(NamespaceDecl::Create(context_, scope, /*Inline=*/true, {}, {}, nullptr,
+                                                nullptr, /*Nested=*/false));
+      type.setLexicalDeclContext(written_in);
+    }
+  }
+
 private:
+  void separate_members(TagDecl &type) {
+    for (Decl *member : type.noload_decls())
+      if (auto *inner = dyn_cast<TagDecl>(member))
+        separate_unnamed(*inner);
+  }
+
   void rename(TagDecl &type, StringRef stem) {
     const unsigned line = context_.getSourceManager().getExpansionLineNumber(type.getLocation());
     std::string name = stem.str() + "__" + std::to_string(line);
