@@ -1,4 +1,4 @@
-// A header with a path for the host's SIMD instructions takes its portable one on a device, and its
+// A header with a path for the host's instructions takes its portable one on a device, and its
 // types keep the host's layout.
 // BUILD: %cxx -msse4.2 %s -o %exe
 #include "davit_test.h"
@@ -28,6 +28,20 @@ union Bits {
 };
 #endif
 
+#ifdef __x86_64__
+static unsigned reversed(unsigned word) {
+  asm("bswap %0" : "+a"(word));
+  return word;
+}
+#else
+static unsigned reversed(unsigned word) { return __builtin_bswap32(word); }
+#endif
+
+// The system's headers still know the processor.
+#include <cstdint>
+#include <sys/types.h>
+static_assert(sizeof(intptr_t) == 8 && sizeof(nlink_t) == 8);
+
 struct Named {
   char letter;
 };
@@ -48,9 +62,9 @@ int main() {
   {
     on_device = ON_DEVICE;
     grid.cells[1].quad.floor();
-    grid.cells[1].bits.words[3] = grid.cells[1].letter;
+    grid.cells[1].bits.words[3] = reversed(grid.cells[1].letter);
   }
   CHECK_NEAR(cells[1].quad.lanes[2], 3, 0);
-  CHECK_EQ(cells[1].bits.words[3], 'b');
+  CHECK_EQ(cells[1].bits.words[3], 'b' << 24);
   return test_result(on_device);
 }

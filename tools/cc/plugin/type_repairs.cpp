@@ -84,14 +84,16 @@ private:
   void finish(ASTContext &context) override {
     if (roots.directives.empty() && roots.declarations.empty())
       return;
-    const auto note_declaration = [&](Decl &declaration) {
-      facts_.uses_intrinsics |= needs_host_processor(declaration);
-    };
+    const auto prepare_nothing = [](Decl &) {};
     const auto note_statement = [&](Stmt &statement) {
-      facts_.uses_intrinsics |= isa<AsmStmt>(statement);
+      const auto *name = dyn_cast<DeclRefExpr>(&statement);
+      if (isa<AsmStmt>(statement) || (name && needs_host_processor(*name->getDecl()))) {
+        facts_.uses_intrinsics = true;
+        facts_.note_x86_code(statement.getBeginLoc(), sema->PP);
+      }
       shared_.note_device_code(statement);
     };
-    ReachedCode code(note_declaration, note_statement);
+    ReachedCode code(prepare_nothing, note_statement);
     follow_roots(code, facts_);
     facts_.layouts = describe_layouts(shared_);
     facts_.processor_macros = processor_macros_of(context);

@@ -8,6 +8,7 @@
 
 #include "tools/cc/plugin/host_notes.h"
 #include "tools/cc/plugin/types/layouts.h"
+#include "tools/cc/plugin/types/portable_paths.h"
 
 #include <clang/Basic/Builtins.h>
 #include <clang/Basic/MacroBuilder.h>
@@ -21,13 +22,25 @@ struct HostFacts {
 
   std::string processor_macros; ///< As lines of #define.
   bool uses_intrinsics = false;
+  std::vector<std::string> x86_folders; ///< Where that code is.
   Layouts layouts;
+
+  /// A macro may have been chosen for the processor, or its use.
+  void note_x86_code(SourceLocation place, const Preprocessor &preprocessor) {
+    const SourceManager &sources = preprocessor.getSourceManager();
+    for (const SourceLocation part :
+         {sources.getSpellingLoc(place), sources.getExpansionLoc(place)})
+      if (std::string folder = folder_of(part, preprocessor);
+          !folder.empty() && !llvm::is_contained(x86_folders, folder))
+        x86_folders.push_back(std::move(folder));
+  }
 
   void write(llvm::Module &module) const {
     std::string text;
     llvm::raw_string_ostream(text)
         << llvm::json::Value(llvm::json::Object{{"macros", processor_macros},
                                                 {"intrinsics", uses_intrinsics},
+                                                {"folders", x86_folders},
                                                 {"layouts", object_of(layouts)}});
     write_host_notes(module, kMetadata, {{"json", text}});
   }
@@ -43,6 +56,7 @@ struct HostFacts {
     llvm::json::ObjectMapper object(value, root);
     object.map("macros", facts.processor_macros);
     object.map("intrinsics", facts.uses_intrinsics);
+    object.map("folders", facts.x86_folders);
     object.map("layouts", facts.layouts);
     return facts;
   }
@@ -73,6 +87,8 @@ inline void set_processor_macros(Preprocessor &preprocessor, const HostFacts &ho
       lines += std::string("#undef ") + name + "\n";
   else
     lines = host.processor_macros;
+  if (!host.x86_folders.empty())
+    preprocessor.addPPCallbacks(std::make_unique<PortablePaths>(preprocessor, host.x86_folders));
   std::string all = preprocessor.getPredefines();
   if (const size_t place = all.find("# 1 \"<command line>\""); place != std::string::npos)
     preprocessor.setPredefines(all.insert(place, lines));
