@@ -3,6 +3,7 @@
 #include "common/support/text.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstring>
 
@@ -96,7 +97,9 @@ private:
       return show("ll", static_cast<long long>(argument));
     }
     if (std::strchr("fFeEgGaA", letter[0]))
-      return show("", std::bit_cast<double>(argument));
+      return length.ends_with('L')
+                 ? show("L", std::bit_cast<long double>(std::array{argument, next_argument()}))
+                 : show("", std::bit_cast<double>(argument));
     if (letter == "c")
       return show("", static_cast<int>(argument));
     if (letter == "p")

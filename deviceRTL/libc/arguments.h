@@ -31,6 +31,12 @@ public:
     return value;
   }
 
+  /// Moves on to a long double, whose two halves can then be read.
+  void align_for_long_double() {
+    if (layout_ == ArgumentLayout::Packed)
+      next_ = __builtin_align_up(next_, 16);
+  }
+
 private:
   const char *next_;
   ArgumentLayout layout_;

@@ -70,6 +70,10 @@ struct RecordWriter {
         in_conversion = false;
       } else if (lower >= 'a' && lower <= 'z' && letter != 'h') {
         const bool real = lower == 'a' || (lower >= 'e' && lower <= 'g');
+        if (real && format[-1] == 'L') {
+          arguments.align_for_long_double();
+          add_word(arguments.next<uint64_t>());
+        }
         const bool pointer = letter == 'p' || letter == 'n';
         add_word(real || pointer || (wide && letter != 'c') ? arguments.next<uint64_t>()
                                                             : arguments.next<uint32_t>());

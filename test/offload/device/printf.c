@@ -36,6 +36,8 @@ int main(int argc, char **argv) {
     // CHECK-NEXT:<    1|2    |00003|   4|5   |6.3|0>
     printf("<%s|%7s|%-7s|%.2s|%.*s|%s|%s|%p>\n", "literal", local, local, unended, 3, unended, "", missing, (void *)16);
     // CHECK-NEXT:<literal|  stack|stack  |ab|abc||(null)|0x10>
+    printf("%d %.19Lf %Lg %s\n", 1, 1 + 0x1p-62L, 1e4000L, local);
+    // CHECK-NEXT:1 1.0000000000000000002 1e+4000 stack
     printf(format, 7, local);
     // CHECK-NEXT:made at run time: 7 stack
     print_twice("listed %d %.1f %s\n", 1, 2.5, local);
