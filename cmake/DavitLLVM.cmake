@@ -21,6 +21,7 @@ if(EXISTS ${llvm}/include/llvm/IR/Module.h)
 
   # Only its support library, for a program that must start faster than libLLVM loads.
   add_library(davit_llvm_support INTERFACE)
+  target_include_directories(davit_llvm_support SYSTEM INTERFACE ${llvm}/include)
   if(EXISTS ${llvm}/lib/libLLVMSupport.a)
     target_link_libraries(davit_llvm_support INTERFACE ${llvm}/lib/libLLVMSupport.a
       ${llvm}/lib/libLLVMDemangle.a)

@@ -55,6 +55,9 @@ davit_device_runtime(amdgcn amdgcn-amd-amdhsa -Xclang -mcode-object-version=none
 file(GLOB vendor_libraries ${DAVIT_DEPS}/cuda/nvvm/libdevice/libdevice.10.bc
   ${DAVIT_DEPS}/gpu/lib/amdgcn/bitcode/ocml.bc)
 file(COPY ${vendor_libraries} DESTINATION ${PROJECT_BINARY_DIR}/lib/davit)
+if(EXISTS ${DAVIT_DEPS}/cuda/bin/ptxas)
+  file(CREATE_LINK ${DAVIT_DEPS}/cuda/bin/ptxas ${PROJECT_BINARY_DIR}/lib/davit/ptxas SYMBOLIC)
+endif()
 
 add_library(devicertl-host STATIC targets/host.c targets/host_allocators.c targets/host_bfloat.c
   targets/host_tables.c)

@@ -51,18 +51,30 @@ DAVIT_INLINE void pass(Word *slots, const Word *from, bool sends, uint32_t send_
   }
 }
 
-/// Leaves in lane 0 the combination of the first `count` lanes, of `present` that make the call.
+DAVIT_INLINE void combine_lanes(const Partial &value, uint64_t lanes, uint32_t distance,
+                                bool receives) {
+  for (uint32_t i = 0; i < value.words; ++i)
+    value.other[i] = hardware::shuffle_down(lanes, value.mine[i], distance, hardware::warp_size());
+  if (receives)
+    value.combine(value.mine, value.other);
+}
+
+/// Leaves in lane 0 the combination of all lanes. This is the usual case, and all but `lane` is
+/// constant.
+DAVIT_INLINE void reduce_whole_warp(const Partial &value, uint32_t lane) {
+  const uint32_t width = hardware::warp_size();
+  for (uint32_t distance = width / 2; distance > 0; distance /= 2)
+    combine_lanes(value, UINT64_MAX >> (64 - width), distance, lane < distance);
+}
+
+/// Likewise of the first `count` lanes, of `present` that make the call.
 DAVIT_INLINE void reduce_warp(const Partial &value, uint32_t lane, uint32_t count,
                               uint32_t present) {
-  const uint32_t width = hardware::warp_size();
-  const uint64_t lanes = UINT64_MAX >> (64 - present);
-  const uint32_t from_here_on = max(count, lane) - lane;
-  for (uint32_t distance = width / 2; distance > 0; distance /= 2) {
-    for (uint32_t i = 0; i < value.words; ++i)
-      value.other[i] = hardware::shuffle_down(lanes, value.mine[i], distance, width);
-    if (lane < distance && distance < from_here_on)
-      value.combine(value.mine, value.other);
-  }
+#pragma nounroll
+  for (uint32_t distance = count > 1 ? 1U << (31 - __builtin_clz(count - 1)) : 0; distance > 0;
+       distance /= 2)
+    combine_lanes(value, UINT64_MAX >> (64 - present), distance,
+                  lane < distance && lane + distance < count);
 }
 
 /// Leaves in thread 0 the combination of the first `count` threads' values.
@@ -84,7 +96,10 @@ DAVIT_INLINE void reduce_team(const Partial &value, uint32_t count) {
   const uint32_t lane = id % width;
   const uint32_t first = id - lane;
   const uint32_t present = min(width, this_thread().team_size - first);
-  reduce_warp(value, lane, max(count, first) - first, present);
+  if (first + width <= count) [[likely]]
+    reduce_whole_warp(value, lane);
+  else
+    reduce_warp(value, lane, max(count, first) - first, present);
   const uint32_t warps = (count + width - 1) / width;
   pass<kWarpPieceWords>((Word *)warp_slots, value.mine, lane == 0 && id < count, id / width,
                         value.mine, id < warps, id, value.words);
@@ -126,8 +141,10 @@ DAVIT_ENTRY bool __davit_reduce_teams(Word *value, Word *mine, Word *other, uint
   hardware::device_fence();
   const uint32_t threads = this_thread().team_size;
   copy(mine, results + min(id, teams - 1) * words, words);
-  for (uint32_t team = id + threads; team < teams; team += threads) {
-    copy(other, results + team * words, words);
+  // Counted, so that several loads are under way at once.
+  const uint32_t more = id < teams ? (teams - 1 - id) / threads : 0;
+  for (uint32_t round = 1; round <= more; ++round) {
+    copy(other, results + (id + round * threads) * words, words);
     combine(mine, other);
   }
   if (in_team())

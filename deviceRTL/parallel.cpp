@@ -49,16 +49,20 @@ DAVIT_ENTRY void __davit_start_thread(Thread *thread) {
   join_team(*thread, thread->outer_id, thread->outer_size);
 }
 
+/// Gives `size`. davit-link learns from it what the region asked for; 0 is any number.
+extern "C" [[gnu::const]] uint32_t __davit_region_size(uint32_t size, uint32_t wanted);
+
 /// How many threads a region gets. `requested` is negative without a num_threads clause.
 DAVIT_ENTRY uint32_t __davit_team_size(int32_t condition, int32_t requested, int32_t strict) {
   const Thread &thread = this_thread();
-  if (!condition || thread.controls.serial)
-    return 1;
+  const uint32_t named = requested > 0 ? requested : thread.controls.threads;
+  const uint32_t wanted = !condition || thread.controls.serial ? 1 : named;
   const uint32_t available = context() == Context::Leader ? group_size() : 1;
-  const uint32_t wanted = requested > 0 ? requested : thread.controls.threads;
   if (strict && wanted > available)
     fail("a num_threads(strict:) clause asks for more threads than the team has");
-  return wanted ? min(wanted, available) : available;
+  return context() == Context::Leader
+             ? __davit_region_size(wanted ? min(wanted, available) : available, wanted)
+             : 1;
 }
 
 DAVIT_ENTRY bool __davit_is_leader_context() { return context() == Context::Leader; }

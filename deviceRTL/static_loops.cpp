@@ -38,14 +38,51 @@ DAVIT_INLINE void static_init(Worker worker, int32_t kind, int32_t *is_last, T *
 
 } // namespace
 
-DAVIT_ENTRY uint64_t __davit_divide(uint64_t dividend, uint64_t divisor) {
-  return divide(dividend, divisor);
+/// In a single pass, every count of iterations fits in 32 bits.
+DAVIT_ENTRY uint64_t __davit_divide(uint64_t dividend, uint64_t divisor, bool is_single_pass) {
+  return is_single_pass ? static_cast<uint32_t>(dividend) / static_cast<uint32_t>(divisor)
+                        : divide(dividend, divisor);
+}
+
+/// After the first, with `span` iterations to go.
+DAVIT_ENTRY uint64_t __davit_passes_left(uint64_t span, uint64_t step) {
+  return span < step ? 0 : divide(span, step);
+}
+
+/// davit-link answers this, and learns from it how long the loop is. True only where the runtime
+/// has made sure that there is a worker for each iteration.
+extern "C" [[gnu::const]] bool __davit_single_pass(Sharing sharing, uint64_t span);
+
+DAVIT_ENTRY bool __davit_is_single_pass(Sharing sharing, const uint64_t *first,
+                                        const uint64_t *last) {
+  const bool is_for_threads =
+      sharing != Sharing::BlockPerTeam && sharing < Sharing::CyclicOverThreadsAsTeams;
+  return !__davit_is_cpu_shape() && (in_team() || !is_for_threads) &&
+         __davit_single_pass(sharing, *last - *first);
+}
+
+/// For a loop over the whole grid, whose teams have `threads` each.
+DAVIT_ENTRY void __davit_find_last_team(uint64_t span, uint32_t threads, int32_t *is_last) {
+  const uint64_t round = divide(span, threads);
+  *is_last = round - divide(round, team_count()) * team_count() == team_number();
 }
 
 /// For the loops that davit-link rebuilds. Narrows `first` and `last`, which are inclusive, to the
 /// caller's part, and says whether it has any.
-DAVIT_ENTRY bool __davit_share_loop(Sharing sharing, uint64_t *first, uint64_t *last,
-                                    uint64_t *step, int32_t *is_last) {
+DAVIT_ENTRY bool __davit_share_loop(Sharing sharing, bool is_single_pass, uint64_t *first,
+                                    uint64_t *last, uint64_t *step, int32_t *is_last) {
+  if (is_single_pass) {
+    const auto team = static_cast<int32_t>(team_number());
+    const uint32_t id =
+        sharing == Sharing::BlockPerTeam
+            ? team
+            : team * static_cast<int32_t>(group_size()) + static_cast<int32_t>(group_thread());
+    const auto span = static_cast<uint32_t>(*last - *first);
+    *is_last = id == span;
+    *last = *first += id;
+    *step = 1;
+    return id <= span;
+  }
   const Worker worker = sharing == Sharing::BlockPerTeam   ? as_team()
                         : sharing == Sharing::CyclicInGrid ? in_grid(as_thread())
                         : sharing >= Sharing::CyclicOverThreadsAsTeams

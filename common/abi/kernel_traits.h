@@ -38,6 +38,11 @@ struct KernelTraits {
   bool costly_start = false;
   /// An ompx_bare kernel, whose clauses are its geometry.
   bool bare = false;
+  /// The program could not tell if there were fewer teams than it asked for. Since format 2, as is
+  /// the next.
+  bool may_have_fewer_teams = false;
+  /// An iteration has loops of its own, so some may take far longer than others.
+  bool has_long_iterations = false;
 
   bool operator==(const KernelTraits &) const = default;
 
@@ -46,6 +51,8 @@ struct KernelTraits {
     archive(self.shape, self.max_threads, self.scratch_bytes_per_team,
             self.scratch_bytes_per_thread, self.wanted_threads, self.work_unit,
             self.threads_visible, self.reduces_across_teams, self.costly_start, self.bare);
+    if (archive.version >= 2)
+      archive(self.may_have_fewer_teams, self.has_long_iterations);
   }
 };
 

@@ -34,7 +34,8 @@ enum class LaunchValue : uint32_t {
   StackBytes = 20,       ///< How many of a thread's bytes are its stack.
   LeaderStackBytes = 21, ///< How many more the stack of a team's first thread has.
   TargetVariables = 22,  ///< Uninitialised memory that all teams of the launch share.
-  OutputOverflow = 23    ///< An OverflowRing for what does not fit in Output, or 0.
+  OutputOverflow = 23,   ///< An OverflowRing for what does not fit in Output, or 0.
+  Computed = 24          ///< A step of the formula in the kernel's LaunchFacts.
 };
 
 /// Of Scratch, of TargetVariables and of each block in Workspace.

@@ -6,37 +6,9 @@
 // block holds its variables, and then its stack.
 #pragma once
 
-#include <cstdint>
-#include <vector>
+#include "common/abi/formula.h"
 
 namespace davit {
-
-enum class SizeOperation : uint32_t {
-  Constant,
-  Argument, ///< The capture whose index is `left`.
-  Add,
-  Subtract,
-  Multiply,
-  Divide,
-  And,
-  SignExtend, ///< From as many bits as the right operand says.
-  Maximum
-};
-
-/// One step of a formula on signed 64-bit numbers. The operands are the indices of earlier steps.
-struct SizeStep {
-  SizeOperation operation = SizeOperation::Constant;
-  uint64_t left = 0; ///< Or the constant itself.
-  uint64_t right = 0;
-
-  bool operator==(const SizeStep &) const = default;
-  template <class Self, class Archive> static void members(Self &self, Archive &archive) {
-    archive(self.operation, self.left, self.right);
-  }
-};
-
-/// A number of bytes that depends on the captures: the last step's value, or 0.
-using SizeFormula = std::vector<SizeStep>;
 
 struct WorkspaceNeeds {
   uint64_t bytes_per_team = 0;
@@ -44,10 +16,10 @@ struct WorkspaceNeeds {
   uint64_t target_variable_bytes = 0;
   /// The kernel has recursion or arrays of run-time size.
   bool has_stack = false;
-  /// What those arrays take whose size can be told from the captures. Only an estimate, as the
-  /// kernel checks each allocation.
-  SizeFormula stack_per_thread;
-  SizeFormula stack_for_leader;
+  /// What those arrays take whose size can be told from the captures: the last step's value, or 0.
+  /// Only an estimate, as the kernel checks each allocation.
+  Formula stack_per_thread;
+  Formula stack_for_leader;
 
   bool operator==(const WorkspaceNeeds &) const = default;
   template <class Self, class Archive> static void members(Self &self, Archive &archive) {

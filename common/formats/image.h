@@ -6,6 +6,7 @@
 
 #include "common/abi/kernel_traits.h"
 #include "common/abi/launch_abi.h"
+#include "common/abi/launch_facts.h"
 #include "common/abi/workspace.h"
 #include "common/support/status.h"
 
@@ -26,13 +27,15 @@ struct Image {
     uint32_t format = 0; ///< One davit_code_format.
     uint32_t needs = 0;  ///< The davit_device_flags that a device must have.
     std::string_view code;
+    std::string_view cubin; ///< The same as the PTX in `code`, or empty. Since format 2.
     bool operator==(const Module &) const = default;
   };
 
   struct Parameter {
     LaunchValue source = LaunchValue::Argument;
-    uint32_t argument = 0; ///< Which capture, not counting Clang's launch environment pointer.
-    bool operator==(const Parameter &) const = default;
+    /// Which capture, not counting Clang's launch environment pointer; or which step is Computed.
+    uint32_t argument = 0;
+    auto operator<=>(const Parameter &) const = default;
   };
 
   struct Variant {
@@ -40,12 +43,14 @@ struct Image {
     std::string_view entry; ///< The kernel's name inside that module.
     KernelTraits traits;
     std::vector<Parameter> parameters;
-    WorkspaceNeeds workspace; ///< Since format 2.
+    WorkspaceNeeds workspace; ///< Since format 2, as is the next.
+    LaunchFacts facts;
     bool operator==(const Variant &) const = default;
   };
 
   struct Kernel {
     std::string_view name; ///< As in the host's offload entry.
+    /// One for each shape that assumes nothing. A specialised one may follow each.
     std::vector<Variant> variants;
     bool operator==(const Kernel &) const = default;
   };

@@ -36,14 +36,16 @@ template <class T, class Archive> void members(T &self, Archive &archive) {
   using Plain = std::remove_const_t<T>;
   if constexpr (std::same_as<Plain, Image>)
     archive(self.arch, self.modules, self.kernels, self.data);
-  else if constexpr (std::same_as<Plain, Image::Module>)
+  else if constexpr (std::same_as<Plain, Image::Module>) {
     archive(self.format, self.needs, self.code);
-  else if constexpr (std::same_as<Plain, Image::Kernel>)
+    if (archive.version >= 2)
+      archive(self.cubin);
+  } else if constexpr (std::same_as<Plain, Image::Kernel>)
     archive(self.name, self.variants);
   else if constexpr (std::same_as<Plain, Image::Variant>) {
     archive(self.module, self.entry, self.traits, self.parameters);
     if (archive.version >= 2)
-      archive(self.workspace);
+      archive(self.workspace, self.facts);
   } else if constexpr (std::same_as<Plain, Image::Parameter>)
     archive(self.source, self.argument);
   else if constexpr (std::same_as<Plain, Image::DataSegment>)
@@ -115,13 +117,25 @@ bool fits(uint64_t offset, uint64_t size, uint64_t limit) {
   return offset <= limit && size <= limit - offset;
 }
 
-bool is_well_formed(const SizeFormula &formula) {
+bool is_well_formed(const Formula &formula) {
   for (size_t i = 0; i < formula.size(); ++i)
-    if (formula[i].operation > SizeOperation::Maximum ||
-        (formula[i].operation > SizeOperation::Argument &&
+    if (formula[i].operation > kLastFormulaOperation ||
+        (formula[i].operation > FormulaOperation::Argument &&
          std::max(formula[i].left, formula[i].right) >= i))
       return false;
   return true;
+}
+
+bool has_its_steps(const Image::Variant &variant) {
+  const LaunchFacts &facts = variant.facts;
+  const auto is_step = [&](uint32_t step) { return step < facts.formula.size(); };
+  for (const uint32_t step : {facts.iterations, facts.team_iterations, facts.region_threads})
+    if (step != kNoStep && !is_step(step))
+      return false;
+  return is_well_formed(facts.formula) && (!facts.is_single_pass || is_step(facts.iterations)) &&
+         std::ranges::all_of(variant.parameters, [&](const Image::Parameter &parameter) {
+           return parameter.source != LaunchValue::Computed || is_step(parameter.argument);
+         });
 }
 
 bool is_consistent(const Image &image) {
@@ -132,7 +146,7 @@ bool is_consistent(const Image &image) {
            (module.format != DAVIT_CODE_PTX || module.code.ends_with('\0'));
   };
   const auto good_variant = [&](const Image::Variant &variant) {
-    return variant.module < image.modules.size() &&
+    return variant.module < image.modules.size() && has_its_steps(variant) &&
            is_well_formed(variant.workspace.stack_per_thread) &&
            is_well_formed(variant.workspace.stack_for_leader);
   };

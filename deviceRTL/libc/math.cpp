@@ -81,6 +81,7 @@ namespace libm = davit::libm;
   T scalbln##f(T x, long exponent) { return libm::scalbln(x, exponent); }                          \
   T roundeven##f(T x) { return libm::rint(x); }                                                    \
   T nan##f(const char *) { return __builtin_nanf(""); }                                            \
+  T __davit_pow##f(T x, T y) { return libm::pow(x, y); }                                           \
   T __davit_powi##f(T x, int exponent) { return libm::integer_power(x, exponent); }                \
   int ilogb##f(T x) { return libm::glibc_ilogb(x); }                                               \
   int isnan##f(T x) { return libm::is_nan(x); }                                                    \

@@ -48,6 +48,15 @@ struct Construct {
   const char *title() const;
 };
 
+/// What one launch takes of a device; 0 where the driver does not say.
+struct KernelUsage {
+  uint32_t registers = 0;
+  uint64_t private_bytes = 0;
+  uint64_t group_bytes = 0;
+  /// For a kernel that has a specialised variant, a literal: why that did not run, or empty.
+  const char *obstacle = nullptr;
+};
+
 /// One thing that a device does for a construct.
 struct Operation {
   enum class Kind : uint8_t {
@@ -70,6 +79,7 @@ struct Operation {
   const Device *peer = nullptr; ///< For OnDevice, the other device if there is one.
   uint32_t requested_teams = 0;
   Geometry geometry;
+  KernelUsage usage;
   /// Set for operation_completes, on the clock of lifecycle::monotonic_ns.
   uint32_t queue = 0;
   uint64_t start_ns = 0;

@@ -7,8 +7,8 @@ namespace davit {
 namespace {
 
 constexpr uint32_t kDefaultThreads = 256;
-/// A short loop is spread over more teams, down to this size, so that all compute units work.
-constexpr uint32_t kFewestDefaultThreads = 64;
+/// Teams are made smaller until a compute unit holds this many.
+constexpr uint32_t kTeamsPerUnit = 6;
 /// A CPU runs a team's threads one after another, so there they only cost time.
 constexpr uint32_t kDefaultThreadsOnCpu = 32;
 /// How many teams a CPU core gets, so that one which is slowed down does not hold up the rest.
@@ -35,6 +35,9 @@ uint32_t limited(uint64_t value, std::initializer_list<uint64_t> limits) {
 
 bool is_cpu(const davit_device_info &device) { return device.flags & DAVIT_DEVICE_CPU; }
 
+/// Smaller teams than this cannot fill a compute unit, which holds only so many.
+uint32_t fewest_threads(const davit_device_info &device) { return std::max(device.warp_size, 64U); }
+
 uint32_t threads_named(const LaunchRequest &request) {
   return clause(request.threads[0]) ? request.threads[0] : request.teams_thread_limit;
 }
@@ -47,25 +50,61 @@ uint64_t room_for(uint64_t bytes, bool is_asked_for, const davit_device_info &de
   return bytes ? std::max<uint64_t>(room / bytes, 1) : 0;
 }
 
+uint32_t resident_threads(const davit_kernel_info &kernel, const davit_device_info &device) {
+  return kernel.resident_threads ? kernel.resident_threads : device.threads_per_unit;
+}
+
+uint32_t default_threads(const KernelTraits &traits, const davit_kernel_info &kernel,
+                         const davit_device_info &device, const LaunchRequest &request) {
+  uint32_t threads = is_cpu(device) ? kDefaultThreadsOnCpu : kDefaultThreads;
+  if (traits.work_unit < WorkUnit::Thread || traits.reduces_across_teams)
+    return threads;
+  // A team holds its place until its slowest thread ends, which matters where few teams fit.
+  const uint64_t resident = resident_threads(kernel, device);
+  while (threads > fewest_threads(device) &&
+         ((resident && resident < uint64_t{threads} * kTeamsPerUnit) ||
+          (request.trip_count && request.trip_count < uint64_t{threads} * device.compute_units)))
+    threads /= 2;
+  return threads;
+}
+
+/// For a loop that one team shares, or 0. Where there are teams enough to fill the device, each
+/// thread gets a few iterations to spread its start and its barriers over.
+uint64_t useful_threads(const davit_device_info &device, const LaunchRequest &request) {
+  if (!request.team_iterations)
+    return 0;
+  const uint64_t warp = std::max(device.warp_size, 1U);
+  const uint64_t teams = limited(request.trip_count, {clause(request.teams[0]), request.max_teams});
+  const uint64_t to_fill =
+      divide_up(uint64_t{device.compute_units} * device.threads_per_unit, teams);
+  const uint64_t threads =
+      std::min(request.team_iterations, std::max({divide_up(request.team_iterations, kShortRun),
+                                                  to_fill, uint64_t{fewest_threads(device)}}));
+  return divide_up(std::min<uint64_t>(threads, INT32_MAX), warp) * warp;
+}
+
+/// Where threads play teams, a limit on teams counts threads, unless it changes nothing.
+bool counts_threads_as_teams(const KernelTraits &traits, const LaunchRequest &request) {
+  const uint32_t limit = request.teams[0] ? request.teams[0] : request.max_teams;
+  return traits.work_unit == WorkUnit::ThreadAsTeam && limit &&
+         !(request.is_trip_count_exact && request.trip_count <= clause(limit));
+}
+
 uint32_t choose_threads(const KernelTraits &traits, const davit_kernel_info &kernel,
                         const davit_device_info &device, const LaunchRequest &request,
                         const Workspace &workspace) {
-  uint32_t threads = threads_named(request);
-  // Where threads play teams, a limit on teams counts them, and one on threads is met anyway.
-  if (traits.work_unit == WorkUnit::ThreadAsTeam)
-    threads = request.teams[0] || request.max_teams ? 1 : 0;
-  if (!threads) {
-    threads = is_cpu(device) ? kDefaultThreadsOnCpu : kDefaultThreads;
-    if (traits.work_unit >= WorkUnit::Thread && request.trip_count && !traits.reduces_across_teams)
-      while (threads > kFewestDefaultThreads &&
-             request.trip_count < uint64_t{threads} * device.compute_units)
-        threads /= 2;
-    threads = std::max(threads, traits.wanted_threads);
-  }
+  // Where threads play teams, a limit on threads is met anyway.
+  uint32_t threads = traits.work_unit == WorkUnit::ThreadAsTeam ? 0 : threads_named(request);
+  if (!threads)
+    threads = std::max({default_threads(traits, kernel, device, request), traits.wanted_threads,
+                        request.region_threads});
+  if (!traits.wanted_threads && !request.region_threads)
+    threads = limited(threads, {useful_threads(device, request)});
   const uint64_t bytes = traits.scratch_bytes_per_thread + workspace.bytes_per_thread;
-  const bool is_asked_for = threads_named(request) || traits.wanted_threads;
-  return limited(threads, {traits.max_threads, kernel.max_group_size, device.max_group_size,
-                           room_for(bytes, is_asked_for, device)});
+  const bool is_asked_for =
+      threads_named(request) || traits.wanted_threads || request.region_threads;
+  return limited(threads, {request.region_threads, traits.max_threads, kernel.max_group_size,
+                           device.max_group_size, room_for(bytes, is_asked_for, device)});
 }
 
 uint64_t default_teams(const KernelTraits &traits, const davit_kernel_info &kernel,
@@ -79,14 +118,16 @@ uint64_t default_teams(const KernelTraits &traits, const davit_kernel_info &kern
   if (is_cpu(device))
     return limited(strides && trips ? useful : units * kTeamsPerCore, {useful});
 
-  const uint32_t resident_threads =
-      kernel.resident_threads ? kernel.resident_threads : device.threads_per_unit;
   const uint64_t resident =
-      units * std::max(resident_threads / std::max(threads, kFewestDefaultThreads), 1U);
+      units *
+      std::max(resident_threads(kernel, device) / std::max(threads, fewest_threads(device)), 1U);
   if (!trips)
     return resident * kWaves;
   if (!traits.reduces_across_teams)
     return traits.costly_start ? std::max(useful / kShortRun, std::min(useful, resident)) : useful;
+  // Work that varies along a row would always fall to the same teams if their number divided it.
+  if (traits.has_long_iterations)
+    return std::min(useful, (resident * kWaves - 1) | 1);
   const uint64_t waves = std::clamp<uint64_t>(useful / kLongRun / resident, 1, kWaves);
   return std::min(useful, resident * waves);
 }
@@ -123,16 +164,28 @@ Geometry choose_geometry(const KernelTraits &traits, const davit_kernel_info &ke
     return geometry;
   }
 
-  const uint32_t threads = choose_threads(traits, kernel, device, request, workspace);
+  uint32_t threads = choose_threads(traits, kernel, device, request, workspace);
+  uint64_t asked = request.teams[0] > INT32_MAX ? 1 : request.teams[0]; // -1: no teams construct.
+  uint64_t most = request.max_teams;
+  if (counts_threads_as_teams(traits, request)) {
+    most = asked ? asked : most;
+    threads = traits.may_have_fewer_teams
+                  ? limited(most / std::max(device.compute_units, 1U), {threads})
+                  : 1;
+    most /= threads;
+  } else if (traits.work_unit == WorkUnit::ThreadAsTeam) {
+    asked = most = 0;
+  }
+  if (asked && traits.may_have_fewer_teams) {
+    most = traits.work_unit == WorkUnit::ThreadAsTeam ? most : asked;
+    asked = 0;
+  }
   const uint64_t scratch =
       traits.scratch_bytes_per_team + uint64_t{traits.scratch_bytes_per_thread} * threads;
-  uint64_t teams = request.teams[0] > INT32_MAX ? 1 : request.teams[0]; // -1: no teams construct.
+  uint64_t teams = traits.work_unit == WorkUnit::None && !asked ? most : asked;
   if (!teams)
-    teams = traits.work_unit == WorkUnit::None && request.max_teams
-                ? request.max_teams
-                : limited(default_teams(traits, kernel, device, request.trip_count, threads),
-                          {request.max_teams,
-                           room_for(scratch + workspace.team_block(threads), false, device)});
+    teams = limited(default_teams(traits, kernel, device, request.trip_count, threads),
+                    {most, room_for(scratch + workspace.team_block(threads), false, device)});
   // Batches of teams take turns with the workspace, but each team keeps its scratch memory.
   geometry.groups[0] = limited(teams, {device.max_groups, room_for(scratch, true, device)});
   geometry.group_size[0] = threads;

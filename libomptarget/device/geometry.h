@@ -20,6 +20,10 @@ struct LaunchRequest {
   uint32_t max_teams = 0;
   uint32_t teams_thread_limit = 0;
   bool gpu_shape_only = false;
+  // From the kernel's LaunchFacts; 0 if unknown.
+  bool is_trip_count_exact = false;
+  uint64_t team_iterations = 0;
+  uint32_t region_threads = 0;
 };
 
 struct Geometry {

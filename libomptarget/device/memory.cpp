@@ -12,6 +12,9 @@ constexpr uint64_t kSpareDeviceBytes = uint64_t{40} << 20;
 constexpr uint64_t kSpareHostBytes = uint64_t{2} << 20;
 /// As cudaMalloc and hipMalloc promise, and the vendors' libraries assume.
 constexpr size_t kProgramAlignment = 256;
+/// From this size on a spare byte follows each allocation, so that a pointer to the start of the
+/// next cannot be one to its end. Kernels are faster on arrays that are known not to overlap.
+constexpr size_t kSmallestSetApart = size_t{64} << 10;
 /// Other libraries and processes need the device too, so idle blocks stay below this share of it.
 constexpr uint64_t kIdleShare = 8;
 /// No device holds this much, and refusing it keeps drivers' size arithmetic from wrapping.
@@ -61,7 +64,8 @@ void DeviceMemory::trim() {
 Result<char *> DeviceMemory::allocate(davit_memory_kind kind, size_t size) {
   // A block is left as the driver aligned it, so that MPI can share it by its own address.
   const size_t alignment = size <= MemoryPool::kLargestPiece ? kProgramAlignment : 1;
-  char *memory = DAVIT_UNWRAP(pools_[kind].take(size, alignment));
+  char *memory = DAVIT_UNWRAP(
+      pools_[kind].take(size + (size >= kSmallestSetApart && size < kImpossibleSize), alignment));
   const std::lock_guard lock(mutex_);
   allocations_.emplace(memory, Allocation{size, kind});
   return memory;
@@ -83,6 +87,17 @@ bool DeviceMemory::owns(const void *address) {
 
 bool DeviceMemory::is_allocated(const void *memory, size_t size) {
   return std::ranges::any_of(pools_, [&](MemoryPool &pool) { return pool.holds(memory, size); });
+}
+
+std::span<const char> DeviceMemory::extent_around(const char *address) {
+  std::unique_lock lock(mutex_);
+  if (const auto after = allocations_.upper_bound(address); after != allocations_.begin()) {
+    const auto &[begin, allocation] = *std::prev(after);
+    if (address <= static_cast<const char *>(begin) + allocation.size)
+      return {static_cast<const char *>(begin), allocation.size};
+  }
+  lock.unlock();
+  return pools_[DAVIT_MEMORY_DEVICE].extent_around(address);
 }
 
 bool DeviceMemory::has_allocations() {

@@ -38,6 +38,8 @@ public:
   bool is_allocated(const void *memory, size_t size);
   /// Whether this is inside, or at the end of, such memory.
   bool owns(const void *address);
+  /// All of the allocation or mapping that holds the address, and perhaps more; empty if unknown.
+  std::span<const char> extent_around(const char *address);
   bool has_allocations();
 
   /// Returns idle pooled memory to the driver.

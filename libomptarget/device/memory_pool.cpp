@@ -170,6 +170,14 @@ MemoryPool::Block *MemoryPool::block_at(const void *address) {
   return last_found_ = &std::prev(after)->second;
 }
 
+std::span<const char> MemoryPool::extent_around(const char *address) {
+  const Lock lock(mutex_);
+  const Block *block = block_at(address);
+  if (!block || block->piece_bytes == 0 || address < block->first_piece)
+    return block ? std::span(block->buffer.data(), block->buffer.size()) : std::span<char>();
+  return {address - (address - block->first_piece) % block->piece_bytes, block->piece_bytes};
+}
+
 bool MemoryPool::holds(const void *address, size_t size) {
   const Lock lock(mutex_);
   const Block *block = block_at(address);

@@ -12,6 +12,7 @@
 #include <list>
 #include <map>
 #include <mutex>
+#include <span>
 #include <vector>
 
 namespace davit {
@@ -30,6 +31,8 @@ public:
   void give_back(const char *address);
   /// Returns all idle memory to the driver.
   void trim();
+  /// The piece or block that holds the address; empty if there is none.
+  std::span<const char> extent_around(const char *address);
   /// Whether the range lies in one of the pool's allocations from the driver.
   bool holds(const void *address, size_t size);
 

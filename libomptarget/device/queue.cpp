@@ -152,6 +152,9 @@ Status Queue::submit_kernel(davit_kernel *kernel, const davit_launch &launch,
   } else {
     Operation operation{Operation::Kind::Kernel};
     operation.requested_teams = label.requested_teams;
+    operation.usage = {label.info->registers, label.info->private_bytes,
+                       uint64_t{label.info->group_memory_bytes} + launch.dynamic_group_memory_bytes,
+                       label.obstacle};
     std::ranges::copy(launch.groups, operation.geometry.groups);
     std::ranges::copy(launch.group_size, operation.geometry.group_size);
     DAVIT_TRY(observed(operation, true, [&](davit_event **done) {

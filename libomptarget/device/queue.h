@@ -26,6 +26,8 @@ struct LaunchLabel {
   const char *kernel = nullptr; ///< For messages.
   bool uses_output = false;
   uint32_t requested_teams = 0;
+  const davit_kernel_info *info = nullptr;
+  const char *obstacle = nullptr; ///< As in KernelUsage.
 };
 
 class Queue {

@@ -3,6 +3,7 @@
 
 #include "common/formats/program_image.h"
 #include "libomptarget/device/device.h"
+#include "libomptarget/device/map_item.h"
 #include "libomptarget/images/offload_entries.h"
 
 #include <absl/container/inlined_vector.h>
@@ -18,6 +19,7 @@ struct KernelCall {
   std::span<uint64_t> arguments;
   LaunchRequest request;
   uint32_t group_memory_bytes = 0;
+  std::span<const MapItem *const> items; ///< One for each of `arguments`.
 };
 
 /// Loading an image runs its constructors. Only `launch` reads the program's binary after that, so

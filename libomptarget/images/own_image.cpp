@@ -3,6 +3,8 @@
 
 #include "common/support/settings.h"
 #include "common/support/text.h"
+#include "libomptarget/device/formula.h"
+#include "libomptarget/images/assumptions.h"
 
 #include <algorithm>
 #include <array>
@@ -32,6 +34,7 @@ struct ReadyVariant {
   KernelTraits traits;
   std::vector<Image::Parameter> parameters;
   WorkspaceNeeds workspace;
+  LaunchFacts facts;
   bool takes_dynamic_group_memory;
 };
 
@@ -48,6 +51,34 @@ struct Batch {
   Geometry geometry;
   uint64_t first_team = 0;
   uint64_t team_count = 0; ///< Of all batches.
+};
+
+/// How one launch is to run a variant.
+struct Plan {
+  Plan(const ReadyVariant &variant, const KernelCall &call, uint64_t least_stack,
+       const davit_device_info &device)
+      : variant(variant), call(call), computed(evaluate(variant.facts.formula, call.arguments)),
+        memory{least_workspace(variant.workspace, call.arguments, least_stack, device)} {
+    const LaunchFacts &facts = variant.facts;
+    LaunchRequest request = call.request;
+    // The host's count is a guess: it may be missing, or come from its own copy of a variable.
+    if (facts.iterations != kNoStep)
+      request.trip_count = std::max<uint64_t>(computed[facts.iterations], 1);
+    request.is_trip_count_exact = facts.iterations != kNoStep;
+    if (facts.team_iterations != kNoStep)
+      request.team_iterations = computed[facts.team_iterations];
+    if (facts.region_threads != kNoStep)
+      request.region_threads = static_cast<uint32_t>(computed[facts.region_threads]);
+    batch.geometry =
+        choose_geometry(variant.traits, variant.kernel.info, device, request, memory.sizes);
+  }
+
+  const ReadyVariant &variant;
+  const KernelCall &call;
+  const FormulaValues computed;
+  LaunchMemory memory;
+  Batch batch;
+  const char *obstacle = nullptr; ///< As in KernelUsage.
 };
 
 struct KernelSlot {
@@ -106,10 +137,28 @@ public:
     const KernelSlot &slot = kernels_[call.kernel];
     if (!slot.kernel)
       return missing_kernel(call.label);
-    const size_t chosen = choose_variant(*slot.kernel, device_.info, call.request);
-    const ReadyVariant *variant = DAVIT_UNWRAP(slot.variants[chosen].get(
-        [&] { return prepare(slot.kernel->variants[chosen], call.label); }));
-    return submit(queue, *variant, call);
+    const std::vector<Image::Variant> &variants = slot.kernel->variants;
+    const auto ready = [&](size_t index) {
+      return slot.variants[index].get([&] { return prepare(variants[index], call.label); });
+    };
+    const size_t general = choose_variant(*slot.kernel, device_.info, call.request);
+    const char *obstacle = nullptr;
+    if (const size_t next = general + 1;
+        next < variants.size() && variants[next].facts.has_assumptions()) {
+      const LaunchFacts &facts = variants[next].facts;
+      if (!(obstacle = obstacle_to_arrays(facts.arrays, call.items, open_.memory))) {
+        Plan plan(*DAVIT_UNWRAP(ready(next)), call, least_stack_, device_.info);
+        if (facts.is_single_pass)
+          obstacle = obstacle_to_single_pass(plan.variant.traits, plan.batch.geometry,
+                                             plan.computed[facts.iterations]);
+        plan.obstacle = "";
+        if (!obstacle)
+          return submit(queue, plan);
+      }
+    }
+    Plan plan(*DAVIT_UNWRAP(ready(general)), call, least_stack_, device_.info);
+    plan.obstacle = obstacle;
+    return submit(queue, plan);
   }
 
   Status run_destructors() override {
@@ -167,6 +216,20 @@ private:
     });
   }
 
+  /// A cubin spares the driver its compilation, but suits only some GPUs and drivers. It also
+  /// hides that it needs no stack, so the driver would set aside what LIBOMPTARGET_STACK_SIZE says.
+  Result<std::unique_ptr<Module>> load_module(const Image::Module &code) {
+    if (!code.cubin.empty() && device_.info.formats & DAVIT_CODE_CUBIN &&
+        !settings::kStackSize.is_set()) {
+      Result<std::unique_ptr<Module>> module =
+          Module::load(device_, {DAVIT_CODE_CUBIN, code.cubin.data(), code.cubin.size()});
+      if (module.ok())
+        return module;
+      DAVIT_DEBUG("using PTX in place of the cubin: %s", module.status().text().c_str());
+    }
+    return Module::load(device_, code_of(code));
+  }
+
   Result<std::unique_ptr<ReadyVariant>> prepare(const Image::Variant &variant, const char *label) {
     const Image::Module &code = image_.modules[variant.module];
     for (const Capability &capability : kCapabilities)
@@ -174,13 +237,12 @@ private:
         return failure(DAVIT_ERROR_UNSUPPORTED,
                        "kernel %s needs %s, which this device lacks; %s, or choose another device",
                        label, capability.name, capability.remedy);
-    Result<Module *> module =
-        modules_[variant.module].get([&] { return Module::load(device_, code_of(code)); });
+    Result<Module *> module = modules_[variant.module].get([&] { return load_module(code); });
     if (!module.ok())
       return std::move(module).status().within(formatted("building kernel %s", label));
-    return std::make_unique<ReadyVariant>(
-        ReadyVariant{DAVIT_UNWRAP((*module)->kernel(std::string(variant.entry))), variant.traits,
-                     variant.parameters, variant.workspace, code.format != DAVIT_CODE_SPIRV});
+    return std::make_unique<ReadyVariant>(ReadyVariant{
+        DAVIT_UNWRAP((*module)->kernel(std::string(variant.entry))), variant.traits,
+        variant.parameters, variant.workspace, variant.facts, code.format != DAVIT_CODE_SPIRV});
   }
 
   Result<std::unique_ptr<ReadyVariant>> prepare_single_threaded(const Image::Kernel &kernel) {
@@ -191,12 +253,17 @@ private:
   Status run_alone(const ReadyVariant &variant, const char *what) {
     DAVIT_DEBUG("running device %s on %s", what, device_.name.c_str());
     QueueLease lease(open_);
-    DAVIT_TRY(submit(*DAVIT_UNWRAP(lease.get()), variant, {.label = what, .request = kOneThread}));
+    const KernelCall call{.label = what, .request = kOneThread};
+    Plan plan(variant, call, least_stack_, device_.info);
+    DAVIT_TRY(submit(*DAVIT_UNWRAP(lease.get()), plan));
     return lease.finish();
   }
 
-  Status add_parameter(const Image::Parameter &parameter, Queue &queue, const KernelCall &call,
-                       const LaunchMemory &memory, const Batch &batch, LaunchArguments &arguments) {
+  Status add_parameter(const Image::Parameter &parameter, Queue &queue, const Plan &plan,
+                       LaunchArguments &arguments) {
+    const KernelCall &call = plan.call;
+    const LaunchMemory &memory = plan.memory;
+    const Batch &batch = plan.batch;
     const auto add = [&](auto value) {
       arguments.add(value);
       return Status();
@@ -208,6 +275,8 @@ private:
       return failure("kernel %s captures more on the device than on the host; the region must use "
                      "the same variables in both compilations",
                      call.label);
+    case LaunchValue::Computed:
+      return add(plan.computed[parameter.argument]);
     case LaunchValue::DataSegment:
       return add(data_);
     case LaunchValue::Counters:
@@ -290,33 +359,34 @@ private:
     return {};
   }
 
-  Status submit(Queue &queue, const ReadyVariant &variant, const KernelCall &call) {
-    LaunchMemory memory{
-        least_workspace(variant.workspace, call.arguments, least_stack_, device_.info)};
-    Batch batch{choose_geometry(variant.traits, variant.kernel.info, device_.info, call.request,
-                                memory.sizes)};
+  Status submit(Queue &queue, Plan &plan) {
+    Batch &batch = plan.batch;
     uint32_t &teams = batch.geometry.groups[0];
     batch.team_count = teams;
-    if (Status status = reserve(queue, variant, memory, batch); !status.ok())
-      return std::move(status).within(formatted("the variables of kernel %s", call.label));
+    if (Status status = reserve(queue, plan.variant, plan.memory, batch); !status.ok())
+      return std::move(status).within(formatted("the variables of kernel %s", plan.call.label));
     for (; batch.first_team < batch.team_count; batch.first_team += teams) {
       teams = std::min<uint64_t>(teams, batch.team_count - batch.first_team);
-      DAVIT_TRY(submit_batch(queue, variant, call, memory, batch));
+      DAVIT_TRY(submit_batch(queue, plan));
     }
     return {};
   }
 
-  Status submit_batch(Queue &queue, const ReadyVariant &variant, const KernelCall &call,
-                      const LaunchMemory &memory, const Batch &batch) {
+  Status submit_batch(Queue &queue, const Plan &plan) {
+    const ReadyVariant &variant = plan.variant;
+    const KernelCall &call = plan.call;
     LaunchArguments arguments(variant.parameters.size());
-    LaunchLabel label{.kernel = call.label, .requested_teams = call.request.teams[0]};
+    LaunchLabel label{.kernel = call.label,
+                      .requested_teams = call.request.teams[0],
+                      .info = &variant.kernel.info,
+                      .obstacle = plan.obstacle};
     for (const Image::Parameter &parameter : variant.parameters) {
-      DAVIT_TRY(add_parameter(parameter, queue, call, memory, batch, arguments));
+      DAVIT_TRY(add_parameter(parameter, queue, plan, arguments));
       label.uses_output |= parameter.source == LaunchValue::Output;
     }
     const uint32_t group_memory = variant.takes_dynamic_group_memory ? call.group_memory_bytes : 0;
-    return queue.launch(variant.kernel.handle, arguments.describe(batch.geometry, group_memory),
-                        label);
+    return queue.launch(variant.kernel.handle,
+                        arguments.describe(plan.batch.geometry, group_memory), label);
   }
 
   Device &device_;

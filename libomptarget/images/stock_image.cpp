@@ -172,7 +172,9 @@ public:
     const Geometry geometry =
         is_host_ ? Geometry{} : stock_geometry(stock, device_.info, call.request);
     return queue.launch(stock.kernel.handle, arguments.describe(geometry, call.group_memory_bytes),
-                        {.kernel = call.label, .requested_teams = call.request.teams[0]});
+                        {.kernel = call.label,
+                         .requested_teams = call.request.teams[0],
+                         .info = &stock.kernel.info});
   }
 
   Status run_destructors() override {
@@ -205,7 +207,8 @@ private:
       return kernel.status().is(DAVIT_ERROR_NOT_FOUND) ? Status() : std::move(kernel).status();
     QueueLease lease(open_);
     DAVIT_TRY(
-        DAVIT_UNWRAP(lease.get())->launch(kernel->handle, LaunchArguments(0).describe({}, 0), {}));
+        DAVIT_UNWRAP(lease.get())
+            ->launch(kernel->handle, LaunchArguments(0).describe({}, 0), {.info = &kernel->info}));
     return lease.finish();
   }
 

@@ -98,13 +98,16 @@ Result<LoadedImage *> image_for(const Construct &construct) {
   Queue &queue = *DAVIT_UNWRAP(environment.queue().get());
   DAVIT_TRY(place_privates(environment.items(), queue));
   absl::InlinedVector<uint64_t, 32> values;
+  absl::InlinedVector<const MapItem *, 32> items;
   for (const MapItem &item : environment.items())
-    if (item.has(map::kKernelArgument))
+    if (item.has(map::kKernelArgument)) {
       values.push_back(item.device_base);
+      items.push_back(&item);
+    }
   const Region &region = region_of(construct);
   return image.launch(queue, {region.kernel, region.label, values,
                               request_of(arguments, *construct.device, gpu_shape_only),
-                              arguments.group_memory_bytes});
+                              arguments.group_memory_bytes, items});
 }
 
 } // namespace

@@ -1,4 +1,4 @@
-// `davit-run --profile`: where the time went, as two short tables at exit.
+// `davit-run --profile`: where the time went, as three short tables at exit.
 #include "common/support/text.h"
 #include "libomptarget/observers/observers.h"
 #include "libomptarget/observers/per_thread.h"
@@ -17,23 +17,27 @@ struct Row {
   uint64_t bytes = 0;
   uint64_t device_ns = 0;
   uint64_t host_ns = 0;
+  /// Of a kernel's last launch.
+  Geometry geometry;
+  KernelUsage usage;
 };
 
-/// Interned texts: a name, a place, and for a copy its direction.
+/// Interned texts: a name, a place, and a copy's direction or a kernel's obstacle.
 using Key = std::array<const char *, 3>;
 using Rows = std::map<Key, Row>;
 
 struct Totals {
   NameCache names{[](std::string_view text) { return std::string(text); }};
   Rows regions;
+  Rows kernels;
   Rows copies;
 };
 
 void add(Rows &sums, const Rows &rows) {
   for (const auto &[key, row] : rows) {
     Row &sum = sums[key];
-    sum = {sum.calls + row.calls, sum.bytes + row.bytes, sum.device_ns + row.device_ns,
-           sum.host_ns + row.host_ns};
+    sum = {sum.calls + row.calls,     sum.bytes + row.bytes, sum.device_ns + row.device_ns,
+           sum.host_ns + row.host_ns, row.geometry,          row.usage};
   }
 }
 
@@ -51,6 +55,19 @@ std::string table(const std::string &heading, const Rows &rows, uint64_t Row::*c
   return text;
 }
 
+std::string kernel_line(const Key &key, const Row &row) {
+  const KernelUsage &usage = row.usage;
+  const auto bytes = [](uint64_t count) { return count ? readable_bytes(count) : "-"; };
+  const std::string form = !usage.obstacle   ? ""
+                           : *usage.obstacle ? std::string(", general because ") + usage.obstacle
+                                             : ", specialised";
+  return formatted(
+      "%10s %9" PRIu64 " %7" PRIu64 " %9s %10s %11s  %s%s", readable_time(row.device_ns).c_str(),
+      volume(row.geometry.groups), volume(row.geometry.group_size),
+      usage.registers ? std::to_string(usage.registers).c_str() : "-",
+      bytes(usage.private_bytes).c_str(), bytes(usage.group_bytes).c_str(), key[0], form.c_str());
+}
+
 class ProfileTable final : public Observer {
 public:
   void image_loads(Device &, std::string_view) override {
@@ -66,6 +83,10 @@ public:
         Row &row = totals.regions[{construct.region->label, place}];
         row.device_ns += duration;
         row.host_ns += construct.is_queued ? duration : 0;
+        Row &kernel = totals.kernels[{construct.region->label, place, operation.usage.obstacle}];
+        kernel = {.device_ns = kernel.device_ns + duration,
+                  .geometry = operation.geometry,
+                  .usage = operation.usage};
         return;
       }
       Row &row = totals.copies[{totals.names.variable(operation), place, operation.title()}];
@@ -90,6 +111,7 @@ public:
     Totals all;
     totals_.with_each([&](const Totals &totals) {
       add(all.regions, totals.regions);
+      add(all.kernels, totals.kernels);
       add(all.copies, totals.copies);
     });
     const std::string regions = table(
@@ -107,7 +129,11 @@ public:
                            readable_time(row.device_ns).c_str(), readable_bytes(row.bytes).c_str(),
                            row.calls, rate, key[0], key[2], key[1]);
         });
-    log_line("profile:", "%s%s", regions.c_str(), copies.c_str());
+    const std::string kernels =
+        table(formatted("%10s %9s %7s %9s %10s %11s  %s", "time", "teams", "threads", "registers",
+                        "spills", "team memory", "kernel"),
+              all.kernels, &Row::device_ns, kernel_line);
+    log_line("profile:", "%s%s%s", regions.c_str(), copies.c_str(), kernels.c_str());
   }
 
 private:

@@ -117,7 +117,9 @@ Status module_kernel(davit_module *module, const char *name, davit_kernel **kern
   fill_sized(info, {.max_group_size = std::min(metadata.max_group_size, gpu.info.max_group_size),
                     .group_memory_bytes = metadata.group_memory_bytes,
                     .resident_threads = std::min(waves * gpu.simds_per_unit * metadata.wave_size,
-                                                 gpu.info.threads_per_unit)});
+                                                 gpu.info.threads_per_unit),
+                    .private_bytes = metadata.private_bytes,
+                    .registers = metadata.vector_registers});
   return {};
 }
 

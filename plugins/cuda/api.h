@@ -31,7 +31,8 @@ extern "C" CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUeve
   REQUIRED(cuEventElapsedTime)                                                                     \
   OPTIONAL(cuGraphCreate) OPTIONAL(cuGraphDestroy) OPTIONAL(cuGraphAddKernelNode)                  \
   OPTIONAL(cuGraphInstantiateWithFlags) OPTIONAL(cuGraphLaunch) OPTIONAL(cuGraphExecDestroy)       \
-  OPTIONAL(cuModuleGetFunctionCount) OPTIONAL(cuModuleEnumerateFunctions) OPTIONAL(cuFuncLoad)
+  OPTIONAL(cuModuleGetFunctionCount) OPTIONAL(cuModuleEnumerateFunctions) OPTIONAL(cuFuncLoad)   \
+  OPTIONAL(cuStreamWriteValue32)
 // clang-format on
 
 namespace davit::cuda {

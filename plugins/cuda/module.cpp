@@ -77,12 +77,15 @@ Status module_kernel(davit_module *module, const char *name, davit_kernel **kern
   CUfunction function = nullptr;
   // A driver before CUDA 12.4 loads the code only now, and may wait for other kernels to do so.
   DAVIT_TRY(CU_CALL(WAITS, cuModuleGetFunction, &function, module->handle, name).within(name));
-  int max_threads = 0;
-  int static_bytes = 0;
-  DAVIT_TRY(CU_CALL(WAITS, cuFuncGetAttribute, &max_threads,
-                    CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, function));
-  DAVIT_TRY(CU_CALL(WAITS, cuFuncGetAttribute, &static_bytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES,
-                    function));
+  const auto attribute = [&](CUfunction_attribute which) -> Result<int> {
+    int value = 0;
+    DAVIT_TRY(CU_CALL(WAITS, cuFuncGetAttribute, &value, which, function));
+    return value;
+  };
+  const int max_threads = DAVIT_UNWRAP(attribute(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK));
+  const int static_bytes = DAVIT_UNWRAP(attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES));
+  const int private_bytes = DAVIT_UNWRAP(attribute(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES));
+  const int registers = DAVIT_UNWRAP(attribute(CU_FUNC_ATTRIBUTE_NUM_REGS));
   // Unless asked, the driver allows only 48 KiB of group memory.
   DAVIT_TRY(CU_CALL(WAITS, cuFuncSetAttribute, function,
                     CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
@@ -94,7 +97,9 @@ Status module_kernel(davit_module *module, const char *name, davit_kernel **kern
   *kernel = reinterpret_cast<davit_kernel *>(function);
   fill_sized(info, {.max_group_size = static_cast<uint32_t>(max_threads),
                     .group_memory_bytes = static_cast<uint32_t>(static_bytes),
-                    .resident_threads = static_cast<uint32_t>(resident_groups * usual_threads)});
+                    .resident_threads = static_cast<uint32_t>(resident_groups * usual_threads),
+                    .private_bytes = static_cast<uint64_t>(private_bytes),
+                    .registers = static_cast<uint32_t>(registers)});
   return {};
 }
 

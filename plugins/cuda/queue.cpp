@@ -18,7 +18,7 @@ Status record_around(const davit_queue &queue, const davit_event &event, Enqueue
 }
 
 template <class Enqueue> Status submit(davit_queue &queue, davit_event **done, Enqueue enqueue) {
-  queue.ends_with_flag = false;
+  queue.ends_with_flag = queue.ends_with_kernel = false;
   DAVIT_TRY(queue.replay.interrupt());
   const CurrentContext current(queue.device);
   DAVIT_TRY(current.status());
@@ -33,15 +33,30 @@ template <class Enqueue> Status submit(davit_queue &queue, davit_event **done, E
   return status;
 }
 
+/// The driver must know that timed events are complete once the queue is finished, and it prints
+/// only when it is waited for.
+bool may_end_with_flag(davit_queue &queue) {
+  if (!queue.flag.word)
+    queue.flag = queue.device.download_kernel.take_flag();
+  return queue.flag.word && !queue.timed && !queue.device.driver_prints;
+}
+
+/// The host sees a word that the stream writes sooner than the driver reports the stream's end.
+void raise_flag(davit_queue &queue) {
+  if (!api.cuStreamWriteValue32 || !may_end_with_flag(queue))
+    return;
+  const CurrentContext current(queue.device);
+  queue.ends_with_flag =
+      CU_CODE(WAITS, cuStreamWriteValue32, queue.stream, device_pointer(queue.flag.word),
+              ++queue.flag.value, CU_STREAM_WRITE_VALUE_DEFAULT) == CUDA_SUCCESS;
+}
+
 Status download_by_kernel(davit_queue &queue, void *to, const void *from, size_t size,
                           davit_event **done) {
   DownloadKernel &kernel = queue.device.download_kernel;
   --queue.kernel_downloads;
-  if (!queue.flag.word)
-    queue.flag = kernel.take_flag();
-  // The driver must know that timed events are complete once the queue is finished.
-  const bool raises_flag = queue.flag.word && size <= DownloadKernel::kLargestFlagged && !done &&
-                           !queue.timed && !queue.device.driver_prints;
+  const bool raises_flag =
+      size <= DownloadKernel::kLargestFlagged && !done && may_end_with_flag(queue);
   ++queue.flag.value;
   DAVIT_TRY(submit(queue, done, [&] {
     return kernel.launch(queue.stream, to, from, size, raises_flag ? queue.flag : DoneFlag());
@@ -84,9 +99,11 @@ Status queue_destroy(davit_queue *queue) {
 
 Status queue_finish(davit_queue *queue) {
   queue->kernel_downloads = 0;
-  if (std::exchange(queue->ends_with_flag, false) && queue->flag.wait_briefly())
-    return {};
   Status status = queue->replay.interrupt();
+  if (std::exchange(queue->ends_with_kernel, false) && status.ok())
+    raise_flag(*queue);
+  if (std::exchange(queue->ends_with_flag, false) && queue->flag.wait_briefly())
+    return status;
   status.also(CU_CALL(WAITS, cuStreamSynchronize, queue->stream));
   return status;
 }
@@ -128,6 +145,7 @@ Status launch(davit_queue *queue, davit_kernel *kernel, const davit_launch *laun
               davit_event **done) {
   queue->kernel_downloads = kKernelDownloads;
   queue->ends_with_flag = false;
+  queue->ends_with_kernel = true;
   return done ? submit(*queue, done, [&] { return launch_now(queue->stream, kernel, *launch); })
               : queue->replay.launch(kernel, *launch);
 }

@@ -11,6 +11,7 @@ struct davit_queue {
   uint32_t kernel_downloads = 0;
   davit::cuda::DoneFlag flag;
   bool ends_with_flag = false;
+  bool ends_with_kernel = false;
   davit::cuda::Replay replay{device, stream};
 };
 

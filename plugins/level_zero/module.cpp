@@ -73,6 +73,7 @@ Status describe_kernel(const Gpu &gpu, davit_kernel &kernel) {
   DAVIT_TRY(ZE_CALL(zeKernelGetProperties, kernel.handle, &properties));
   kernel.parameter_count = properties.numKernelArgs;
   kernel.group_memory_bytes = properties.localMemSize;
+  kernel.private_bytes = uint64_t{properties.privateMemSize} + properties.spillMemSize;
   // A kernel that needs many registers gets narrow sub-groups, and so a smaller largest group.
   kernel.max_group_size = gpu.compute.maxTotalGroupSize;
   if (const uint32_t limit = properties.maxSubgroupSize * properties.maxNumSubgroups)
@@ -141,7 +142,8 @@ Status module_kernel(davit_module *module, const char *name, davit_kernel **kern
   }
   *kernel = &found;
   fill_sized(info, {.max_group_size = found.max_group_size,
-                    .group_memory_bytes = found.group_memory_bytes});
+                    .group_memory_bytes = found.group_memory_bytes,
+                    .private_bytes = found.private_bytes});
   return {};
 }
 

@@ -13,6 +13,7 @@ struct davit_kernel {
   uint32_t parameter_count = 0;
   uint32_t max_group_size = 0;
   uint32_t group_memory_bytes = 0;
+  uint64_t private_bytes = 0;
 
   /// Arguments and group size are state of the handle, which a launch copies as it is appended.
   /// This is held from setting the first of them until then.

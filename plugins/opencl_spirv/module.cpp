@@ -106,6 +106,8 @@ Status describe_kernel(const davit_module &module, davit_kernel &kernel) {
   kernel.info.max_group_size =
       std::min<size_t>(max_group_size, module.device.description.info.max_group_size);
   kernel.info.group_memory_bytes = group_memory;
+  kernel_property(module, kernel.handle, CL_KERNEL_PRIVATE_MEM_SIZE, kernel.info.private_bytes)
+      .ignore();
   return {};
 }
 

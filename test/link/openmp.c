@@ -1,19 +1,20 @@
-// What davit-link leaves of each kind of region.
+// What davit-link leaves of each kind of region, in the variant that assumes nothing.
 //
-// RUN: davit-cc -O3 -fopenmp --offload-arch=sm_90 -shared -fPIC %s -o gpu -Xoffload-linker --dump=ptx
+// DEFINE: %{general} = -Xoffload-linker --disable=single-pass,disjoint-arrays
+// RUN: davit-cc -O3 -fopenmp --offload-arch=sm_90 -shared -fPIC %s -o gpu -Xoffload-linker --dump=ptx %{general}
 // RUN: davit-link --extract=ptx gpu | tail -n +2 | paste - - | FileCheck %s --check-prefix=TRAITS
 // RUN: FileCheck %s --check-prefix=GPU --implicit-check-not=alloca \
 // RUN:   --implicit-check-not='call {{.*}}@__kmpc' < ptx.gpu.optimised.ll
 // RUN: davit-cc -O3 -fopenmp --offload-arch=spirv64 -shared -fPIC %s -o library \
-// RUN:   -Xoffload-linker-spirv64 --dump=step
+// RUN:   -Xoffload-linker-spirv64 --dump=step %{general}
 // RUN: FileCheck %s --check-prefix=CPU --implicit-check-not=ControlBarrier < step.cpu.optimised.ll
 // RUN: FileCheck %s --check-prefix=SPIRV < step.gpu.optimised.ll
 //
-// TRAITS: triad{{.*}} max_threads=1024 wanted_threads=0 work_unit=thread scratch=0 workspace=0+0{{$}}
-// TRAITS: stencil{{.*}} work_unit=thread scratch=0 workspace=0+0 costly_start{{$}}
-// TRAITS: dot{{.*}} work_unit=thread scratch=8 workspace=0+0 reduces_across_teams{{$}}
+// TRAITS: triad{{.*}} max_threads=1024 wanted_threads=0 work_unit=thread scratch=0 workspace=0+0 may_have_fewer_teams{{$}}
+// TRAITS: stencil{{.*}} work_unit=thread scratch=0 workspace=0+0 costly_start may_have_fewer_teams{{$}}
+// TRAITS: dot{{.*}} work_unit=thread scratch=8 workspace=0+0 reduces_across_teams may_have_fewer_teams{{$}}
 // TRAITS: rows{{.*}} work_unit=team scratch=0 workspace=0+0{{$}}
-// TRAITS: in_order{{.*}} work_unit=thread-as-team scratch=0 workspace=0+0{{$}}
+// TRAITS: in_order{{.*}} work_unit=thread-as-team scratch=0 workspace=0+0 may_have_fewer_teams{{$}}
 // TRAITS: serial{{.*}} max_threads=1 wanted_threads=0 work_unit=none
 // TRAITS: three{{.*}} max_threads=3 wanted_threads=3 work_unit=none scratch=0 workspace=0+0 threads_visible{{$}}
 #include <omp.h>

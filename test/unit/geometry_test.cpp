@@ -55,6 +55,39 @@ TEST(Geometry, ThreadsThatPlayTeamsObeyALimitOnTeams) {
   EXPECT_EQ(size_of(traits, {.trip_count = 1 << 20, .max_teams = 3}), Size(3, 1));
 }
 
+TEST(Geometry, ThreadsPlayTeamsWhereTheProgramCannotTell) {
+  KernelTraits traits{.work_unit = WorkUnit::ThreadAsTeam};
+  EXPECT_EQ(
+      size_of(traits, {.teams = {1 << 20}, .trip_count = 1 << 20, .is_trip_count_exact = true}),
+      Size(4096, 256));
+  EXPECT_EQ(size_of(traits, {.teams = {1 << 20}, .trip_count = 1 << 20}), Size(1 << 20, 1));
+  traits.may_have_fewer_teams = true;
+  EXPECT_EQ(size_of(traits, {.teams = {6400}, .trip_count = 1 << 20}), Size(100, 64));
+  EXPECT_EQ(size_of(traits, {.teams = {1}, .trip_count = 1 << 20}), Size(1, 1));
+}
+
+TEST(Geometry, TeamsThatWouldOnlyCostTimeAreLeftOut) {
+  KernelTraits traits{.work_unit = WorkUnit::Thread, .may_have_fewer_teams = true};
+  EXPECT_EQ(size_of(traits, {{1 << 20}, {256}, 1 << 20}), Size(4096, 256));
+  EXPECT_EQ(size_of(traits, {{5}, {256}, 1 << 20}), Size(5, 256));
+  traits.reduces_across_teams = true;
+  EXPECT_EQ(size_of(traits, {{4096}, {256}, 1 << 20}), Size(800, 256));
+}
+
+TEST(Geometry, ATeamHasTheThreadsThatItsRegionsCanUse) {
+  const KernelTraits traits{.work_unit = WorkUnit::Team};
+  EXPECT_EQ(size_of(traits, {.trip_count = 1 << 20, .team_iterations = 40}).second, 64U);
+  EXPECT_EQ(size_of(traits, {.trip_count = 1 << 20, .team_iterations = 512}).second, 128U);
+  EXPECT_EQ(size_of(traits, {.trip_count = 10, .team_iterations = 512}).second, 256U);
+  EXPECT_EQ(size_of(traits, {.trip_count = 10, .region_threads = 600}).second, 600U);
+  EXPECT_EQ(size_of(traits, {.threads = {128}, .trip_count = 10, .region_threads = 7}).second, 7U);
+}
+
+TEST(Geometry, AKernelWithManyRegistersGetsSmallTeams) {
+  EXPECT_EQ(size_of(kLoop, {.trip_count = 1 << 20}, kGpu, {.resident_threads = 1024}).second, 128U);
+  EXPECT_EQ(size_of(kLoop, {.trip_count = 1 << 20}, kGpu, {.resident_threads = 512}).second, 64U);
+}
+
 TEST(Geometry, ABareKernelGetsExactlyWhatItAsksFor) {
   const Geometry geometry = choose_geometry({.bare = true}, {}, kGpu, {{2, 3, 0}, {2000, 5, 6}});
   EXPECT_EQ(std::vector(geometry.groups, geometry.groups + 3), std::vector<uint32_t>({2, 3, 1}));
@@ -91,14 +124,17 @@ TEST(Geometry, EveryLimitHolds) {
                               .wanted_threads = any32(10),
                               .work_unit = static_cast<WorkUnit>(random() % 3),
                               .reduces_across_teams = any(1) != 0,
-                              .costly_start = any(1) != 0};
+                              .costly_start = any(1) != 0,
+                              .may_have_fewer_teams = any(1) != 0,
+                              .has_long_iterations = any(1) != 0};
     const davit_kernel_info kernel{.max_group_size = any32(11), .resident_threads = any32(12)};
-    const LaunchRequest request{{any32(31)}, {any32(31)}, any(64), any32(31), any32(31)};
+    const LaunchRequest request{{any32(31)}, {any32(31)}, any(64), any32(31), any32(31),
+                                false,       any(1) != 0, any(64), any32(11)};
     const davit_device_info &device = i % 2 ? kGpu : kCpu;
     const auto [teams, threads] = size_of(traits, request, device, kernel);
     ASSERT_TRUE(teams >= 1 && teams <= device.max_groups && threads >= 1) << i;
     for (const uint32_t limit :
-         {traits.max_threads, kernel.max_group_size, device.max_group_size,
+         {request.region_threads, traits.max_threads, kernel.max_group_size, device.max_group_size,
           request.threads[0] ? request.threads[0] : request.teams_thread_limit})
       ASSERT_TRUE(!limit || threads <= limit) << i;
     const uint32_t team_limit = request.teams[0] ? request.teams[0] : request.max_teams;

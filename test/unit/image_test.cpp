@@ -25,7 +25,7 @@ Image sample() {
   image.kernels[0].variants[0].workspace = {
       .bytes_per_team = 48,
       .has_stack = true,
-      .stack_per_thread = {{SizeOperation::Argument, 1}, {SizeOperation::Add, 0, 0}}};
+      .stack_per_thread = {{FormulaOperation::Argument, 1}, {FormulaOperation::Add, 0, 0}}};
   image.data = {64, 16, "0123456789abcdef", {8}, {{"variable", 56, 8}}};
   return image;
 }

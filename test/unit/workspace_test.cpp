@@ -11,11 +11,11 @@ constexpr uint64_t kLeastStack = 1024;
 /// The stack for an array of doubles whose length is the second capture, an int.
 uint64_t stack_for(uint64_t capture) {
   const WorkspaceNeeds needs{.has_stack = true,
-                             .stack_per_thread = {{SizeOperation::Argument, 1},
-                                                  {SizeOperation::Constant, 32},
-                                                  {SizeOperation::SignExtend, 0, 1},
-                                                  {SizeOperation::Constant, sizeof(double)},
-                                                  {SizeOperation::Multiply, 2, 3}}};
+                             .stack_per_thread = {{FormulaOperation::Argument, 1},
+                                                  {FormulaOperation::Constant, 32},
+                                                  {FormulaOperation::SignExtend, 0, 1},
+                                                  {FormulaOperation::Constant, sizeof(double)},
+                                                  {FormulaOperation::Multiply, 2, 3}}};
   const uint64_t captures[] = {7, capture};
   return least_workspace(needs, captures, kLeastStack, kDevice).stack_bytes;
 }

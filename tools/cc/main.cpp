@@ -2,6 +2,7 @@
 #include "tools/cc/architectures.h"
 #include "tools/cc/host_only.h"
 #include "tools/cc/other_compilers.h"
+#include "tools/cc/remarks.h"
 #include "tools/cc/sources.h"
 
 #include <cstdio>
@@ -40,6 +41,8 @@ Result<Arguments> clang_command(const std::string &clang, std::span<char *> give
   }
   Arguments command = {clang, "--config=" + home + "/link.cfg"};
   append(command, options_for(architectures, home));
+  if (!architectures.empty() || !compiles(options))
+    append(command, options_for_remarks(options));
   append(command, arguments_of(options));
   return command;
 }

@@ -75,7 +75,7 @@ Arguments host_device_link(const ImagePlan &plan, const Arguments &files, Argume
     append(step, {"-flto", "-O2"});
   append(step, files);
   std::erase_if(options, [](const std::string &option) {
-    return matches(option, {"--remarks", "--disable=*", "--dump=*"});
+    return matches(option, {"--remarks*", "--disable=*", "--dump=*"});
   });
   append(options, {"-Bsymbolic", formatted("--defsym=%s=0", kLinkMarker)});
   for (const std::string name : kWrapped)

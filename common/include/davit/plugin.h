@@ -153,6 +153,9 @@ typedef struct davit_kernel_info {
   uint32_t max_group_size;
   uint32_t group_memory_bytes; /* What the kernel declares statically. */
   uint32_t resident_threads;   /* On one compute unit, given its registers; 0 if unknown. */
+  /* For each thread, and only to be shown to users; 0 if unknown. */
+  uint64_t private_bytes; /* Of spilled registers, and of variables that are in none. */
+  uint32_t registers;
 } davit_kernel_info;
 
 /* Nothing here is read after `launch` returns. */

@@ -37,6 +37,7 @@ void repair_before_first_pass(PassBuilder &builder) {
     take_variables_from_allocators(module);
     reach_variables_through_pointers(module);
     ask_for_teams_defaults(module);
+    vectorise_no_loop_of_regions(module);
     refer_to_link_marker(module);
   });
 }

@@ -29,6 +29,7 @@ void keep_runtime_schedules_monotonic(llvm::Module &module);
 void take_variables_from_allocators(llvm::Module &module);
 void reach_variables_through_pointers(llvm::Module &module);
 void ask_for_teams_defaults(llvm::Module &module);
+void vectorise_no_loop_of_regions(llvm::Module &module);
 void refer_to_link_marker(llvm::Module &module);
 
 /// These two are run by the repairs of names.

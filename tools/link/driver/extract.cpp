@@ -12,7 +12,9 @@ using namespace llvm;
 namespace davit {
 namespace {
 
-void print_needs(const KernelTraits &traits, const WorkspaceNeeds &workspace) {
+void print_needs(const Image::Variant &variant) {
+  const KernelTraits &traits = variant.traits;
+  const WorkspaceNeeds &workspace = variant.workspace;
   constexpr const char *kUnits[] = {"none", "team", "thread", "thread-as-team"};
   outs() << "    max_threads=" << traits.max_threads << " wanted_threads=" << traits.wanted_threads
          << " work_unit=" << kUnits[static_cast<size_t>(traits.work_unit) % std::size(kUnits)]
@@ -21,7 +23,10 @@ void print_needs(const KernelTraits &traits, const WorkspaceNeeds &workspace) {
          << (workspace.has_stack ? " stack" : "")
          << (traits.threads_visible ? " threads_visible" : "")
          << (traits.reduces_across_teams ? " reduces_across_teams" : "")
-         << (traits.costly_start ? " costly_start" : "") << (traits.bare ? " bare" : "") << '\n';
+         << (traits.costly_start ? " costly_start" : "") << (traits.bare ? " bare" : "")
+         << (traits.may_have_fewer_teams ? " may_have_fewer_teams" : "")
+         << (variant.facts.is_single_pass ? " single_pass" : "")
+         << (variant.facts.arrays.empty() ? "" : " disjoint_arrays") << '\n';
 }
 
 Status extract_image(const Image &image, const std::string &prefix, unsigned &count) {
@@ -32,6 +37,9 @@ Status extract_image(const Image &image, const std::string &prefix, unsigned &co
     paths.push_back(
         formatted("%s.%s.%u.%s", prefix.c_str(), std::string(image.arch).c_str(), count++, suffix));
     DAVIT_TRY(write_output(paths.back(), StringRef(module.code).drop_back(is_ptx)));
+    if (!module.cubin.empty())
+      DAVIT_TRY(write_output(StringRef(paths.back()).drop_back(strlen(suffix)).str() + "cubin",
+                             module.cubin));
   }
   outs() << image.arch << ": " << image.data.size << " bytes of variables\n";
   for (const Image::Kernel &kernel : image.kernels)
@@ -41,7 +49,7 @@ Status extract_image(const Image &image, const std::string &prefix, unsigned &co
              << variant.parameters.size() << " parameters, "
              << (image.modules[variant.module].needs & DAVIT_DEVICE_FP64 ? "needs fp64, " : "")
              << "in " << paths[variant.module] << "\n";
-      print_needs(variant.traits, variant.workspace);
+      print_needs(variant);
     }
   return {};
 }

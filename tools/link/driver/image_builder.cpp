@@ -23,17 +23,19 @@ struct Group {
 };
 
 /// A driver refuses a whole portable module for one type that it lacks, so such kernels go apart.
-/// It may also compile a whole module before the first launch, so a module's size is limited.
+/// It may also compile a whole module before the first launch, so a module's size is limited,
+/// and the specialised variants are not with the general ones.
 std::vector<Group> group_kernels(const Shape &shape, const BackEnd &back_end) {
   constexpr uint64_t kFullModule = 10000;
   const CallGraph graph(*shape.module);
   const auto all_needs = graph.accumulate<uint32_t>([&](Function &f) { return back_end.needs(f); });
   std::vector<Group> groups;
-  std::map<uint32_t, size_t> open;
+  std::map<std::pair<uint32_t, bool>, size_t> open;
   for (const Shape::Variant &variant : shape.variants) {
     Function *kernel = shape.module->getFunction(variant.name);
     const uint32_t needs = all_needs.at(kernel);
-    size_t &index = open.try_emplace(needs & DAVIT_DEVICE_FP64, SIZE_MAX).first->second;
+    const bool is_apart = back_end.target.is_portable && variant.facts.has_assumptions();
+    size_t &index = open.try_emplace({needs & DAVIT_DEVICE_FP64, is_apart}, SIZE_MAX).first->second;
     if (index == SIZE_MAX ||
         (back_end.target.is_portable && groups[index].instructions >= kFullModule)) {
       index = groups.size();
@@ -82,12 +84,10 @@ private:
 
   Status add_shape(Shape &shape) {
     KernelParameters parameters = DAVIT_UNWRAP(lower(*shape.module, shape.name));
+    DenseMap<const Shape::Variant *, uint32_t> module_of;
     for (const Group &group : group_kernels(shape, back_end_)) {
       for (const Shape::Variant *variant : group.variants)
-        kernel_named(variant->name)
-            .variants.push_back({static_cast<uint32_t>(image_.modules.size()),
-                                 strings_.emplace_back(variant->name), variant->traits,
-                                 parameters[variant->name], variant->workspace});
+        module_of[variant] = image_.modules.size();
       ValueToValueMapTy unused;
       const std::unique_ptr<Module> part =
           CloneModule(*shape.module, unused, [&](const GlobalValue *value) {
@@ -97,6 +97,11 @@ private:
       run_passes(*part, target_, "globaldce");
       DAVIT_TRY(add_module(*part, group.needs));
     }
+    for (const Shape::Variant &variant : shape.variants)
+      kernel_named(variant.region)
+          .variants.push_back({module_of[&variant], strings_.emplace_back(variant.name),
+                               variant.traits, parameters[variant.name], variant.workspace,
+                               variant.facts});
     return {};
   }
 
@@ -108,8 +113,9 @@ private:
   }
 
   Status add_module(Module &module, uint32_t needs) {
+    const std::string &code = strings_.emplace_back(DAVIT_UNWRAP(back_end_.emit(module)));
     image_.modules.push_back(
-        {back_end_.format(), needs, strings_.emplace_back(DAVIT_UNWRAP(back_end_.emit(module)))});
+        {back_end_.format(), needs, code, strings_.emplace_back(back_end_.precompile(code))});
     return {};
   }
 

@@ -7,11 +7,13 @@ namespace davit {
 
 /// The program, specialised for one KernelShape.
 struct Shape {
-  /// One way to run a target region. Its function has the name that is in the host's offload entry.
+  /// One way to run a target region.
   struct Variant {
-    std::string name;
+    std::string region; ///< The name that is in the host's offload entry.
+    std::string name;   ///< Of its function.
     KernelTraits traits;
     WorkspaceNeeds workspace;
+    LaunchFacts facts;
   };
 
   const char *name;

@@ -12,11 +12,11 @@ constexpr const char *kUsage = R"(Usage:
   davit-link [--arch=ARCH] [OPTION...] BITCODE... -o IMAGE
       Links device code into an image. From davit-cc, put -Xoffload-linker before an option.
       --disable=NAME[,NAME...]  turns off optimisations of Davit's own, or `all`
-      --remarks                 says where each was used, and why not elsewhere
+      --remarks[=used|missed]   says where each was used, and why not elsewhere
       --dump=PREFIX             saves the IR of each stage as PREFIX.STAGE.ll
   davit-link --extract=PREFIX PROGRAM
       Lists the kernels of a program, library or image, and saves each module as
-      PREFIX.ARCH.NUMBER.{spv,ptx,hsaco}.
+      PREFIX.ARCH.NUMBER.{spv,ptx,cubin,hsaco}.
   davit-link [--arch=ARCH] --pass=NAME[,NAME...] FILE.ll
       Runs single steps and prints the result.
 ARCH is spirv64 (the default), sm_NN or gfxNNN. The optimisations are:
@@ -65,8 +65,8 @@ Result<Options> parse_options(ArrayRef<const char *> arguments) {
       options.passes = argument;
     else if (argument.consume_front("--disable="))
       DAVIT_TRY(options.switches.disable(argument));
-    else if (argument == "--remarks")
-      options.switches.show_remarks();
+    else if (argument == "--remarks" || argument.starts_with("--remarks="))
+      DAVIT_TRY(options.switches.show_remarks(argument.split('=').second));
     else if (const StringRef meant = own_option_like(argument); !meant.empty())
       return failure("unknown option '%s'; did you mean '%s'?", arguments[i], meant.str().c_str());
     else if (!for_any_linker && argument.consume_front("-o"))

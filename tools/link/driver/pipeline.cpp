@@ -6,6 +6,7 @@
 #include "tools/link/front_end/clang_abi.h"
 #include "tools/link/front_end/front_end.h"
 #include "tools/link/lowering/lowering.h"
+#include "tools/link/variants/variants.h"
 
 #include <llvm/Transforms/Utils/Cloning.h>
 
@@ -19,7 +20,6 @@ Status link_everything(Module &module, const Target &target) {
   if (!calls_to(module, Entry::Premature).empty())
     return failure("some device code was optimised before linking; compile every file with "
                    "davit-cc, or with one of Davit's config files");
-  discard_inline_new(module);
   prepare_program(module, target);
   DAVIT_TRY(link_libraries(module, target));
   DAVIT_TRY(normalise_calls(module));
@@ -48,11 +48,18 @@ Result<Shape> specialise(const Module &linked, const BackEnd &back_end, KernelSh
   DAVIT_TRY(run(Stage::Teams, form_teams));
   DAVIT_TRY(run(Stage::CallStack, lower_call_stack));
   DAVIT_TRY(lower_soft_reals(program.module, program.target));
-  DAVIT_TRY(run(Stage::Optimised, [&](Program &all) { back_end.optimise(all); }));
+  release_math_functions(program);
+  DAVIT_TRY(run(Stage::Variants, specialise_kernels));
+  DAVIT_TRY(run(Stage::Optimised, [&](Program &all) {
+    back_end.optimise(all);
+    use_launch_facts(all);
+  }));
   DAVIT_TRY(check_everything_is_defined(program.module, back_end));
 
   for (const Kernel &kernel : program.kernels) {
-    shape.variants.push_back({kernel.function->getName().str(), kernel.traits, kernel.workspace});
+    const Function &general = kernel.general ? *kernel.general : *kernel.function;
+    shape.variants.push_back({general.getName().str(), kernel.function->getName().str(),
+                              kernel.traits, kernel.workspace, kernel.facts});
     if (kernel.may_wait)
       waiting_kernels.insert(kernel.function->getName());
   }

@@ -12,8 +12,8 @@ using namespace llvm;
 namespace davit {
 namespace {
 
-constexpr const char *kStageNames[] = {"linked", "constructs", "contexts",  "modes",  "placement",
-                                       "teams",  "call-stack", "optimised", "lowered"};
+constexpr const char *kStageNames[] = {"linked", "constructs", "contexts", "modes",     "placement",
+                                       "teams",  "call-stack", "variants", "optimised", "lowered"};
 
 const char *name_of(Stage stage) { return kStageNames[static_cast<size_t>(stage)]; }
 
@@ -60,7 +60,7 @@ constexpr Invariant kInvariants[] = {
      }},
     {Stage::Modes, "each function knows its kernel's mode",
      [](const Instruction &i, const Target &, const CallGraph &) {
-       return calls_any(i, {kMayWait, kIsScheduled, kYieldIfScheduled});
+       return calls_any(i, {kMayWait, kIsScheduled, kYieldIfScheduled, kRegionSize});
      }},
     {Stage::Placement, "the hardware's stack holds only variables of constant size",
      [](const Instruction &i, const Target &, const CallGraph &) {
@@ -77,6 +77,8 @@ constexpr Invariant kInvariants[] = {
      [](const Instruction &i, const Target &target, const CallGraph &) {
        return target.may_be_cpu && calls_any(i, kBarrier) && !is_kernel(*i.getFunction());
      }},
+    {Stage::Variants, "each loop knows whether it has a single pass",
+     [](const Instruction &i, const Target &, const CallGraph &) { return calls_any(i, kIsSinglePass); }},
     {Stage::Optimised, "a failed thread ends, and the barrier is the hardware's own",
      [](const Instruction &i, const Target &, const CallGraph &) {
        return calls_any(i, {kStopThread, kBarrier});

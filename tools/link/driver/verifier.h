@@ -18,6 +18,7 @@ enum class Stage : uint8_t {
   Placement,
   Teams,
   CallStack,
+  Variants,
   Optimised,
   Lowered
 };

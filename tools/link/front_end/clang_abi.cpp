@@ -170,6 +170,10 @@ bool is_debug_half(const Function &function) {
          kName.match(function.getName());
 }
 
+bool is_reduction_buffer(const GlobalVariable &variable) {
+  return variable.getName().starts_with("__openmp_nvptx_data_transfer_temporary_storage");
+}
+
 bool is_task_destructor(const Function &function) {
   return function.getName().starts_with(".omp_task_destructor.");
 }

@@ -109,6 +109,8 @@ struct ReductionCall {
 llvm::CallInst *teams_call_of(llvm::Function &kernel);
 /// With -g, Clang splits each outlined function in two. This tells the inner half.
 bool is_debug_half(const llvm::Function &function);
+/// The group variable of Clang's helpers for reductions, which Davit does not call.
+bool is_reduction_buffer(const llvm::GlobalVariable &variable);
 /// The one function that Clang stores in a task's record.
 bool is_task_destructor(const llvm::Function &function);
 

@@ -38,4 +38,7 @@ bool lists_virtual_table(const llvm::GlobalVariable &variable);
 /// static_destructors.cpp, once all calls are direct.
 void lower_static_destructors(llvm::Module &module, const Target &target);
 
+/// simd_versions.cpp: leaves one version of each loop that has `simd if`.
+void drop_second_simd_loops(llvm::Module &module);
+
 } // namespace davit

@@ -146,6 +146,9 @@ void mark_as_question(Function &marker) {
   for (const auto kind : {Attribute::NoMerge, Attribute::Speculatable, Attribute::WillReturn,
                           Attribute::NoUnwind, Attribute::NoSync, Attribute::NoCallback})
     marker.addFnAttr(kind);
+  // This one is told apart by the tests that lead to it.
+  if (marker.getName() == kIsSinglePass)
+    marker.removeFnAttr(Attribute::Speculatable);
   marker.setDoesNotAccessMemory();
   marker.setNotConvergent();
   for (CallInst *call : calls_to(&marker))
@@ -170,6 +173,7 @@ void prepare_program(Module &module, const Target &target) {
   run_passes(module, target, "globaldce");
   join_debug_halves(module);
   restore_local_variables(module);
+  drop_second_simd_loops(module);
 
   // A constant needs one address only if the program can compare it.
   for (GlobalVariable &variable : module.globals())

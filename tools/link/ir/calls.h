@@ -26,6 +26,12 @@ llvm::CallInst *call_runtime(llvm::IRBuilder<> &builder, llvm::StringRef name,
 llvm::CallInst *call_by_name(llvm::IRBuilder<> &builder, const llvm::Twine &name,
                              llvm::Type *result, llvm::ArrayRef<llvm::Value *> arguments = {});
 llvm::Value *read_launch_value(llvm::IRBuilder<> &builder, LaunchValue which);
+/// The launch values from this number on are the steps of the kernel's formula.
+inline constexpr uint32_t kFirstComputed = 1 << 16;
+inline llvm::Value *read_computed(llvm::IRBuilder<> &builder, uint32_t step) {
+  return call_by_name(builder, kLaunchValueFunction, builder.getInt64Ty(),
+                      builder.getInt32(kFirstComputed + step));
+}
 
 /// Replaces each call of a marker that asks a question by the answer for the calling function.
 void answer(llvm::Module &module, llvm::StringRef marker,

@@ -1,5 +1,7 @@
 #include "tools/link/ir/describe.h"
 
+#include "tools/link/ir/names.h"
+
 #include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/Support/Regex.h>
@@ -39,6 +41,13 @@ void remember_origin(Instruction &instruction) {
 
 void remember_origin(Function &function) {
   function.setMetadata(kOrigin, origin(function, function.getSubprogram()));
+  if (const DISubprogram *place = function.getSubprogram(); place && place->getLine())
+    function.addFnAttr(kPlace, (place->getFilename() + ":" + Twine(place->getLine())).str());
+}
+
+StringRef place_of(const Function &function) {
+  return function.hasFnAttribute(kPlace) ? function.getFnAttribute(kPlace).getValueAsString()
+                                         : "davit-link";
 }
 
 std::string describe_origin(const Instruction &instruction) {

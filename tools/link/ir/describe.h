@@ -17,5 +17,7 @@ void remember_origin(llvm::Instruction &instruction);
 void remember_origin(llvm::Function &function);
 /// "'area(double)' (shapes.c:40)".
 std::string describe_origin(const llvm::Instruction &instruction);
+/// "shapes.c:40" for a function whose origin was remembered; otherwise "davit-link".
+llvm::StringRef place_of(const llvm::Function &function);
 
 } // namespace davit

@@ -21,13 +21,16 @@ inline constexpr llvm::StringRef kIsCpuShape = "__davit_is_cpu_shape";
 inline constexpr llvm::StringRef kMayWait = "__davit_may_wait";
 inline constexpr llvm::StringRef kIsScheduled = "__davit_is_scheduled";
 inline constexpr llvm::StringRef kHasWorkspace = "__davit_has_workspace";
+inline constexpr llvm::StringRef kIsSinglePass = "__davit_single_pass";
+inline constexpr llvm::StringRef kRegionSize = "__davit_region_size";
 inline constexpr llvm::StringRef kYield = "__davit_yield";
 inline constexpr llvm::StringRef kYieldIfScheduled = "__davit_yield_if_scheduled";
 inline constexpr llvm::StringRef kStopThread = "__davit_stop_thread";
 
 /// The markers that only ask a question.
 inline constexpr llvm::StringRef kQuestions[] = {
-    kLaunchValueFunction, kCurrentContext, kIsCpuShape, kMayWait, kIsScheduled, kHasWorkspace};
+    kLaunchValueFunction, kCurrentContext, kIsCpuShape,   kMayWait,
+    kIsScheduled,         kHasWorkspace,   kIsSinglePass, kRegionSize};
 
 // Functions of the device runtime.
 
@@ -62,6 +65,8 @@ inline constexpr llvm::StringRef kAtExit = "__cxa_atexit";
 
 /// Of an undefined function: what to tell a user whose program needs it.
 inline constexpr llvm::StringRef kRemedy = "davit-remedy";
+/// The file and line of its source.
+inline constexpr llvm::StringRef kPlace = "davit-place";
 /// It comes from the device runtime, and not from the program.
 inline constexpr llvm::StringRef kRuntimeFunction = "davit-runtime";
 /// It comes from the C library, whose loops never wait for another thread.
@@ -89,6 +94,8 @@ inline constexpr llvm::StringRef kOneCopy = "davit-one-copy";
 inline constexpr llvm::StringRef kHostVisible = "davit-host-visible";
 /// The program has `declare target indirect` functions.
 inline constexpr llvm::StringRef kHostFunctionPointers = "davit-host-function-pointers";
+/// All of the program's arithmetic is under -ffast-math, which on a host flushes subnormal numbers.
+inline constexpr llvm::StringRef kAllFastMath = "davit-all-fast-math";
 
 // Metadata of instructions.
 

@@ -2,9 +2,11 @@
 
 #include "tools/link/ir/calls.h"
 #include "tools/link/ir/rewrite.h"
+#include "tools/link/ir/unrolling.h"
 
 #include <llvm/IR/PatternMatch.h>
 #include <llvm/Passes/PassBuilder.h>
+#include <llvm/Support/CommandLine.h>
 
 using namespace llvm;
 
@@ -38,6 +40,16 @@ template <class Unit> void run_pipeline(Unit &unit, const Target &target, const 
   builder.registerPeepholeEPCallback([](FunctionPassManager &passes, OptimizationLevel) {
     passes.addPass(RecoverPointerCasts());
   });
+  builder.registerPipelineParsingCallback(
+      [](StringRef name, FunctionPassManager &passes, ArrayRef<PassBuilder::PipelineElement>) {
+        if (name == "recover-pointer-casts")
+          passes.addPass(RecoverPointerCasts());
+        return name == "recover-pointer-casts";
+      });
+  if (target.switches.is_on(Optimisation::Unrolling))
+    builder.registerLateLoopOptimizationsEPCallback([](LoopPassManager &passes, OptimizationLevel) {
+      passes.addPass(UnrollOverPrivateArrays());
+    });
 
   // The libraries are linked already, so the optimiser must not invent calls to them.
   TargetLibraryInfoImpl library(target.machine->getTargetTriple());
@@ -100,6 +112,10 @@ void internalise(Module &module) {
 void optimise(Module &module, const Target &target) {
   internalise(module);
   for_each(module, limit_inlining);
+  // A GPU's thread issues in order, so only unrolling lets it have several loads under way.
+  if (cl::Option *limit = cl::getRegisteredOptions()["unroll-partial-threshold"];
+      limit->getNumOccurrences() == 0)
+    limit->addOccurrence(0, "", "250");
   run_passes(module, target, "globaldce,default<O3>");
 }
 

@@ -11,6 +11,9 @@ namespace davit {
 inline constexpr llvm::StringRef kTidy =
     "function(sroa<modify-cfg>,early-cse,instsimplify,simplifycfg)";
 
+/// Lets alias analysis trace a kernel's pointers to its parameters.
+inline constexpr llvm::StringRef kRecoverPointerCasts = "function(recover-pointer-casts)";
+
 /// Runs LLVM's passes, named as for `opt -passes=`.
 void run_passes(llvm::Module &module, const Target &target, const llvm::Twine &pipeline);
 void run_passes(llvm::Function &function, const Target &target, const llvm::Twine &pipeline);

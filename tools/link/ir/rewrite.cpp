@@ -1,5 +1,7 @@
 #include "tools/link/ir/rewrite.h"
 
+#include "common/abi/remark_marks.h"
+
 #include <llvm/ADT/SCCIterator.h>
 #include <llvm/Analysis/PostDominators.h>
 #include <llvm/IR/ReplaceConstant.h>
@@ -108,7 +110,8 @@ void run_only_if(Value *condition, Instruction *instruction) {
 Function *add_function(Function &model, const Twine &suffix, FunctionType *type) {
   auto *function = Function::Create(type, GlobalValue::InternalLinkage, model.getName() + suffix,
                                     model.getParent());
-  for (const StringRef name : {"target-cpu", "target-features"})
+  for (const StringRef name : {"target-cpu", "target-features", kPlace.data(),
+                               kRemarkKinds[0].attribute, kRemarkKinds[1].attribute})
     if (model.hasFnAttribute(name))
       function->addFnAttr(model.getFnAttribute(name));
   function->setConvergent();

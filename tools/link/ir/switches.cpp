@@ -19,17 +19,25 @@ struct Description {
 /// In the order of the enumeration.
 constexpr Description kDescriptions[] = {
     {"constant-arrays", "a variable-length array of constant size is an ordinary variable"},
-    {"barrier-removal", "a barrier that follows another is dropped"},
+    {"barrier-removal", "a barrier with no access on one side is dropped"},
     {"captures-by-value", "what a parallel region only reads is passed to it in registers"},
     {"cpu-variant", "SPIR-V kernels get a second variant, with teams of one thread"},
+    {"cubin", "ptxas, if there is one, compiles the PTX now and not at the first run"},
+    {"disjoint-arrays", "a variant assumes that the arrays which it writes overlap no other"},
     {"group-memory", "a team's variables live in the group's fast memory"},
     {"hardware-barriers", "teams run in SPMD or generic mode, and not in cooperative mode"},
     {"loops", "a statically scheduled loop becomes one plain loop"},
     {"packed-reductions", "partial results move between threads in registers"},
+    {"powers", "pow with a simple constant exponent becomes arithmetic"},
+    {"read-only-loads", "a variant assumes that the arrays which it only reads do not change"},
+    {"reciprocals", "an integer division by a captured value becomes a multiplication"},
+    {"single-pass", "a variant assumes that each thread or team has at most one iteration"},
     {"spmd-mode", "all threads run the code between parallel regions"},
     {"threads-as-teams", "each thread plays a team, where teams have no parallel region"},
-    {"vectorisation", "simple loops of the CPU variant are vectorised"},
-    {"whole-group", "a region that has all of the group's threads does not test for idle ones"}};
+    {"unrolling", "constant loops over a thread's array are unrolled, to keep it in registers"},
+    {"vectorisation", "loops of the CPU variant are vectorised"},
+    {"whole-group", "a region that has all of the group's threads does not test for idle ones"},
+    {"wide-accesses", "a variant assumes that arrays are aligned, and merges accesses to them"}};
 static_assert(std::size(kDescriptions) == static_cast<size_t>(Optimisation::Count));
 
 } // namespace
@@ -51,6 +59,18 @@ Status Switches::disable(StringRef names) {
   return {};
 }
 
+Status Switches::show_remarks(StringRef kind) {
+  const RemarkKind *found = find_if(
+      kRemarkKinds, [&](const RemarkKind &known) { return kind.equals_insensitive(known.name); });
+  if (kind.empty())
+    shows_remarks_.set();
+  else if (found != std::end(kRemarkKinds))
+    shows_remarks_.set(found - kRemarkKinds);
+  else
+    return failure("--remarks= takes 'used' or 'missed', not '%s'", kind.str().c_str());
+  return {};
+}
+
 std::string Switches::help() {
   std::string text;
   for (const auto &[name, effect] : kDescriptions)
@@ -61,12 +81,15 @@ std::string Switches::help() {
 bool Switches::apply(Optimisation which, const Function &where, const char *obstacle) const {
   if (!is_on(which))
     obstacle = "it is disabled";
-  if (shows_remarks_ && !where.hasFnAttribute(kRuntimeFunction)) {
+  const RemarkKind &kind = kRemarkKinds[obstacle != nullptr];
+  if ((shows_remarks_[obstacle != nullptr] || where.hasFnAttribute(kind.attribute)) &&
+      !where.hasFnAttribute(kRuntimeFunction)) {
+    const auto &[name, effect] = kDescriptions[static_cast<size_t>(which)];
     const std::string remark =
-        describe(where) + ": " + kDescriptions[static_cast<size_t>(which)].name.str() +
-        (obstacle ? " is not used, because " + std::string(obstacle) : " is used");
+        formatv("{0}: remark: {1}: {2} is {3} {4}", place_of(where), describe(where), name,
+                obstacle ? "not used, because" : "used:", obstacle ? StringRef(obstacle) : effect);
     if (remarks_shown_.insert(remark).second)
-      errs() << "davit-link: remark: " << remark << "\n";
+      errs() << remark << " [" << kind.option << "=davit]\n";
   }
   return !obstacle;
 }

@@ -1,6 +1,7 @@
 // Davit's own optimisations. Without any of them the general form runs, and gives the same results.
 #pragma once
 
+#include "common/abi/remark_marks.h"
 #include "common/support/status.h"
 
 #include <llvm/ADT/StringSet.h>
@@ -15,14 +16,22 @@ enum class Optimisation : uint8_t {
   BarrierRemoval,
   CapturesByValue,
   CpuVariant,
+  Cubin,
+  DisjointArrays,
   GroupMemory,
   HardwareBarriers,
   Loops,
   PackedReductions,
+  Powers,
+  ReadOnlyLoads,
+  Reciprocals,
+  SinglePass,
   SpmdMode,
   ThreadsAsTeams,
+  Unrolling,
   Vectorisation,
   WholeGroup,
+  WideAccesses,
   Count
 };
 
@@ -30,7 +39,8 @@ class Switches {
 public:
   /// Takes the value of --disable=: names with commas between them, or "all".
   Status disable(llvm::StringRef names);
-  void show_remarks() { shows_remarks_ = true; }
+  /// Takes the value of --remarks=, which is empty for both kinds.
+  Status show_remarks(llvm::StringRef kind);
   /// One line for each optimisation.
   static std::string help();
 
@@ -41,7 +51,7 @@ public:
 
 private:
   std::bitset<static_cast<size_t>(Optimisation::Count)> disabled_;
-  bool shows_remarks_ = false;
+  std::bitset<std::size(kRemarkKinds)> shows_remarks_;
   mutable llvm::StringSet<> remarks_shown_;
 };
 

@@ -31,6 +31,8 @@ struct Target {
   bool is_portable = false;
   /// What a thread's variables may take of the hardware's stack along one chain of calls.
   uint64_t native_stack_bytes = 0;
+  /// What a kernel's variables may take of group memory, on every device.
+  uint64_t group_memory_bytes = 24 << 10;
   /// The limit on threads that Clang gives a kernel without a constant thread_limit.
   uint32_t clang_thread_bound = 256;
   /// What takes its place in a kernel that does not ask for threads; 0 for the most.

@@ -47,6 +47,7 @@ void configure_libdevice(Module &module, const Target &target) {
   Function *reflect = module.getFunction("__nvvm_reflect");
   if (!reflect)
     return;
+  const bool is_fast = module.getModuleFlag(kAllFastMath);
   unsigned generation = 0;
   StringRef(target.processor).substr(strlen("sm_")).consumeInteger(10, generation);
   for (User *user : make_early_inc_range(reflect->users())) {
@@ -56,7 +57,8 @@ void configure_libdevice(Module &module, const Target &target) {
       continue;
     const unsigned answer = StringSwitch<unsigned>(question)
                                 .Case("__CUDA_ARCH", generation * 10)
-                                .StartsWith("__CUDA_PREC_", 1)
+                                .Case("__CUDA_FTZ", is_fast)
+                                .StartsWith("__CUDA_PREC_", !is_fast)
                                 .Default(0);
     replace(call, ConstantInt::get(call->getType(), answer));
   }
@@ -83,14 +85,6 @@ void configure_ocml(Module &module, const Target &target) {
 
 } // namespace
 
-void discard_inline_new(Module &module) {
-  for (const char *name : {"_Znwm", "_Znam", "_ZnwmRKSt9nothrow_t", "_ZnamRKSt9nothrow_t"})
-    if (Function *function = module.getFunction(name); function && function->hasLinkOnceLinkage()) {
-      function->deleteBody();
-      function->setComdat(nullptr);
-    }
-}
-
 Status link_libraries(Module &module, const Target &target) {
   const auto link = [&](const char *name, Take take, StringRef attribute) -> Status {
     const std::string path = target.library_folder + name + target.family + ".bc";
@@ -98,13 +92,17 @@ Status link_libraries(Module &module, const Target &target) {
       function->addFnAttr(attribute);
     return {};
   };
+  if (is_all_fast_math(module))
+    module.setModuleFlag(Module::Max, kAllFastMath, 1U);
   DAVIT_TRY(link("/devicertl-", Take::Everything, kRuntimeFunction));
   lower_wide_atomics(module);
   pack_library_calls(module);
   if (target.is_portable)
     pack_variadic_functions(module);
+  choose_math_functions(module, target);
   call_library_for_intrinsics(module, target);
   DAVIT_TRY(link("/libc-", Take::WhatIsNeeded, kNeverWaits));
+  hold_math_functions(module);
 
   for (const VendorLibrary &library : kVendorLibraries) {
     if (library.architecture != target.architecture || none_of(module, [&](Function &function) {

@@ -21,4 +21,12 @@ void update_by_exchange(llvm::AtomicRMWInst *update);
 /// math_calls.cpp
 void call_library_for_intrinsics(llvm::Module &module, const Target &target);
 
+// cheaper_math.cpp
+
+bool is_all_fast_math(llvm::Module &module);
+/// Before the C library is linked.
+void choose_math_functions(llvm::Module &module, const Target &target);
+/// After that, and until release_math_functions.
+void hold_math_functions(llvm::Module &module);
+
 } // namespace davit

@@ -11,13 +11,14 @@ namespace davit {
 
 // libraries.cpp
 
-/// Clang's headers define an inline `new` that returns null when the heap is full, which no caller
-/// expects. This makes way for the library's. Runs while functions still have their linkage.
-void discard_inline_new(llvm::Module &module);
 /// Links the device runtime, and the C, C++ and math functions that the module calls.
 Status link_libraries(llvm::Module &module, const Target &target);
 /// What to tell a user whose program needs the undefined `symbol`; empty if nothing is known.
 std::string missing_library_remedy(const llvm::GlobalValue &symbol);
+
+// cheaper_math.cpp
+
+void release_math_functions(Program &program);
 
 // soft_reals.cpp
 

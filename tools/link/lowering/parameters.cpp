@@ -14,10 +14,12 @@ namespace {
 constexpr size_t kMaxParameters = 1024 / sizeof(uint64_t);
 
 /// A kernel's one call for each launch value that it or its callees use.
-using Reads = std::map<LaunchValue, CallInst *>;
+using Reads = std::map<Image::Parameter, CallInst *>;
 
-LaunchValue value_read_by(const CallInst *read) {
-  return static_cast<LaunchValue>(cast<ConstantInt>(read->getArgOperand(0))->getZExtValue());
+Image::Parameter value_read_by(const CallInst *read) {
+  const uint32_t which = cast<ConstantInt>(read->getArgOperand(0))->getZExtValue();
+  return which < kFirstComputed ? Image::Parameter{static_cast<LaunchValue>(which)}
+                                : Image::Parameter{LaunchValue::Computed, which - kFirstComputed};
 }
 
 Value *from_word(IRBuilder<> &builder, Value *word, Type *type) {
@@ -35,8 +37,7 @@ std::vector<Image::Parameter> choose_parameters(const Function &kernel, const Re
       parameters.push_back({LaunchValue::Argument, capture.getArgNo() - 1});
   if (parameters.size() + reads.size() > kMaxParameters)
     parameters = {{LaunchValue::ArgumentBlock}};
-  for (const LaunchValue value : make_first_range(reads))
-    parameters.push_back({value});
+  append_range(parameters, make_first_range(reads));
   return parameters;
 }
 
@@ -65,11 +66,10 @@ void rewrite_kernel(Function &old, ArrayRef<Image::Parameter> parameters, const 
         define(capture, builder.CreateLoad(
                             word, builder.CreateConstGEP1_64(word, block, capture.getArgNo() - 1)));
     } else if (parameter.source == LaunchValue::GroupMemory) {
-      reads.at(parameter.source)
-          ->replaceAllUsesWith(builder.CreatePtrToInt(
-              builder.CreateAddrSpaceCast(&argument, builder.getPtrTy()), word));
+      reads.at(parameter)->replaceAllUsesWith(
+          builder.CreatePtrToInt(builder.CreateAddrSpaceCast(&argument, builder.getPtrTy()), word));
     } else {
-      reads.at(parameter.source)->replaceAllUsesWith(&argument);
+      reads.at(parameter)->replaceAllUsesWith(&argument);
     }
   }
   for (CallInst *read : make_second_range(reads))
@@ -105,7 +105,7 @@ Result<KernelParameters> lower_parameters(Module &module, const Target &target) 
     if (!isa<ConstantInt>(read->getArgOperand(0)))
       return failure("%s reads a launch value that is not a constant",
                      describe_origin(*read).c_str());
-    if (target.is_portable || value_read_by(read) != LaunchValue::GroupMemory)
+    if (target.is_portable || value_read_by(read).source != LaunchValue::GroupMemory)
       continue;
     group_memory = group_memory ? group_memory : dynamic_group_memory(module);
     replace(read, group_memory);

@@ -59,8 +59,14 @@ void lower_constructs(Program &program) {
   const auto loops =
       CallGraph(module).accumulate<LoopSummary>([&](Function &f) { return own.lookup(&f); });
   for (Kernel &kernel : program.kernels) {
-    kernel.traits.work_unit = loops.lookup(kernel.function).work_unit;
-    kernel.traits.costly_start = loops.lookup(kernel.function).costly_start;
+    const LoopSummary summary = loops.lookup(kernel.function);
+    kernel.traits.work_unit = summary.work_unit;
+    kernel.traits.costly_start = summary.costly_start;
+    kernel.traits.may_have_fewer_teams =
+        summary.distribute_loops == 1 && !summary.is_tied_to_teams &&
+        !(kernel.effects & effect::kSeesTeams) && only_starts_teams(*kernel.function);
+    kernel.distribute_loops = summary.distribute_loops;
+    kernel.has_other_loops = summary.has_other_loops;
   }
 
   for_each(calls_to(module, Entry::CriticalTurns), shorten_critical_turns);

@@ -12,6 +12,8 @@ namespace davit {
 
 /// Reads what each kernel's source asks for, and drops those that this shape cannot run.
 void survey_kernels(Program &program);
+/// Whether all that the kernel does is in its `teams` region.
+bool only_starts_teams(llvm::Function &kernel);
 /// The `teams` regions in which each thread of the grid is to play a team, and how they share.
 llvm::DenseMap<llvm::Function *, Sharing> find_threads_as_teams(const Program &program);
 
@@ -34,10 +36,17 @@ void share_target_variables(Kernel &kernel);
 struct LoopSummary {
   WorkUnit work_unit = WorkUnit::None;
   bool costly_start = false;
+  unsigned distribute_loops = 0;
+  bool has_other_loops = false;
+  /// Some `distribute` loop does not stride over the threads of the whole grid.
+  bool is_tied_to_teams = false;
 
   void operator|=(const LoopSummary &other) {
     work_unit = std::max(work_unit, other.work_unit);
     costly_start |= other.costly_start;
+    distribute_loops = std::min(distribute_loops + other.distribute_loops, 2U);
+    has_other_loops |= other.has_other_loops;
+    is_tied_to_teams |= other.is_tied_to_teams;
   }
 };
 
@@ -49,6 +58,8 @@ rebuild_loops(const Program &program,
 // regions.cpp
 
 void lower_parallel_regions(Program &program);
+/// How many threads the region gets that Clang's call starts.
+llvm::Value *team_size_of(llvm::IRBuilder<> &builder, llvm::CallInst &parallel);
 /// Calls `body`, whose first two parameters point to thread numbers, as a parallel region.
 void call_as_region(llvm::IRBuilder<> &site, llvm::Function &body, llvm::StringRef sizing,
                     llvm::Value *size, llvm::ArrayRef<llvm::Value *> captures);

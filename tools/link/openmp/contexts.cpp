@@ -156,8 +156,7 @@ void gather_forks(const Program &program, Kernel &kernel, const Functions &forki
     const bool is_whole =
         sizing == kHelperRegion ||
         (!(kernel.effects & effect::kChangesTeamSize) && (common || sizing == kDefaultSize));
-    if (program.apply(Optimisation::WholeGroup, *region,
-                      is_whole ? nullptr : "it may have fewer threads than the group"))
+    if (is_whole && program.apply(Optimisation::WholeGroup, *region, nullptr))
       region->addFnAttr(kTeamRegion, kWholeGroup);
   }
 }

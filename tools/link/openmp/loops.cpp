@@ -75,7 +75,6 @@ std::optional<ClangLoop> recognise(CallInst *init) {
     return store->getPointerOperand() != found.counter || !sum ||
            !is_load_of(sum->getOperand(0), found.counter);
   });
-  // `simd if(...)` makes two versions of the loop.
   const Loop *loop = stores.size() == 1 ? loops.getLoopFor(stores[0]->getParent()) : nullptr;
   if (!loop || loop->contains(init) || !loop->getLoopLatch())
     return {};
@@ -191,7 +190,9 @@ private:
   }
 
   Value *widen(Value *value) { return builder_.CreateZExt(value, word_); }
-  Value *divide(Value *a, Value *b) { return call_runtime(builder_, "__davit_divide", {a, b}); }
+  Value *divide(Value *a, Value *b) {
+    return call_runtime(builder_, "__davit_divide", {a, b, is_single_pass_});
+  }
 
   /// Replaces the init call. Clang's bounds keep the whole range, so its own tests let us through.
   Value *share() {
@@ -200,9 +201,11 @@ private:
     Value *first = variable(widen(builder_.CreateLoad(type_, init->getArgOperand(Init::kLower))));
     Value *last = variable(widen(builder_.CreateLoad(type_, init->getArgOperand(Init::kUpper))));
     Value *step = add_variable(builder_, word_);
-    Value *has_work = call_runtime(builder_, "__davit_share_loop",
-                                   {builder_.getInt32(static_cast<uint32_t>(sharing_)), first, last,
-                                    step, init->getArgOperand(Init::kIsLast)});
+    Value *sharing = builder_.getInt32(static_cast<uint32_t>(sharing_));
+    is_single_pass_ = call_runtime(builder_, "__davit_is_single_pass", {sharing, first, last});
+    Value *has_work = call_runtime(
+        builder_, "__davit_share_loop",
+        {sharing, is_single_pass_, first, last, step, init->getArgOperand(Init::kIsLast)});
     first_ = builder_.CreateTrunc(builder_.CreateLoad(word_, first), type_);
     last_ = builder_.CreateTrunc(builder_.CreateLoad(word_, last), type_);
     step_ = builder_.CreateLoad(word_, step);
@@ -229,8 +232,12 @@ private:
     return number;
   }
 
+  Value *unless_single_pass(Value *condition) {
+    return builder_.CreateAnd(builder_.CreateNot(is_single_pass_), condition);
+  }
+
   void repeat_while(Value *condition, BasicBlock *otherwise, MDNode *properties) {
-    builder_.CreateCondBr(condition, body_, otherwise)
+    builder_.CreateCondBr(unless_single_pass(condition), body_, otherwise)
         ->setMetadata(LLVMContext::MD_loop, properties);
   }
 
@@ -263,7 +270,7 @@ private:
     builder_.CreateStore(next, indices_.back());
     repeat_while(builder_.CreateICmpULT(next, end), row_end, own_properties());
     builder_.SetInsertPoint(row_end);
-    builder_.CreateCondBr(builder_.CreateICmpULT(number, last_), row, exit_);
+    builder_.CreateCondBr(unless_single_pass(builder_.CreateICmpULT(number, last_)), row, exit_);
   }
 
   /// The indices of a collapsed loop advance like the digits of a sum, with carries.
@@ -281,7 +288,9 @@ private:
     const bool counted = sharing_ == Sharing::CyclicInTeam ||
                          !calls_in(*body_->getParent(), Entry::ReduceTeam).empty();
     Value *left = counted ? variable(builder_.CreateTrunc(
-                                divide(widen(builder_.CreateSub(last_, first_)), step_), type_))
+                                call_runtime(builder_, "__davit_passes_left",
+                                             {widen(builder_.CreateSub(last_, first_)), step_}),
+                                type_))
                           : nullptr;
     Value *step = builder_.CreateTrunc(step_, type_);
     builder_.CreateBr(body_);
@@ -317,6 +326,7 @@ private:
   Type *type_;
   Collapse collapse_;
   bool is_signed_ = false;
+  Value *is_single_pass_ = nullptr;
   Value *first_ = nullptr;
   Value *last_ = nullptr;
   Value *step_ = nullptr;
@@ -342,19 +352,30 @@ bool make_default_schedule_one_block(CallInst &init) {
 
 /// The `for` half of a composite loop, if the two halves can become one loop over the grid.
 std::optional<ClangLoop> fusable_half(const ClangLoop &distribute) {
-  Function *outlined = nullptr;
-  for (Instruction &instruction : instructions(*distribute.init->getFunction())) {
-    if (entry_called(&instruction) == Entry::Parallel)
-      outlined = function_argument(cast<CallInst>(instruction), ParallelArgument::kBody);
-    // lastprivate must know the last team, and a call could give each team a size of its own.
-    else if (is_load_of(&instruction, distribute.init->getArgOperand(Init::kIsLast)) ||
-             (isa<CallInst>(instruction) && !is_private(instruction)))
-      return {};
-  }
-  if (!outlined)
+  Function &teams = *distribute.init->getFunction();
+  const std::vector<CallInst *> regions = calls_in(teams, Entry::Parallel);
+  // A call could give each team a size of its own.
+  if (regions.size() != 1 || any_of(all_of_kind<CallInst>(teams), [&](CallInst *call) {
+        return call != regions[0] && !is_private(*call);
+      }))
     return {};
-  const std::vector<CallInst *> inits = static_inits(*outlined);
+  const std::vector<CallInst *> inits =
+      static_inits(*function_argument(*regions[0], ParallelArgument::kBody));
   return inits.size() == 1 && is_cyclic(*inits[0]) ? recognise(inits[0]) : std::nullopt;
+}
+
+/// Replaces the init call of such a `distribute` half. All that is left of it is to tell the team
+/// that has the last iteration, for `lastprivate` and `simd`.
+void tell_last_team(CallInst *init) {
+  IRBuilder<> builder(init);
+  Type *type = init->getArgOperand(Init::kChunk)->getType();
+  Value *span = builder.CreateSub(builder.CreateLoad(type, init->getArgOperand(Init::kUpper)),
+                                  builder.CreateLoad(type, init->getArgOperand(Init::kLower)));
+  CallInst *region = calls_in(*init->getFunction(), Entry::Parallel).front();
+  builder.SetInsertPoint(region);
+  call_runtime(builder, "__davit_find_last_team",
+               {span, team_size_of(builder, *region), init->getArgOperand(Init::kIsLast)});
+  init->eraseFromParent();
 }
 
 const char *obstacle_of(const std::optional<ClangLoop> &loop) {
@@ -366,6 +387,8 @@ void rebuild_distribute(const Program &program, CallInst *init, Sharing sharing,
   const std::optional<ClangLoop> loop = recognise(init);
   const bool composite = loop && loop->is_composite();
   summary.work_unit = std::max(summary.work_unit, composite ? WorkUnit::Thread : WorkUnit::Team);
+  ++summary.distribute_loops;
+  const bool was_tied = std::exchange(summary.is_tied_to_teams, true);
   const bool is_default =
       program.is_on(Optimisation::Loops) && make_default_schedule_one_block(*init);
   if (schedule_of(*init) != Schedule::Distribute ||
@@ -374,6 +397,7 @@ void rebuild_distribute(const Program &program, CallInst *init, Sharing sharing,
   if (!composite) {
     if (sharing != Sharing::BlockPerTeam)
       summary.work_unit = WorkUnit::ThreadAsTeam;
+    summary.is_tied_to_teams = was_tied || sharing != Sharing::CyclicOverThreadsAsTeams;
     summary.costly_start |= LoopBuilder(*loop, sharing).build();
     return;
   }
@@ -382,7 +406,8 @@ void rebuild_distribute(const Program &program, CallInst *init, Sharing sharing,
   if (!is_default || program.shape != KernelShape::Gpu)
     return;
   if (const std::optional<ClangLoop> inner = fusable_half(*loop)) {
-    init->eraseFromParent();
+    tell_last_team(init);
+    summary.is_tied_to_teams = was_tied;
     summary.costly_start |= LoopBuilder(*inner, Sharing::CyclicInGrid).build();
   }
 }
@@ -409,10 +434,13 @@ rebuild_loops(const Program &program, const DenseMap<Function *, Sharing> &threa
         rebuild_distribute(program, init,
                            threads_as_teams.lookup_or(function, Sharing::BlockPerTeam),
                            summaries[function]);
-  for (Function *function : defined_functions(program.module))
+  for (Function *function : defined_functions(program.module)) {
     for (CallInst *init : static_inits(*function))
       if (!is_distribute(*init))
         rebuild_for(program, init);
+    summaries[function].has_other_loops =
+        !calls_in(*function, {Entry::ForStaticInit, Entry::DispatchInit}).empty();
+  }
   return summaries;
 }
 

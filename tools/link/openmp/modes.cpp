@@ -6,6 +6,7 @@
 #include "tools/link/ir/polls.h"
 #include "tools/link/ir/variables.h"
 #include "tools/link/openmp/placement.h"
+#include "tools/link/openmp/teams.h"
 
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
@@ -102,6 +103,7 @@ public:
   void choose(Kernel &kernel) const {
     Function &function = *kernel.function;
     kernel.may_wait = yielding_.contains(&function);
+    kernel.traits.may_have_fewer_teams &= !kernel.may_wait;
     const bool has_leader = function.hasFnAttribute(kLeaderOnly);
     Functions team_code;
     for (CallInst *fork : forks_of(function))
@@ -203,6 +205,7 @@ void answer_questions_about_modes(Program &program) {
 
 void choose_modes(Program &program) {
   simplify(program);
+  size_groups_by_regions(program);
   add_yields(program.module);
   const ModeChooser chooser(program);
   for (Kernel &kernel : program.kernels)

@@ -18,8 +18,8 @@ using namespace llvm;
 namespace davit {
 namespace {
 
-/// Half of the 32 KiB that every device has. The rest is the user's and the runtime's.
-constexpr uint64_t kGroupMemoryBudget = 16 << 10;
+/// For the variables that later stages give the runtime, and for padding.
+constexpr uint64_t kSpareGroupMemory = 2 << 10;
 constexpr uint64_t kCpuStackBytes = 64 << 10;
 /// Such a variable stays even when the stack's budget is spent.
 constexpr uint64_t kAlwaysOnStack = 64;
@@ -80,7 +80,7 @@ private:
 class Placer {
 public:
   Placer(const Program &program, const CallGraph &graph)
-      : program_(program), visibility_(program.module, graph) {
+      : program_(program), graph_(graph), visibility_(program.module, graph) {
     // In SPMD and generic mode, all threads may read what the kernel's own code writes.
     for (const Kernel &kernel : program.kernels)
       if (kernel.mode == Mode::Hardware && !forks_of(*kernel.function).empty())
@@ -96,7 +96,7 @@ public:
     BlockLayout thread_block(std::max<uint64_t>(usage.thread_block, kStackRecordBytes),
                              Align(kWorkspaceAlignment));
     BlockLayout team_block(usage.team_block, Align(kWorkspaceAlignment));
-    uint64_t group_bytes = 0;
+    uint64_t group_bytes = is_kernel(function) ? kSpareGroupMemory + group_memory_of(function) : 0;
     bool moved = false;
     for (AllocaInst *variable : variables) {
       const uint64_t size = size_of(*variable);
@@ -112,7 +112,9 @@ public:
         address = thread_block.append(builder, call_runtime(builder, "__davit_thread_block"), size,
                                       variable->getAlign());
         usage.thread_block = thread_block.size();
-      } else if (is_shared && fits_group_memory(*variable, group_bytes += size)) {
+      } else if (is_shared &&
+                 fits_group_memory(
+                     *variable, group_bytes = alignTo(group_bytes, variable->getAlign()) + size)) {
         address = builder.CreateAddrSpaceCast(
             add_group_variable(program_.module, size, variable->getAlign()), builder.getPtrTy());
       } else {
@@ -127,6 +129,23 @@ public:
   }
 
 private:
+  /// What the program's own variables there take, with the runtime's.
+  uint64_t group_memory_of(Function &kernel) const {
+    SetVector<const GlobalVariable *> variables;
+    for (Function *function : graph_.reachable_from(&kernel))
+      for (const Instruction &instruction : instructions(*function))
+        for (const Value *operand : instruction.operand_values())
+          if (const auto *variable = isa<Constant>(operand)
+                                         ? dyn_cast<GlobalVariable>(getUnderlyingObject(operand))
+                                         : nullptr;
+              variable && variable->getAddressSpace() == kGroupSpace)
+            variables.insert(variable);
+    uint64_t bytes = 0;
+    for (const GlobalVariable *variable : variables)
+      bytes += kernel.getDataLayout().getTypeAllocSize(variable->getValueType());
+    return bytes;
+  }
+
   bool fits_stack(AllocaInst &variable, uint64_t used) const {
     const uint64_t size = size_of(variable);
     const uint64_t budget =
@@ -146,11 +165,12 @@ private:
         Optimisation::GroupMemory, *variable.getFunction(),
         visibility_.reaches_other_teams(variable)          ? "other teams may use a variable"
         : variable.getAlign() > Align(kWorkspaceAlignment) ? "a variable has a great alignment"
-        : total > kGroupMemoryBudget && !is_asked_for      ? "the variables take more than 16 KiB"
-                                                           : nullptr);
+        : total > program_.target.group_memory_bytes && !is_asked_for ? "the variables do not fit"
+                                                                      : nullptr);
   }
 
   const Program &program_;
+  const CallGraph &graph_;
   Visibility visibility_;
   Functions sharing_everything_;
 };

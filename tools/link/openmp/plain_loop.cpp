@@ -151,7 +151,7 @@ private:
   }
 
   LoopInfo loops_;
-  SmallVector<const Loop *, 2> iterations_; ///< `simd if` makes two versions of the loop.
+  SmallVector<const Loop *, 2> iterations_;
   SmallPtrSet<const Value *, 8> bookkeeping_;
   SmallPtrSet<const Value *, 4> reductions_;
 };

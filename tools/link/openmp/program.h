@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/abi/kernel_traits.h"
+#include "common/abi/launch_facts.h"
 #include "common/abi/openmp_abi.h"
 #include "common/abi/workspace.h"
 #include "tools/link/ir/calls.h"
@@ -26,9 +27,14 @@ struct Kernel {
   llvm::Function *function = nullptr;
   KernelTraits traits;
   WorkspaceNeeds workspace;
+  LaunchFacts facts;
+  llvm::Function *general = nullptr; ///< Of a specialised variant: the kernel that it is a copy of.
   Mode mode = Mode::Hardware;
   unsigned effects = 0; ///< Of all entry points that it reaches: see clang_abi.h.
   bool has_regions = false;
+  bool has_whole_regions = false; ///< Each has all the threads of the group.
+  unsigned distribute_loops = 0;
+  bool has_other_loops = false;  ///< That threads share, and that were not rebuilt.
   bool asks_for_threads = false; ///< By a clause or a call inside the region.
   bool may_wait = false;         ///< For another thread, other than at a barrier.
 };

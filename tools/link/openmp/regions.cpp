@@ -62,16 +62,21 @@ void lower_parallel(CallInst *call, const TeamCounters &counters) {
         builder.getPtrTy(), call->getArgOperand(Argument::kCaptures), captures.size());
     captures.push_back(builder.CreateLoad(parameter.getType(), slot));
   }
-  Value *size =
-      call_runtime(builder, "__davit_team_size",
-                   {call->getArgOperand(Argument::kIf), call->getArgOperand(Argument::kThreads),
-                    call->getArgOperand(Argument::kStrict)});
+  Value *size = team_size_of(builder, *call);
   counters.prepare_for(body, builder, call_runtime(builder, "__davit_is_leader_context"));
   call_as_region(builder, *body, sizing_of(*call), size, captures);
   call->eraseFromParent();
 }
 
 } // namespace
+
+Value *team_size_of(IRBuilder<> &builder, CallInst &parallel) {
+  using Argument = ParallelArgument;
+  return call_runtime(builder, "__davit_team_size",
+                      {parallel.getArgOperand(Argument::kIf),
+                       parallel.getArgOperand(Argument::kThreads),
+                       parallel.getArgOperand(Argument::kStrict)});
+}
 
 Function *add_helper(IRBuilder<> &builder, Function &model, const Twine &suffix,
                      ArrayRef<Type *> parameters) {

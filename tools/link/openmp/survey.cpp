@@ -24,7 +24,7 @@ struct Facts {
 
 bool is_group_variable(const Value *operand) {
   const auto *variable = dyn_cast<GlobalVariable>(getUnderlyingObject(operand));
-  return variable && variable->getAddressSpace() == kGroupSpace;
+  return variable && variable->getAddressSpace() == kGroupSpace && !is_reduction_buffer(*variable);
 }
 
 Facts own_facts(Function &function) {
@@ -49,24 +49,24 @@ Facts own_facts(Function &function) {
   return facts;
 }
 
-/// Whatever the kernel itself does would be done by every thread.
-bool only_starts_teams(Function &kernel, const CallInst *teams) {
-  return all_of(instructions(kernel), [&](const Instruction &instruction) {
-    return &instruction == teams || is_private(instruction);
-  });
-}
-
 const char *why_threads_cannot_be_teams(const Kernel &kernel, const CallInst &teams) {
   if (kernel.traits.reduces_across_teams)
     return "it has a reduction across teams";
   if (kernel.effects & (effect::kSeesThreads | effect::kSeesTeams))
     return "it asks about teams or threads, or has a variable for each team";
-  if (!only_starts_teams(*kernel.function, &teams) || !only_shares_a_loop(*callee_of(&teams)))
+  if (!only_starts_teams(*kernel.function) || !only_shares_a_loop(*callee_of(&teams)))
     return "it does more than one distribute loop";
   return nullptr;
 }
 
 } // namespace
+
+bool only_starts_teams(Function &kernel) {
+  const CallInst *teams = teams_call_of(kernel);
+  return teams && all_of(instructions(kernel), [&](const Instruction &instruction) {
+           return &instruction == teams || is_private(instruction);
+         });
+}
 
 void survey_kernels(Program &program) {
   const auto all = CallGraph(program.module).accumulate<Facts>(own_facts);

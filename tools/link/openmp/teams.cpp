@@ -3,7 +3,6 @@
 #include "tools/link/ir/optimise.h"
 #include "tools/link/openmp/state_machine.h"
 
-#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 using namespace llvm;
@@ -38,31 +37,6 @@ void form_hardware_team(const Program &program, Function &kernel) {
     build_generic_mode(kernel, forks);
 }
 
-/// Whether, on every path, nothing touches shared memory between the barrier and the one before.
-bool follows_barrier(CallInst *barrier) {
-  SmallPtrSet<BasicBlock *, 8> seen;
-  SmallVector<std::pair<BasicBlock *, BasicBlock::reverse_iterator>> paths{
-      {barrier->getParent(), std::next(barrier->getReverseIterator())}};
-  while (!paths.empty()) {
-    const auto [block, from] = paths.pop_back_val();
-    const auto access = std::find_if(from, block->rend(), [](const Instruction &instruction) {
-      const Value *pointer = getLoadStorePointerOperand(&instruction);
-      return instruction.mayReadOrWriteMemory() && !instruction.isLifetimeStartOrEnd() &&
-             !reads_constant(instruction) &&
-             !(pointer && isa<AllocaInst>(getUnderlyingObject(pointer)));
-    });
-    if (access != block->rend()) {
-      if (callee_name(&*access) != kBarrier || &*access == barrier)
-        return false;
-      continue;
-    }
-    for (BasicBlock *previous : predecessors(block))
-      if (seen.insert(previous).second)
-        paths.emplace_back(previous, previous->rbegin());
-  }
-  return true;
-}
-
 } // namespace
 
 bool reads_constant(const Instruction &instruction) {
@@ -78,10 +52,7 @@ void form_teams(Program &program) {
       form_hardware_team(program, *kernel.function);
   run_passes(program.module, program.target, "always-inline,globaldce," + kTidy);
   for (const Kernel &kernel : program.kernels)
-    for (CallInst *barrier : calls_in(*kernel.function, kBarrier))
-      if (follows_barrier(barrier) &&
-          program.apply(Optimisation::BarrierRemoval, *kernel.function, nullptr))
-        barrier->eraseFromParent();
+    remove_needless_barriers(program, *kernel.function);
 }
 
 } // namespace davit

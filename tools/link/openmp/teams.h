@@ -13,6 +13,11 @@ void build_generic_mode(llvm::Function &kernel, llvm::ArrayRef<llvm::CallInst *>
 /// For all the kernels that have that mode.
 void build_cooperative_mode(Program &program);
 
+/// team_size.cpp: runs before modes are chosen.
+void size_groups_by_regions(Program &program);
+/// barrier_removal.cpp
+void remove_needless_barriers(const Program &program, llvm::Function &kernel);
+
 /// On AMD GPUs, the group's size is read from constant memory.
 bool reads_constant(const llvm::Instruction &instruction);
 

@@ -4,6 +4,7 @@
 #include "tools/link/lowering/lowering.h"
 
 #include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/IR/NoFolder.h>
 #include <llvm/MC/MCSubtargetInfo.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Support/TargetSelect.h>
@@ -11,6 +12,22 @@
 using namespace llvm;
 
 namespace davit {
+namespace {
+
+/// LLVM 22 can make invalid IR when it infers the address space of a masked pointer.
+void expand_pointer_masks(Module &module) {
+  for (IntrinsicInst *mask : all_of_kind<IntrinsicInst>(module))
+    if (mask->getIntrinsicID() == Intrinsic::ptrmask) {
+      IRBuilder<NoFolder> builder(mask);
+      Value *pointer = mask->getArgOperand(0);
+      Value *bits = builder.CreatePtrToInt(pointer, mask->getArgOperand(1)->getType());
+      replace(mask, builder.CreatePtrAdd(
+                        pointer,
+                        builder.CreateSub(builder.CreateAnd(bits, mask->getArgOperand(1)), bits)));
+    }
+}
+
+} // namespace
 
 Result<std::unique_ptr<BackEnd>> make_back_end(const std::string &arch) {
   InitializeAllTargetInfos();
@@ -50,6 +67,7 @@ bool BackEnd::defines(const GlobalValue &value) const {
 }
 
 Result<std::string> BackEnd::run_llvm(Module &module, CodeGenFileType type) const {
+  expand_pointer_masks(module);
   SmallString<0> code;
   raw_svector_ostream stream(code);
   TargetLibraryInfoImpl library(module.getTargetTriple());

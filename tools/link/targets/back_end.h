@@ -27,6 +27,8 @@ public:
   virtual uint32_t needs(llvm::Function &) const { return 0; }
   /// The module is used up.
   virtual Result<std::string> emit(llvm::Module &module) const = 0;
+  /// What a driver would make of the result of `emit`; empty if that cannot be done here.
+  virtual std::string precompile(llvm::StringRef /*code*/) const { return {}; }
 
   /// Makes `target.machine`.
   Status set_up_llvm(llvm::StringRef triple, llvm::StringRef features);

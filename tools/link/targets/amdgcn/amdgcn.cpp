@@ -83,6 +83,7 @@ Result<std::unique_ptr<BackEnd>> make_amdgcn(const std::string &arch) {
                       .processor = processor,
                       .warp_size = processor.starts_with("gfx1") ? 32U : 64U,
                       .native_stack_bytes = 16 << 10,
+                      .group_memory_bytes = 48 << 10,
                       .default_thread_bound = 256,
                       .barrier_intrinsic = "llvm.amdgcn.s.barrier",
                       .stop_thread = Intrinsic::amdgcn_endpgm};

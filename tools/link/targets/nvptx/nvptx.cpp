@@ -2,6 +2,7 @@
 #include "tools/link/ir/optimise.h"
 #include "tools/link/ir/rewrite.h"
 #include "tools/link/targets/back_end.h"
+#include "tools/link/targets/nvptx/ptxas.h"
 #include "tools/link/targets/spirv/legalise.h"
 
 #include <llvm/IR/CycleInfo.h>
@@ -58,6 +59,10 @@ public:
   Status legalise(Module &module) const override {
     for_each(module, expand_wide_conversions);
     fence_ordered_updates(module);
+    // Otherwise each approximate instruction is wrapped in code for subnormal numbers.
+    if (module.getModuleFlag(kAllFastMath))
+      for (Function *function : defined_functions(module))
+        function->addFnAttr("denormal-fp-math-f32", "preserve-sign,preserve-sign");
     // Around such a loop, NVIDIA's compiler lets a part of a warp through the next barrier.
     for (Function *function : defined_functions(module))
       if (has_loop_with_several_entries(*function))
@@ -66,9 +71,19 @@ public:
   }
 
   Result<std::string> emit(Module &module) const override {
+    // Any kernel can have this many threads, and told of a bound, ptxas at times spills all but 32
+    // registers.
+    constexpr uint64_t kThreadsWithAllRegisters = 256;
+    for (Function &function : module)
+      if (function.getFnAttributeAsParsedInteger("nvvm.maxntid", 0) <= kThreadsWithAllRegisters)
+        function.removeFnAttr("nvvm.maxntid");
     // Copying a loop's header into the blocks before it would give the loop several entries again.
     cl::getRegisteredOptions()["disable-early-taildup"]->addOccurrence(0, "", "true");
     return DAVIT_UNWRAP(run_llvm(module, CodeGenFileType::AssemblyFile)) + '\0';
+  }
+
+  std::string precompile(StringRef code) const override {
+    return target.switches.is_on(Optimisation::Cubin) ? assemble_ptx(code.drop_back(), target) : "";
   }
 };
 
@@ -83,6 +98,7 @@ Result<std::unique_ptr<BackEnd>> make_nvptx(const std::string &arch) {
                       .warp_size = 32,
                       .threads_progress_independently = true,
                       .native_stack_bytes = 32 << 10,
+                      .group_memory_bytes = 48 << 10,
                       .clang_thread_bound = 128,
                       .barrier_intrinsic = "llvm.nvvm.barrier",
                       .stop_thread = Intrinsic::nvvm_exit};

@@ -133,7 +133,8 @@ inline std::optional<OpenCLLIB::Entrypoints> library_function(llvm::StringRef na
       {"rsqrt", Rsqrt}, {"sin", Sin}, {"sinh", Sinh}, {"sinpi", Sinpi}, {"sqrt", Sqrt},
       {"tan", Tan}, {"tanh", Tanh}, {"tanpi", Tanpi}, {"tgamma", Tgamma}, {"trunc", Trunc},
       {"fmuladd", Fma}, {"minnum", Fmin}, {"maxnum", Fmax}, {"ctlz", Clz}, {"cttz", Ctz},
-      {"ctpop", Popcount}};
+      {"ctpop", Popcount}, {"native_cos", Native_cos}, {"native_exp2", Native_exp2},
+      {"native_log2", Native_log2}, {"native_sin", Native_sin}};
   for (const auto &[known, function] : kFunctions)
     if (name == known)
       return function;

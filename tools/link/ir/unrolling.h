@@ -1,0 +1,15 @@
+// Asks LLVM to unroll the loops of constant length that index a thread's own array. On a GPU the
+// array can then live in registers, which is worth far more code than LLVM would allow.
+#pragma once
+
+#include <llvm/Transforms/Scalar/LoopPassManager.h>
+
+namespace davit {
+
+struct UnrollOverPrivateArrays : llvm::PassInfoMixin<UnrollOverPrivateArrays> {
+  static llvm::PreservedAnalyses run(llvm::Loop &loop, llvm::LoopAnalysisManager &,
+                                     llvm::LoopStandardAnalysisResults &analyses,
+                                     llvm::LPMUpdater &);
+};
+
+} // namespace davit
