@@ -3,7 +3,7 @@
 // RUN: davit-cc -O3 -fopenmp --offload-arch=sm_90 -fPIC -c %s -o kernels.o -Rpass=davit -Rpass-missed=davit -Werror
 // RUN: davit-cc -fopenmp -shared kernels.o -o library 2>&1 | FileCheck %s --check-prefix=REMARK
 // RUN: davit-link --extract=module library
-// RUN: for kernel in AXPY ROWS SOLVE WAVE; do \
+// RUN: for kernel in AXPY ROWS SOLVE WAVE ORBIT; do \
 // RUN:   sed -n "/entry.*_${kernel,,}_l[0-9]*_fast(/,/^}/p" module.sm_90.0.ptx | FileCheck %s --check-prefix=$kernel \
 // RUN:     --implicit-check-not=div. --implicit-check-not=bar. --implicit-check-not=.local; done
 //
@@ -77,4 +77,17 @@ void damp(struct Grid *grid, const float *phase) {
 #pragma omp target teams distribute parallel for
   for (int i = 0; i < grid->count; ++i)
     grid->cells[i] = sinf(phase[i]) * expf(-phase[i]);
+}
+
+// The count is tested once for four steps.
+// ORBIT-COUNT-4: setp.{{.*}}.f32
+// ORBIT:         setp.{{.*}}32
+void orbit(int *steps, const float *starts, int count) {
+#pragma omp target teams distribute parallel for
+  for (int i = 0; i < count; ++i) {
+    int step = 0;
+    for (float x = starts[i]; step < 100 && (x = x * x - 1.5F) < 4;)
+      ++step;
+    steps[i] = step;
+  }
 }

@@ -117,6 +117,9 @@ void optimise(Module &module, const Target &target) {
       limit->getNumOccurrences() == 0)
     limit->addOccurrence(0, "", "250");
   run_passes(module, target, "globaldce,default<O3>");
+  if (!target.is_portable && target.switches.is_on(Optimisation::Unrolling))
+    for (Function *function : defined_functions(module))
+      unroll_loops_with_early_exits(*function, target);
 }
 
 } // namespace davit

@@ -12,4 +12,8 @@ struct UnrollOverPrivateArrays : llvm::PassInfoMixin<UnrollOverPrivateArrays> {
                                      llvm::LPMUpdater &);
 };
 
+struct Target;
+/// early_exits.cpp: runs after LLVM's optimiser.
+void unroll_loops_with_early_exits(llvm::Function &function, const Target &target);
+
 } // namespace davit
