@@ -79,6 +79,7 @@ def suites(nvidia_arch: str) -> dict[str, Suite]:
     profiled = Contender("With a timeline", "host", davit("host"), settings=(timeline,))
     return {
         "gpu": Suite([kernels, "workloads"], 27, gpu),
+        "forms": Suite(["yardstick/forms"], 26, gpu[:2]),
         "cpu": Suite([kernels], 24, cpu),
         "runtime": Suite(["yardstick/overheads"], 0, runtime),
         "scaling": Suite(["scaling"], 0, [runtime[1], profiled]),
