@@ -22,7 +22,23 @@ struct ArrayUse {
   }
 };
 
+/// A firstprivate object, of which the kernel takes the 64-bit words at these offsets and not the
+/// address.
+struct InlinedCapture {
+  uint32_t argument = 0;
+  std::vector<uint32_t> offsets;
+
+  bool operator==(const InlinedCapture &) const = default;
+  template <class Self, class Archive> static void members(Self &self, Archive &archive) {
+    archive(self.argument, self.offsets);
+  }
+};
+
 struct LaunchFacts {
+  /// Their words count as further captures, in order, after the region's own `capture_count`.
+  std::vector<InlinedCapture> inlined;
+  uint32_t capture_count = 0;
+
   Formula formula;
 
   // Steps of the formula, or kNoStep.
@@ -40,8 +56,8 @@ struct LaunchFacts {
 
   bool operator==(const LaunchFacts &) const = default;
   template <class Self, class Archive> static void members(Self &self, Archive &archive) {
-    archive(self.formula, self.iterations, self.team_iterations, self.region_threads,
-            self.is_single_pass, self.arrays);
+    archive(self.inlined, self.capture_count, self.formula, self.iterations, self.team_iterations,
+            self.region_threads, self.is_single_pass, self.arrays);
   }
 };
 

@@ -132,6 +132,9 @@ bool has_its_steps(const Image::Variant &variant) {
   for (const uint32_t step : {facts.iterations, facts.team_iterations, facts.region_threads})
     if (step != kNoStep && !is_step(step))
       return false;
+  for (const InlinedCapture &capture : facts.inlined)
+    if (capture.argument >= facts.capture_count)
+      return false;
   return is_well_formed(facts.formula) && (!facts.is_single_pass || is_step(facts.iterations)) &&
          std::ranges::all_of(variant.parameters, [&](const Image::Parameter &parameter) {
            return parameter.source != LaunchValue::Computed || is_step(parameter.argument);

@@ -151,6 +151,18 @@ size_t choose_variant(const Image::Kernel &kernel, const davit_device_info &devi
   return found == kernel.variants.end() ? 0 : found - kernel.variants.begin();
 }
 
+uint32_t most_threads_to_try(const KernelTraits &traits, const davit_kernel_info &kernel,
+                             const davit_device_info &device, const LaunchRequest &request) {
+  const bool is_named = threads_named(request) || traits.wanted_threads || request.region_threads ||
+                        request.teams[0] || request.max_teams;
+  // Threads that share a team's variables could tell who their teammates are.
+  const bool could_tell = traits.work_unit < WorkUnit::Thread || traits.threads_visible ||
+                          !traits.may_have_fewer_teams || kernel.group_memory_bytes;
+  return is_named || could_tell || is_cpu(device)
+             ? 0
+             : limited(device.max_group_size, {traits.max_threads, kernel.max_group_size});
+}
+
 Geometry choose_geometry(const KernelTraits &traits, const davit_kernel_info &kernel,
                          const davit_device_info &device, const LaunchRequest &request,
                          const Workspace &workspace) {

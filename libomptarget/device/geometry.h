@@ -35,6 +35,11 @@ struct Geometry {
 size_t choose_variant(const Image::Kernel &kernel, const davit_device_info &device,
                       const LaunchRequest &request);
 
+/// The most threads that a team of a single-pass variant may be given in place of the default; 0 if
+/// the program named a number, or could tell.
+uint32_t most_threads_to_try(const KernelTraits &traits, const davit_kernel_info &kernel,
+                             const davit_device_info &device, const LaunchRequest &request);
+
 Geometry choose_geometry(const KernelTraits &traits, const davit_kernel_info &kernel,
                          const davit_device_info &device, const LaunchRequest &request,
                          const Workspace &workspace = {});

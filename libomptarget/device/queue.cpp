@@ -166,6 +166,14 @@ Status Queue::submit_kernel(davit_kernel *kernel, const davit_launch &launch,
   return {};
 }
 
+Result<uint64_t> Queue::nanoseconds_of(const std::function<Status()> &submit) {
+  DAVIT_TRY(drain());
+  const uint64_t start = lifecycle::monotonic_ns();
+  DAVIT_TRY(submit());
+  DAVIT_TRY(drain());
+  return lifecycle::monotonic_ns() - start;
+}
+
 Result<std::shared_ptr<QueueMark>> Queue::arrival() {
   if (!driver_has_work_ || (device_flags_ & DAVIT_DEVICE_SYNCHRONOUS))
     return std::shared_ptr<QueueMark>();

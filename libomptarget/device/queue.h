@@ -48,6 +48,8 @@ public:
   Status copy_block(davit_copy_kind kind, const davit_block &block, const char *variable);
   Status fill(void *to, uint8_t value, size_t size);
   Status launch(davit_kernel *kernel, const davit_launch &launch, const LaunchLabel &label);
+  /// Waits for the work queued so far, then for what `submit` queues; gives the latter's time.
+  Result<uint64_t> nanoseconds_of(const std::function<Status()> &submit);
 
   /// Lets other threads wait for the copies queued so far. Null if there is nothing to wait for.
   Result<std::shared_ptr<QueueMark>> arrival();

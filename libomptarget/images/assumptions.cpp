@@ -13,15 +13,15 @@ struct Reach {
   bool overlaps(const Reach &other) const { return begin < other.end && other.begin < end; }
 };
 
-std::optional<Reach> reach_of(const MapItem &item, DeviceMemory &memory) {
-  if (item.role == MapItem::Role::Private || item.device_base == 0)
+std::optional<Reach> reach_of(uintptr_t pointer, const MapItem *item, DeviceMemory &memory) {
+  if (pointer == 0 || (item && item->role == MapItem::Role::Private))
     return Reach();
   // A pointer to a struct may reach several mappings, and so may one to a member.
-  const Mapping *mapping = item.mapping;
-  if (mapping && mapping->kind == Mapping::Kind::Counted && !item.is_completed &&
+  const Mapping *mapping = item ? item->mapping : nullptr;
+  if (mapping && mapping->kind == Mapping::Kind::Counted && !item->is_completed &&
       !mapping->has(Mapping::kInRoom))
     return Reach{mapping->device_begin, mapping->translate(mapping->end)};
-  const uintptr_t inside = mapping ? mapping->device_begin : item.device_base;
+  const uintptr_t inside = mapping ? mapping->device_begin : pointer;
   const std::span<const char> extent = memory.extent_around(reinterpret_cast<const char *>(inside));
   if (extent.empty())
     return {};
@@ -32,16 +32,17 @@ std::optional<Reach> reach_of(const MapItem &item, DeviceMemory &memory) {
 
 } // namespace
 
-const char *obstacle_to_arrays(std::span<const ArrayUse> arrays,
-                               std::span<const MapItem *const> arguments, DeviceMemory &memory) {
+const char *obstacle_to_arrays(std::span<const ArrayUse> arrays, const KernelCall &call,
+                               DeviceMemory &memory) {
   absl::InlinedVector<Reach, 16> reaches;
   for (const ArrayUse &array : arrays) {
-    const std::optional<Reach> reach = array.argument < arguments.size()
-                                           ? reach_of(*arguments[array.argument], memory)
-                                           : std::nullopt;
+    const std::optional<Reach> reach =
+        array.argument < call.arguments.size()
+            ? reach_of(call.arguments[array.argument], call.items[array.argument], memory)
+            : std::nullopt;
     if (!reach)
       return "an array is neither mapped nor from omp_target_alloc";
-    if (arguments[array.argument]->device_base & (array.alignment - 1))
+    if (call.arguments[array.argument] & (array.alignment - 1))
       return "an array is not aligned for wide loads";
     for (size_t i = 0; i < reaches.size(); ++i)
       if ((array.is_written || arrays[i].is_written) && reach->overlaps(reaches[i]))

@@ -19,7 +19,8 @@ struct KernelCall {
   std::span<uint64_t> arguments;
   LaunchRequest request;
   uint32_t group_memory_bytes = 0;
-  std::span<const MapItem *const> items; ///< One for each of `arguments`.
+  std::span<const MapItem *const> items; ///< One for each of `arguments`, or null.
+  bool is_queued = false;                ///< The caller is not to wait for the kernel.
 };
 
 /// Loading an image runs its constructors. Only `launch` reads the program's binary after that, so
@@ -33,6 +34,10 @@ public:
   /// Moves the pointers into a variable that others were initialised with, to another copy of it.
   virtual Status move_pointers(std::span<const char> /*variable*/, const char * /*copy*/) {
     return {};
+  }
+  /// Of the general variant that `launch` would choose; null if the image records none.
+  virtual const LaunchFacts *facts_of(size_t /*kernel*/, const LaunchRequest & /*request*/) const {
+    return nullptr;
   }
   virtual Status launch(Queue &queue, const KernelCall &call) = 0;
   virtual Status run_destructors() = 0;

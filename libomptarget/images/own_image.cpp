@@ -4,6 +4,7 @@
 #include "common/support/settings.h"
 #include "common/support/text.h"
 #include "libomptarget/device/formula.h"
+#include "libomptarget/device/team_size_tuner.h"
 #include "libomptarget/images/assumptions.h"
 
 #include <algorithm>
@@ -36,6 +37,7 @@ struct ReadyVariant {
   WorkspaceNeeds workspace;
   LaunchFacts facts;
   bool takes_dynamic_group_memory;
+  std::unique_ptr<TeamSizeTuner> tuner = std::make_unique<TeamSizeTuner>();
 };
 
 /// What one launch has in the queue's scratch buffer: Scratch, TargetVariables and Workspace.
@@ -57,10 +59,10 @@ struct Batch {
 struct Plan {
   Plan(const ReadyVariant &variant, const KernelCall &call, uint64_t least_stack,
        const davit_device_info &device)
-      : variant(variant), call(call), computed(evaluate(variant.facts.formula, call.arguments)),
+      : variant(variant), call(call), request(call.request),
+        computed(evaluate(variant.facts.formula, call.arguments)),
         memory{least_workspace(variant.workspace, call.arguments, least_stack, device)} {
     const LaunchFacts &facts = variant.facts;
-    LaunchRequest request = call.request;
     // The host's count is a guess: it may be missing, or come from its own copy of a variable.
     if (facts.iterations != kNoStep)
       request.trip_count = std::max<uint64_t>(computed[facts.iterations], 1);
@@ -75,6 +77,7 @@ struct Plan {
 
   const ReadyVariant &variant;
   const KernelCall &call;
+  LaunchRequest request; ///< With what the captures tell.
   const FormulaValues computed;
   LaunchMemory memory;
   Batch batch;
@@ -133,6 +136,12 @@ public:
     return {};
   }
 
+  const LaunchFacts *facts_of(size_t index, const LaunchRequest &request) const override {
+    const Image::Kernel *kernel = kernels_[index].kernel;
+    return kernel ? &kernel->variants[choose_variant(*kernel, device_.info, request)].facts
+                  : nullptr;
+  }
+
   Status launch(Queue &queue, const KernelCall &call) override {
     const KernelSlot &slot = kernels_[call.kernel];
     if (!slot.kernel)
@@ -146,14 +155,14 @@ public:
     if (const size_t next = general + 1;
         next < variants.size() && variants[next].facts.has_assumptions()) {
       const LaunchFacts &facts = variants[next].facts;
-      if (!(obstacle = obstacle_to_arrays(facts.arrays, call.items, open_.memory))) {
+      if (!(obstacle = obstacle_to_arrays(facts.arrays, call, open_.memory))) {
         Plan plan(*DAVIT_UNWRAP(ready(next)), call, least_stack_, device_.info);
         if (facts.is_single_pass)
           obstacle = obstacle_to_single_pass(plan.variant.traits, plan.batch.geometry,
                                              plan.computed[facts.iterations]);
         plan.obstacle = "";
         if (!obstacle)
-          return submit(queue, plan);
+          return facts.is_single_pass ? submit_tuned(queue, plan) : submit(queue, plan);
       }
     }
     Plan plan(*DAVIT_UNWRAP(ready(general)), call, least_stack_, device_.info);
@@ -370,6 +379,26 @@ private:
       DAVIT_TRY(submit_batch(queue, plan));
     }
     return {};
+  }
+
+  Status submit_tuned(Queue &queue, Plan &plan) {
+    const ReadyVariant &variant = plan.variant;
+    Geometry &geometry = plan.batch.geometry;
+    const uint64_t iterations = plan.request.trip_count;
+    const uint32_t most =
+        most_threads_to_try(variant.traits, variant.kernel.info, device_.info, plan.request);
+    if (!most || plan.memory.sizes.team_block(most) || iterations + most > kLargestSinglePass)
+      return submit(queue, plan);
+    const auto [threads, is_trial] =
+        variant.tuner->choose({iterations, geometry.group_size[0], most, !plan.call.is_queued});
+    if (const uint64_t teams = (iterations + threads - 1) / threads;
+        teams <= device_.info.max_groups)
+      geometry = {{static_cast<uint32_t>(teams), 1, 1}, {threads, 1, 1}};
+    if (!is_trial) [[likely]]
+      return submit(queue, plan);
+    Result<uint64_t> time = queue.nanoseconds_of([&] { return submit(queue, plan); });
+    variant.tuner->record(time.ok() ? *time : UINT64_MAX);
+    return std::move(time).status();
   }
 
   Status submit_batch(Queue &queue, const Plan &plan) {

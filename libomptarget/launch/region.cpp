@@ -1,60 +1,11 @@
 #include "libomptarget/launch/region.h"
 
 #include "libomptarget/images/program.h"
+#include "libomptarget/launch/captures.h"
 #include "libomptarget/support/host_openmp.h"
-
-#include <cstring>
 
 namespace davit {
 namespace {
-
-using Role = MapItem::Role;
-
-/// Puts all private and firstprivate aggregates into one block, which takes one copy.
-Status place_privates(std::span<MapItem> items, Queue &queue) {
-  struct Placed {
-    MapItem *item;
-    uint64_t offset;
-  };
-  absl::InlinedVector<Placed, 8> placed;
-  uint64_t size = 0;
-  uint64_t alignment = DAVIT_MEMORY_ALIGNMENT;
-  for (MapItem &item : items)
-    if (item.role == Role::Private) {
-      alignment = std::max(alignment, alignment_of(item.begin));
-      placed.push_back({&item, round_up(size, alignment_of(item.begin))});
-      size = placed.back().offset + std::max<uint64_t>(item.size, 1);
-    }
-  if (placed.empty()) [[likely]]
-    return {};
-
-  char *block = DAVIT_UNWRAP(queue.device_temporary(size, alignment));
-  char *staged = queue.temporary(size);
-  const auto device_address = [&](const Placed &place, uintptr_t host) {
-    return reinterpret_cast<uintptr_t>(block + place.offset) + (host - place.item->begin);
-  };
-  const auto holder_of = [&](uintptr_t host) -> const Placed * {
-    const auto *found = std::ranges::find_if(
-        placed, [&](const Placed &place) { return host - place.item->begin < place.item->size; });
-    return found == placed.end() ? nullptr : found;
-  };
-  for (const Placed &place : placed) {
-    MapItem &item = *place.item;
-    std::memcpy(staged + place.offset, reinterpret_cast<const void *>(item.begin), item.size);
-    item.device_base = device_address(place, item.base);
-  }
-  // What a lambda captured by reference is either mapped or private too.
-  for (const MapItem &item : items)
-    if (const Placed *lambda = item.role == Role::Capture ? holder_of(item.pointer) : nullptr) {
-      const Placed *captured = holder_of(item.begin);
-      const uintptr_t value = captured ? device_address(*captured, item.base) : item.device_base;
-      std::memcpy(staged + lambda->offset + (item.pointer - lambda->item->begin), &value,
-                  sizeof value);
-    }
-  const MapItem &first = *placed.front().item;
-  return queue.upload(block, staged, size,
-                      {reinterpret_cast<const void *>(first.begin), first.name});
-}
 
 LaunchRequest request_of(const KernelArguments &arguments, const Device &device,
                          bool gpu_shape_only) {
@@ -96,18 +47,13 @@ Result<LoadedImage *> image_for(const Construct &construct) {
                                                   bool gpu_shape_only) {
   DAVIT_TRY(environment.enter_region());
   Queue &queue = *DAVIT_UNWRAP(environment.queue().get());
-  DAVIT_TRY(place_privates(environment.items(), queue));
-  absl::InlinedVector<uint64_t, 32> values;
-  absl::InlinedVector<const MapItem *, 32> items;
-  for (const MapItem &item : environment.items())
-    if (item.has(map::kKernelArgument)) {
-      values.push_back(item.device_base);
-      items.push_back(&item);
-    }
   const Region &region = region_of(construct);
-  return image.launch(queue, {region.kernel, region.label, values,
-                              request_of(arguments, *construct.device, gpu_shape_only),
-                              arguments.group_memory_bytes, items});
+  const LaunchRequest request = request_of(arguments, *construct.device, gpu_shape_only);
+  Captures captures;
+  DAVIT_TRY(collect_captures(environment.items(), image.facts_of(region.kernel, request), queue,
+                             captures));
+  return image.launch(queue, {region.kernel, region.label, captures.values, request,
+                              arguments.group_memory_bytes, captures.items, construct.is_queued});
 }
 
 } // namespace

@@ -32,9 +32,11 @@ void ask_for_teams_defaults(llvm::Module &module);
 void vectorise_no_loop_of_regions(llvm::Module &module);
 void refer_to_link_marker(llvm::Module &module);
 
-/// These two are run by the repairs of names.
+/// These are run by the repairs of names.
 void name_entries_on_host(llvm::Module &module);
 void name_entries_on_device(llvm::Module &module, llvm::StringRef host_bitcode);
+void note_private_captures(llvm::Module &module);
+void mark_private_captures(llvm::Module &module, llvm::StringRef host_bitcode);
 
 bool is_for_host_device(const llvm::Module &module);
 

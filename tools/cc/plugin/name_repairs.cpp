@@ -48,9 +48,12 @@ public:
       *function_names_ = read_host_notes(host_bitcode, HostNames::kNotes);
     const auto repair = [host_bitcode, is_device = is_device_,
                          names = function_names_](llvm::Module &module) {
-      if (is_device)
-        return name_entries_on_device(module, host_bitcode);
+      if (is_device) {
+        name_entries_on_device(module, host_bitcode);
+        return mark_private_captures(module, host_bitcode);
+      }
       name_entries_on_host(module);
+      note_private_captures(module);
       write_host_notes(module, HostNames::kNotes, *names);
     };
     // The other repairs look at the variables' visibility.

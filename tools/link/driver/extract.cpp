@@ -25,6 +25,7 @@ void print_needs(const Image::Variant &variant) {
          << (traits.reduces_across_teams ? " reduces_across_teams" : "")
          << (traits.costly_start ? " costly_start" : "") << (traits.bare ? " bare" : "")
          << (traits.may_have_fewer_teams ? " may_have_fewer_teams" : "")
+         << (variant.facts.inlined.empty() ? "" : " objects_as_arguments")
          << (variant.facts.is_single_pass ? " single_pass" : "")
          << (variant.facts.arrays.empty() ? "" : " disjoint_arrays") << '\n';
 }

@@ -27,6 +27,7 @@ constexpr Description kDescriptions[] = {
     {"group-memory", "a team's variables live in the group's fast memory"},
     {"hardware-barriers", "teams run in SPMD or generic mode, and not in cooperative mode"},
     {"loops", "a statically scheduled loop becomes one plain loop"},
+    {"objects-as-arguments", "small firstprivate structs and lambdas are kernel arguments"},
     {"packed-reductions", "partial results move between threads in registers"},
     {"powers", "pow with a simple constant exponent becomes arithmetic"},
     {"read-only-loads", "a variant assumes that the arrays which it only reads do not change"},
@@ -34,7 +35,7 @@ constexpr Description kDescriptions[] = {
     {"single-pass", "a variant assumes that each thread or team has at most one iteration"},
     {"spmd-mode", "all threads run the code between parallel regions"},
     {"threads-as-teams", "each thread plays a team, where teams have no parallel region"},
-    {"unrolling", "constant loops over a thread's array are unrolled, to keep it in registers"},
+    {"unrolling", "constant loops over a thread's array, or with an early exit, are unrolled"},
     {"vectorisation", "loops of the CPU variant are vectorised"},
     {"whole-group", "a region that has all of the group's threads does not test for idle ones"},
     {"wide-accesses", "a variant assumes that arrays are aligned, and merges accesses to them"}};

@@ -52,7 +52,9 @@ std::optional<Kernel> specialise(const Program &program, Kernel &general, const 
 
 void specialise_kernels(Program &program) {
   Module &module = program.module;
-  run_passes(module, program.target, kRecoverPointerCasts);
+  run_passes(module, program.target, kRecoverPointerCasts + ",function(dce)");
+  for (Kernel &kernel : program.kernels)
+    inline_private_captures(program, kernel);
   const ArrayUses arrays(module);
   std::vector<Kernel> kernels;
   for (Kernel &general : program.kernels) {

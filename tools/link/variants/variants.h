@@ -12,6 +12,10 @@ void specialise_kernels(Program &program);
 /// variants.cpp: runs after it.
 void use_launch_facts(Program &program);
 
+/// private_captures.cpp: makes captures of the members of firstprivate objects. It replaces the
+/// kernel's function.
+void inline_private_captures(const Program &program, Kernel &kernel);
+
 // loop_facts.cpp
 
 /// Records how many iterations the kernel's loops have, where the captures tell. Gives the obstacle
