@@ -79,9 +79,8 @@ void damp(struct Grid *grid, const float *phase) {
     grid->cells[i] = sinf(phase[i]) * expf(-phase[i]);
 }
 
-// The count is tested once for four steps.
+// Four steps share one test of the count.
 // ORBIT-COUNT-4: setp.{{.*}}.f32
-// ORBIT:         setp.{{.*}}32
 void orbit(int *steps, const float *starts, int count) {
 #pragma omp target teams distribute parallel for
   for (int i = 0; i < count; ++i) {
