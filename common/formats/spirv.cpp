@@ -13,11 +13,13 @@ struct OptionalCapability {
   uint32_t number;
   uint32_t device_flag;
   const char *description;
+  const char *remedy = "";
 };
 
 constexpr OptionalCapability kOptionalCapabilities[] = {
     {9, DAVIT_DEVICE_FP16, "half precision (fp16)"},
-    {10, DAVIT_DEVICE_FP64, "double precision (fp64)"},
+    {10, DAVIT_DEVICE_FP64, "double precision (fp64)",
+     "; on an Intel Arc A-series GPU, NEO_FP64_EMULATION=1 emulates it, slowly"},
     {12, DAVIT_DEVICE_INT64_ATOMICS, "64-bit atomics"}};
 
 uint32_t word_at(const davit_code &code, size_t index) {
@@ -49,8 +51,8 @@ Status check_spirv(const davit_code &code, uint32_t device_flags, uint32_t newes
       continue;
     for (const OptionalCapability &capability : kOptionalCapabilities)
       if (word_at(code, at + 1) == capability.number && !(device_flags & capability.device_flag))
-        return failure(DAVIT_ERROR_UNSUPPORTED, "the code needs %s, which the device lacks",
-                       capability.description);
+        return failure(DAVIT_ERROR_UNSUPPORTED, "the code needs %s, which the device lacks%s",
+                       capability.description, capability.remedy);
   }
   return {};
 }

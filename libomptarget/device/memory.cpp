@@ -22,11 +22,15 @@ constexpr size_t kImpossibleSize = size_t{1} << 52;
 
 } // namespace
 
-DeviceMemory::DeviceMemory(DriverHandle driver, uint64_t capacity)
-    : driver_(driver), capacity_(capacity),
+DeviceMemory::DeviceMemory(DriverHandle driver, const davit_device_info &info)
+    : driver_(driver), capacity_(info.memory_bytes),
       pools_{make_pool(DAVIT_MEMORY_DEVICE, kSpareDeviceBytes),
              make_pool(DAVIT_MEMORY_HOST, kSpareHostBytes),
-             make_pool(DAVIT_MEMORY_SHARED, kSpareHostBytes)} {}
+             make_pool(DAVIT_MEMORY_SHARED, kSpareHostBytes)} {
+  // Otherwise the host's use of one array would take its neighbours from a running kernel.
+  if (info.flags & DAVIT_DEVICE_MIGRATES_WHOLE)
+    pools_[DAVIT_MEMORY_SHARED].forgo_slabs();
+}
 
 MemoryPool DeviceMemory::make_pool(davit_memory_kind kind, uint64_t spare_bytes) {
   return {[this, kind](size_t size) { return buffer(kind, size); }, spare_bytes,

@@ -13,7 +13,7 @@ namespace davit {
 
 class DeviceMemory {
 public:
-  DeviceMemory(DriverHandle driver, uint64_t capacity);
+  DeviceMemory(DriverHandle driver, const davit_device_info &info);
   ~DeviceMemory();
 
   /// Pooled device memory, for mappings and temporaries. See MemoryPool.

@@ -27,7 +27,7 @@ char *aligned(char *address, size_t alignment) {
 
 Result<char *> MemoryPool::take(size_t size, size_t alignment) {
   Lock lock(mutex_);
-  if (size > kLargestPiece || alignment > kPageBytes) {
+  if (size > largest_piece_ || alignment > kPageBytes) {
     const size_t slack = alignment - std::min(alignment, kGranule);
     // One that may be kept is rounded up too, so that it can serve an array that grows.
     const size_t bytes =

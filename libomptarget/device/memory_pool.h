@@ -25,6 +25,9 @@ public:
   MemoryPool(Source source, uint64_t spare_bytes, uint64_t most_idle_bytes)
       : source_(std::move(source)), spare_bytes_(spare_bytes), most_idle_bytes_(most_idle_bytes) {}
 
+  /// From now on every request gets a block of its own.
+  void forgo_slabs() { largest_piece_ = 0; }
+
   /// `alignment` is a power of two.
   Result<char *> take(size_t size, size_t alignment);
   /// Takes any address within the bytes that were asked for. No work may still be using them.
@@ -71,6 +74,7 @@ private:
   const Source source_;
   const uint64_t spare_bytes_;
   const uint64_t most_idle_bytes_;
+  size_t largest_piece_ = kLargestPiece;
   std::mutex mutex_; ///< Never held during a driver call.
   Blocks blocks_;
   Block *last_found_ = nullptr;

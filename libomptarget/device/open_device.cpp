@@ -8,7 +8,7 @@
 namespace davit {
 
 OpenDevice::OpenDevice(DriverHandle handle, const davit_device_info &device_info, const char *name)
-    : DeviceCloser(handle), info(device_info), memory(handle, info.memory_bytes),
+    : DeviceCloser(handle), info(device_info), memory(handle, info),
       pipeline(handle, memory, name) {}
 
 OpenDevice::~OpenDevice() {

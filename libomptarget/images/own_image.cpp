@@ -22,7 +22,9 @@ struct Capability {
 };
 
 constexpr std::array<Capability, 3> kCapabilities{{
-    {DAVIT_DEVICE_FP64, "double precision (fp64)", "use float there, with literals such as 1.0f"},
+    {DAVIT_DEVICE_FP64, "double precision (fp64)",
+     "use float there, with literals such as 1.0f, set NEO_FP64_EMULATION=1 on an Intel Arc "
+     "A-series GPU (slow)"},
     {DAVIT_DEVICE_FP16, "half precision (fp16)", "use float there"},
     {DAVIT_DEVICE_INT64_ATOMICS, "64-bit atomics", "use 32-bit types in its atomic operations"},
 }};

@@ -12,6 +12,7 @@
 #define DAVIT_LEVEL_ZERO_API(REQUIRED)                                                             \
   REQUIRED(zeInit)                                                                                 \
   REQUIRED(zeDriverGet)                                                                            \
+  REQUIRED(zeDriverGetApiVersion)                                                                  \
   REQUIRED(zeDriverGetProperties)                                                                  \
   REQUIRED(zeDriverGetExtensionProperties)                                                         \
   REQUIRED(zeDeviceGet)                                                                            \

@@ -10,9 +10,11 @@
 #include <memory>
 
 davit_device::davit_device(const davit::level_zero::Gpu &gpu, ze_context_handle_t context)
-    : gpu(gpu), context(context),
+    : gpu(gpu), context(context), flags(gpu.flags()),
       clock(gpu.properties.timerResolution, gpu.properties.kernelTimestampValidBits),
-      plain_events(*this, false), timed_events(*this, true) {}
+      plain_events(*this, davit::level_zero::EventKind::Plain),
+      timed_events(*this, davit::level_zero::EventKind::Timed),
+      ordering_events(*this, davit::level_zero::EventKind::Ordering) {}
 
 namespace davit::level_zero {
 namespace {
@@ -54,6 +56,7 @@ Status describe_driver(Driver &driver) {
   // The specification only promises a number that grows. This is how Intel packs it.
   const uint32_t version = properties.driverVersion;
   driver.version = formatted("%u.%u.%u", version >> 24, version >> 16 & 0xff, version & 0xffff);
+  DAVIT_TRY(ZE_CALL(zeDriverGetApiVersion, driver.handle, &driver.api_version));
 
   const auto extensions =
       DAVIT_UNWRAP(read_list<ze_driver_extension_properties_t>([&](uint32_t *count, auto *items) {
@@ -164,10 +167,20 @@ uint32_t Gpu::flags() const {
     flags |= DAVIT_DEVICE_INT64_ATOMICS;
   if (access.sharedSystemAllocCapabilities & ZE_MEMORY_ACCESS_CAP_FLAG_RW)
     flags |= DAVIT_DEVICE_READS_HOST_MEMORY;
+  if (!(access.hostAllocCapabilities & ZE_MEMORY_ACCESS_CAP_FLAG_ATOMIC))
+    flags |= DAVIT_DEVICE_NO_HOST_ATOMICS;
+  if (properties.flags & ZE_DEVICE_PROPERTY_FLAG_INTEGRATED)
+    return flags;
   // The driver pins pageable memory anew for every copy to or from a discrete GPU.
-  if (!(properties.flags & ZE_DEVICE_PROPERTY_FLAG_INTEGRATED))
-    flags |= DAVIT_DEVICE_STAGE_COPIES;
+  flags |= DAVIT_DEVICE_STAGE_COPIES;
+  if (!(access.sharedSingleDeviceAllocCapabilities & ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT))
+    flags |= DAVIT_DEVICE_MIGRATES_WHOLE;
   return flags;
+}
+
+// No property tells of them. Intel's driver had them for a year before it first reported 1.5.
+bool Gpu::has_in_order_lists() const {
+  return properties.vendorId == kIntelVendorId && driver->api_version >= ZE_MAKE_VERSION(1, 5);
 }
 
 Status Gpu::accepts(const davit_code &code) const {
@@ -246,6 +259,7 @@ Status device_close(davit_device *device) {
   Driver &driver = *device->gpu.driver;
   Status status = device->plain_events.destroy();
   status.also(device->timed_events.destroy());
+  status.also(device->ordering_events.destroy());
   delete device;
   const std::lock_guard lock(driver.mutex);
   if (--driver.open_devices == 0)

@@ -1,6 +1,7 @@
 // Finds the drivers' GPUs and tiles, and opens them.
 #pragma once
 
+#include "common/plugin_sdk/allocation_ledger.h"
 #include "plugins/level_zero/api.h"
 #include "plugins/level_zero/device_clock.h"
 #include "plugins/level_zero/event.h"
@@ -14,12 +15,14 @@ namespace davit::level_zero {
 struct Driver {
   ze_driver_handle_t handle = nullptr;
   std::string version;
+  ze_api_version_t api_version{};
   bool relaxes_allocation_limit = false;
 
   std::mutex mutex;
   /// One for all open devices, since a copy between two of them must stay within a context.
   ze_context_handle_t context = nullptr;
   uint32_t open_devices = 0;
+  AllocationLedger allocations; ///< Of `context`.
 };
 
 /// A GPU, or one tile of it, as it is known before it is opened.
@@ -39,6 +42,7 @@ struct Gpu {
   std::string unusable;
 
   uint32_t flags() const;
+  bool has_in_order_lists() const;
   Status accepts(const davit_code &code) const;
 };
 
@@ -56,8 +60,10 @@ struct davit_device {
 
   const davit::level_zero::Gpu &gpu;
   ze_context_handle_t context;
+  const uint32_t flags; ///< davit_device_flags
   davit::level_zero::DeviceClock clock;
   // Timestamps make commands slower, so only timed queues use events that have them.
   davit::level_zero::EventPool plain_events;
   davit::level_zero::EventPool timed_events;
+  davit::level_zero::EventPool ordering_events;
 };

@@ -28,19 +28,19 @@ Result<davit_event *> EventPool::take_any() {
     ze_event_pool_desc_t description{.stype = ZE_STRUCTURE_TYPE_EVENT_POOL_DESC,
                                      .flags = ZE_EVENT_POOL_FLAG_HOST_VISIBLE,
                                      .count = kEventsPerBlock};
-    if (timed_)
+    if (timed())
       description.flags |= ZE_EVENT_POOL_FLAG_KERNEL_TIMESTAMP;
     ze_device_handle_t device = device_.gpu.handle;
     ze_event_pool_handle_t block = nullptr;
     DAVIT_TRY(ZE_CALL(zeEventPoolCreate, device_.context, &description, 1U, &device, &block));
     blocks_.push_back(block);
   }
-  // Any command may be the one that the host waits for, or that another engine follows.
-  const ze_event_desc_t description{.stype = ZE_STRUCTURE_TYPE_EVENT_DESC,
-                                    .index =
-                                        static_cast<uint32_t>(events_.size() % kEventsPerBlock),
-                                    .signal = ZE_EVENT_SCOPE_FLAG_HOST,
-                                    .wait = ZE_EVENT_SCOPE_FLAG_DEVICE};
+  const ze_event_desc_t description{
+      .stype = ZE_STRUCTURE_TYPE_EVENT_DESC,
+      .index = static_cast<uint32_t>(events_.size() % kEventsPerBlock),
+      .signal =
+          kind_ == EventKind::Ordering ? ZE_EVENT_SCOPE_FLAG_DEVICE : ZE_EVENT_SCOPE_FLAG_HOST,
+      .wait = ZE_EVENT_SCOPE_FLAG_DEVICE};
   ze_event_handle_t handle = nullptr;
   DAVIT_TRY(ZE_CALL(zeEventCreate, blocks_.back(), &description, &handle));
   return &events_.emplace_back(this, handle);
@@ -51,7 +51,7 @@ Result<EventUse> EventPool::take() {
   davit_event &event = *use.get();
   if (std::exchange(event.needs_reset, true))
     DAVIT_TRY(ZE_CALL(zeEventHostReset, event.handle));
-  if (timed_)
+  if (timed())
     event.queued_ns =
         std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
   return use;

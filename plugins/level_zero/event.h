@@ -1,4 +1,4 @@
-// Events, which every command signals, and the pools that recycle them.
+// Events, and the pools that recycle them.
 #pragma once
 
 #include "plugins/level_zero/api.h"
@@ -19,7 +19,8 @@ struct davit_event {
   ze_event_handle_t handle = nullptr;
   std::atomic<uint32_t> users = 0;
   bool needs_reset = false;
-  int64_t queued_ns = 0; ///< On the host's clock; only for a timed event.
+  bool ends_transfer = false; ///< Its command is on the copy engine.
+  int64_t queued_ns = 0;      ///< On the host's clock; only for a timed event.
 };
 
 namespace davit::level_zero {
@@ -49,9 +50,15 @@ private:
   davit_event *event_;
 };
 
+enum class EventKind : uint8_t {
+  Plain,   ///< It makes its command's results visible to the host and to other engines.
+  Timed,   ///< Likewise, and it has timestamps.
+  Ordering ///< Only for the next command of the same list, which spares a fence or a flush.
+};
+
 class EventPool {
 public:
-  EventPool(davit_device &device, bool timed) : device_(device), timed_(timed) {}
+  EventPool(davit_device &device, EventKind kind) : device_(device), kind_(kind) {}
 
   /// An event that is not signalled.
   Result<EventUse> take();
@@ -59,13 +66,13 @@ public:
   Status destroy();
 
   davit_device &device() const { return device_; }
-  bool timed() const { return timed_; }
+  bool timed() const { return kind_ == EventKind::Timed; }
 
 private:
   Result<davit_event *> take_any();
 
   davit_device &device_;
-  bool timed_;
+  EventKind kind_;
   std::mutex mutex_;
   std::vector<ze_event_pool_handle_t> blocks_;
   std::deque<davit_event> events_;

@@ -54,11 +54,13 @@ Status memory_allocate(davit_device *device, davit_memory_kind kind, size_t size
       return status;
     }
   }
+  device->gpu.driver->allocations.add(kind, address, size);
   *memory = address;
   return {};
 }
 
 Status memory_free(davit_device *device, davit_memory_kind /*kind*/, void *memory) {
+  device->gpu.driver->allocations.remove(memory);
   // Intel's driver may wait here for kernels that could reach the memory indirectly.
   return api.is_gone() ? Status() : ZE_CALL_THAT(WAITS, zeMemFree, device->context, memory);
 }

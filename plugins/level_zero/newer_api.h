@@ -14,6 +14,9 @@ struct GpuDriverRequest {
   uint32_t flags = 1;
 };
 
+/// ZE_COMMAND_QUEUE_FLAG_IN_ORDER. A driver that does not know it ignores it.
+inline constexpr ze_command_queue_flags_t kInOrder = 1 << 1;
+
 using InitDrivers = ze_result_t (*)(uint32_t *count, ze_driver_handle_t *drivers,
                                     GpuDriverRequest *request);
 using CheckIsLoaderInTearDown = bool (*)();

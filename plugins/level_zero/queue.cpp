@@ -15,25 +15,50 @@ constexpr size_t kUsesBeforeRecycling = 64;
 constexpr size_t kMostUses = 16384;
 constexpr size_t kMostWaits = 16;
 
-Result<ze_command_list_handle_t> create_list(const davit_device &device, uint32_t engines) {
+/// Makes `list`, unless it exists.
+Status ensure_list(davit_queue &queue, uint32_t engines, ze_command_list_handle_t &list) {
+  if (list)
+    return {};
   // Always the group's first engine: further compute engines each get only a share of the GPU.
-  const ze_command_queue_desc_t description{.stype = ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC,
-                                            .ordinal = engines,
-                                            .mode = ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS,
-                                            .priority = ZE_COMMAND_QUEUE_PRIORITY_NORMAL};
-  ze_command_list_handle_t list = nullptr;
-  DAVIT_TRY(ZE_CALL(zeCommandListCreateImmediate, device.context, device.gpu.handle, &description,
-                    &list));
-  return list;
+  ze_command_queue_desc_t description{.stype = ZE_STRUCTURE_TYPE_COMMAND_QUEUE_DESC,
+                                      .ordinal = engines,
+                                      .flags = queue.has_in_order_lists ? kInOrder : 0,
+                                      .mode = ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS,
+                                      .priority = ZE_COMMAND_QUEUE_PRIORITY_NORMAL};
+  const auto create = [&] {
+    return ZE_RESULT_OF(PROMPT, zeCommandListCreateImmediate, queue.device->context,
+                        queue.device->gpu.handle, &description, &list);
+  };
+  ze_result_t result = create();
+  // The validation layer of an older loader refuses the flag, and so at a queue's first list.
+  if (result == ZE_RESULT_ERROR_INVALID_ENUMERATION && queue.has_in_order_lists) {
+    queue.has_in_order_lists = false;
+    description.flags = 0;
+    result = create();
+  }
+  return to_status("zeCommandListCreateImmediate", result);
 }
 
-/// The list for copies that cross a bus, so that they overlap other queues' kernels.
+Result<bool> may_wait_for_kernel(const davit_queue &queue) {
+  if (queue.has_open_chain)
+    return true;
+  for (const EventUse &earlier : queue.frontier) {
+    int finished = 1;
+    if (!earlier.get()->ends_transfer)
+      DAVIT_TRY(event_query(earlier.get(), &finished));
+    if (!finished)
+      return true;
+  }
+  return false;
+}
+
+/// The list for a copy that crosses a bus. On the copy engine it overlaps other queues' kernels.
+/// But all queues share that engine, and a copy that waits there holds up those behind it.
 Result<ze_command_list_handle_t> transfer_list(davit_queue &queue) {
   const std::optional<uint32_t> engines = queue.device->gpu.copy_engines;
-  if (!engines)
+  if (!engines || DAVIT_UNWRAP(may_wait_for_kernel(queue)))
     return queue.compute_list;
-  if (!queue.copy_list)
-    queue.copy_list = DAVIT_UNWRAP(create_list(*queue.device, *engines));
+  DAVIT_TRY(ensure_list(queue, *engines, queue.copy_list));
   return queue.copy_list;
 }
 
@@ -51,34 +76,69 @@ Status recycle_events(davit_queue &queue) {
   return {};
 }
 
-/// Adds one command at the end of the queue. `append` takes the last three arguments of a
-/// zeCommandListAppend function: the event to signal, and the count and list of those to wait for.
-/// Those functions count as waiting, because the driver may block in them until earlier work ends.
-template <class Append> Status submit(davit_queue &queue, davit_event **done, Append append) {
+/// Whether a command closes the chain, with an event for the host and for other lists.
+enum class Chain : uint8_t { GoesOn, Ends };
+
+/// `append` takes the last three arguments of a zeCommandListAppend function: the event to signal,
+/// and the count and list of those to wait for. Those functions count as waiting, because the
+/// driver may block in them until earlier work ends.
+template <class Append>
+Status append_command(davit_queue &queue, ze_command_list_handle_t list, Chain chain,
+                      davit_event **done, Append append) {
   DAVIT_TRY(recycle_events(queue));
-  EventUse signal = DAVIT_UNWRAP(queue.events->take());
+  std::optional<EventUse> signal;
+  if (chain == Chain::Ends)
+    signal = DAVIT_UNWRAP(queue.events->take());
+  else if (!queue.has_in_order_lists)
+    signal = DAVIT_UNWRAP(queue.device->ordering_events.take());
   std::vector<ze_event_handle_t> &waits = queue.wait_list;
   waits.clear();
   for (const EventUse &earlier : queue.frontier)
     waits.push_back(earlier.get()->handle);
-  DAVIT_TRY(append(signal.get()->handle, static_cast<uint32_t>(waits.size()),
+  DAVIT_TRY(append(signal ? signal->get()->handle : nullptr, static_cast<uint32_t>(waits.size()),
                    waits.empty() ? nullptr : waits.data()));
 
-  for (EventUse &earlier : queue.frontier)
-    queue.in_use.push_back({std::move(earlier), signal.get()});
-  queue.in_use.push_back({signal, signal.get()});
-  if (done)
-    *done = signal.share();
+  std::ranges::move(queue.frontier, std::back_inserter(queue.chain_uses));
   queue.frontier.clear();
-  queue.frontier.push_back(std::move(signal));
+  queue.has_open_chain = chain == Chain::GoesOn;
+  if (!signal)
+    return {};
+  signal->get()->ends_transfer = list == queue.copy_list;
+  queue.frontier.push_back(*signal);
+  if (chain == Chain::GoesOn)
+    return {};
+  queue.chain_uses.push_back(*signal);
+  for (EventUse &use : queue.chain_uses)
+    queue.in_use.push_back({std::move(use), signal->get()});
+  queue.chain_uses.clear();
+  if (done)
+    *done = signal->share();
   return {};
 }
 
-/// A command that does nothing, and so joins the frontier into one event.
+/// A command that does nothing, and so closes the chain and joins the frontier into one event.
 Status submit_marker(davit_queue &queue, davit_event **done) {
-  return submit(queue, done, [&](auto... events) {
+  return append_command(queue, queue.compute_list, Chain::Ends, done, [&](auto... events) {
     return ZE_CALL_THAT(WAITS, zeCommandListAppendBarrier, queue.compute_list, events...);
   });
+}
+
+Status close_chain(davit_queue &queue) {
+  return queue.has_open_chain ? submit_marker(queue, nullptr) : Status();
+}
+
+/// Adds one command at the end of the queue.
+template <class Append>
+Status submit(davit_queue &queue, ze_command_list_handle_t list, Chain chain, davit_event **done,
+              Append append) {
+  if (list != queue.compute_list)
+    DAVIT_TRY(close_chain(queue));
+  // The first command of an idle queue is often its only one, which then needs no marker.
+  const bool is_idle = queue.frontier.empty() && !queue.has_open_chain;
+  if (done || is_idle || list != queue.compute_list ||
+      queue.chain_uses.size() >= kUsesBeforeRecycling)
+    chain = Chain::Ends;
+  return append_command(queue, list, chain, done, append);
 }
 
 /// Makes the frontier cover what the program appended: a barrier that names no event waits for
@@ -91,26 +151,34 @@ Status join_foreign_commands(davit_queue &queue) {
   return submit_marker(queue, nullptr);
 }
 
-Status submit_copy(davit_queue &queue, ze_command_list_handle_t list, void *to, const void *from,
-                   size_t size, davit_event **done) {
+Status submit_copy(davit_queue &queue, ze_command_list_handle_t list, Chain chain, void *to,
+                   const void *from, size_t size, davit_event **done) {
   if (size == 0)
     return done ? submit_marker(queue, done) : Status();
-  return submit(queue, done, [&](auto... events) {
+  return submit(queue, list, chain, done, [&](auto... events) {
     return ZE_CALL_THAT(WAITS, zeCommandListAppendMemoryCopy, list, to, from, size, events...);
   });
+}
+
+/// The host usually waits next for what it downloads.
+Chain chain_after(davit_copy_kind kind) {
+  return kind == DAVIT_COPY_TO_HOST ? Chain::Ends : Chain::GoesOn;
 }
 
 } // namespace
 
 Status queue_create(davit_device *device, uint32_t flags, davit_queue **queue) {
-  ze_command_list_handle_t list = DAVIT_UNWRAP(create_list(*device, device->gpu.compute_engines));
   EventPool &events = flags & DAVIT_QUEUE_TIMED ? device->timed_events : device->plain_events;
-  *queue = new davit_queue{.device = device, .events = &events, .compute_list = list};
+  davit_queue made{
+      .device = device, .events = &events, .has_in_order_lists = device->gpu.has_in_order_lists()};
+  DAVIT_TRY(ensure_list(made, device->gpu.compute_engines, made.compute_list));
+  *queue = new davit_queue(std::move(made));
   return {};
 }
 
 Status queue_destroy(davit_queue *queue) {
   Status status = api.is_gone() ? Status() : queue_finish(queue);
+  status.also(ZE_RELEASE(zeCommandListDestroy, queue->migrating_list));
   status.also(ZE_RELEASE(zeCommandListDestroy, queue->copy_list));
   status.also(ZE_RELEASE(zeCommandListDestroy, queue->compute_list));
   delete queue;
@@ -119,6 +187,7 @@ Status queue_destroy(davit_queue *queue) {
 
 Status queue_finish(davit_queue *queue) {
   DAVIT_TRY(join_foreign_commands(*queue));
+  DAVIT_TRY(close_chain(*queue));
   for (const EventUse &last : queue->frontier)
     DAVIT_TRY(event_wait(last.get()));
   queue->frontier.clear();
@@ -137,7 +206,7 @@ Status queue_wait_event(davit_queue *queue, davit_event *event) {
 
 Status event_record(davit_queue *queue, davit_event **event) {
   DAVIT_TRY(join_foreign_commands(*queue));
-  if (queue->frontier.size() != 1)
+  if (queue->has_open_chain || queue->frontier.size() != 1)
     return submit_marker(*queue, event);
   *event = queue->frontier.front().share();
   return {};
@@ -148,7 +217,7 @@ Status copy(davit_queue *queue, davit_copy_kind kind, void *to, const void *from
   // Within the device's memory, the compute units have far more bandwidth than a copy engine.
   ze_command_list_handle_t list =
       kind == DAVIT_COPY_ON_DEVICE ? queue->compute_list : DAVIT_UNWRAP(transfer_list(*queue));
-  return submit_copy(*queue, list, to, from, size, done);
+  return submit_copy(*queue, list, chain_after(kind), to, from, size, done);
 }
 
 Status copy_to_peer(davit_queue *queue, davit_device *peer, void *to, const void *from,
@@ -159,12 +228,13 @@ Status copy_to_peer(davit_queue *queue, davit_device *peer, void *to, const void
         ZE_CALL(zeDeviceCanAccessPeer, queue->device->gpu.handle, peer->gpu.handle, &reachable));
   if (!reachable)
     return failure(DAVIT_ERROR_UNSUPPORTED, "the two devices cannot reach each other's memory");
-  return submit_copy(*queue, DAVIT_UNWRAP(transfer_list(*queue)), to, from, size, nullptr);
+  return submit_copy(*queue, DAVIT_UNWRAP(transfer_list(*queue)), Chain::Ends, to, from, size,
+                     nullptr);
 }
 
 // On the compute units, since a copy engine is slow for short rows. A region's offsets have 32
 // bits.
-Status copy_block(davit_queue *queue, davit_copy_kind /*kind*/, const davit_block *block) {
+Status copy_block(davit_queue *queue, davit_copy_kind kind, const davit_block *block) {
   const size_t row_stride = std::max(block->to_row_stride, block->from_row_stride);
   const size_t plane_stride = std::max(block->to_plane_stride, block->from_plane_stride);
   if (std::max(block->rows * row_stride, block->planes * plane_stride) > UINT32_MAX)
@@ -173,7 +243,7 @@ Status copy_block(davit_queue *queue, davit_copy_kind /*kind*/, const davit_bloc
   const ze_copy_region_t region{.width = uint32_t(block->row_bytes),
                                 .height = uint32_t(block->rows),
                                 .depth = is_flat ? 0 : uint32_t(block->planes)};
-  return submit(*queue, nullptr, [&](auto... events) {
+  return submit(*queue, queue->compute_list, chain_after(kind), nullptr, [&](auto... events) {
     return ZE_CALL_THAT(WAITS, zeCommandListAppendMemoryCopyRegion, queue->compute_list, block->to,
                         &region, uint32_t(block->to_row_stride),
                         is_flat ? 0 : uint32_t(block->to_plane_stride), block->from, &region,
@@ -192,7 +262,7 @@ Status fill(davit_queue *queue, void *to, uint8_t value, size_t size) {
       patterns[pattern] = static_cast<uint8_t>(pattern);
     return patterns;
   }();
-  return submit(*queue, nullptr, [&](auto... events) {
+  return submit(*queue, queue->compute_list, Chain::GoesOn, nullptr, [&](auto... events) {
     return ZE_CALL_THAT(WAITS, zeCommandListAppendMemoryFill, queue->compute_list, to,
                         &kPatterns[value], sizeof value, size, events...);
   });
@@ -200,12 +270,20 @@ Status fill(davit_queue *queue, void *to, uint8_t value, size_t size) {
 
 Status launch(davit_queue *queue, davit_kernel *kernel, const davit_launch *launch,
               davit_event **done) {
+  const davit_device &device = *queue->device;
+  const AllocationLedger &allocations = device.gpu.driver->allocations;
+  if (device.flags & DAVIT_DEVICE_NO_HOST_ATOMICS)
+    DAVIT_TRY(allocations.check_atomics(kernel->address_use, *launch));
+  const bool migrates = (device.flags & DAVIT_DEVICE_MIGRATES_WHOLE) &&
+                        allocations.may_reach_shared_memory(kernel->address_use, *launch);
+  ze_command_list_handle_t &list = migrates ? queue->migrating_list : queue->compute_list;
+  DAVIT_TRY(ensure_list(*queue, device.gpu.compute_engines, list));
+
   const ze_group_count_t groups{launch->groups[0], launch->groups[1], launch->groups[2]};
-  return submit(*queue, done, [&](auto... events) {
+  return submit(*queue, list, Chain::GoesOn, done, [&](auto... events) -> Status {
     const std::lock_guard lock(kernel->mutex);
-    DAVIT_TRY(prepare_launch(*kernel, *launch));
-    return ZE_CALL_THAT(WAITS, zeCommandListAppendLaunchKernel, queue->compute_list, kernel->handle,
-                        &groups, events...);
+    ze_kernel_handle_t object = DAVIT_UNWRAP(prepare_launch(*kernel, *launch, migrates));
+    return ZE_CALL_THAT(WAITS, zeCommandListAppendLaunchKernel, list, object, &groups, events...);
   });
 }
 

@@ -1,7 +1,8 @@
-// An in-order queue made of two immediate command lists, one for each kind of engine.
+// An in-order queue made of immediate command lists.
 //
-// Commands of a list may overlap, and the flag that forbids this is missing from older drivers and
-// does not reach across lists. So every command signals an event, and waits for the one before.
+// An event that the host or another engine can rely on costs a fence or a flush of the caches. So
+// in a chain of commands on the compute list only the last has one, and that is a marker if the
+// chain's end was not foreseen. The list keeps the order, or on an older driver cheaper events do.
 #pragma once
 
 #include "plugins/level_zero/api.h"
@@ -13,20 +14,28 @@
 struct davit_queue {
   davit_device *device = nullptr;
   davit::level_zero::EventPool *events = nullptr;
+  bool has_in_order_lists = false;
   ze_command_list_handle_t compute_list = nullptr;
   ze_command_list_handle_t copy_list = nullptr; ///< Made at the first transfer.
+  /// For launches that migrate shared memory, and made at the first. Once a list of Intel's driver
+  /// has had one, each of its later commands migrates that memory too.
+  ze_command_list_handle_t migrating_list = nullptr;
 
   /// The program has `compute_list` through interop, and may append commands that we do not see.
   bool is_lent = false;
 
-  /// What the next command must wait for: the last command, and events of other queues.
+  /// What the next command must wait for: the last command's event, and those of other queues.
   std::vector<davit::level_zero::EventUse> frontier;
+  /// The last command is in `compute_list`, and has no event for the host or another list.
+  bool has_open_chain = false;
+  /// The events that the commands of the open chain refer to.
+  std::vector<davit::level_zero::EventUse> chain_uses;
 
   struct Use {
     davit::level_zero::EventUse event;
-    davit_event *until; ///< The event of the command that uses `event`.
+    davit_event *until; ///< The event that ends the chain which uses `event`.
   };
-  /// Every event that an unfinished command refers to, oldest first. A command's own comes last.
+  /// The events of unfinished chains that are closed, oldest first. A chain's `until` comes last.
   std::deque<Use> in_use;
   std::vector<ze_event_handle_t> wait_list; ///< Kept only to save an allocation a command.
 };

@@ -64,6 +64,11 @@ void find_code_formats(Description &device, const Properties &properties) {
           : nullptr;
   if (!device.create_program_with_il)
     device.create_program_with_il = api.clCreateProgramWithIL;
+  // Intel's GPU compiler obeys the option even for those GPUs that do not advertise it.
+  device.can_round_correctly = (properties.get<cl_device_fp_config>(CL_DEVICE_SINGLE_FP_CONFIG) &
+                                CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) ||
+                               (properties.has("cl_intel_device_attribute_query") &&
+                                !(device.info.flags & DAVIT_DEVICE_CPU));
 
   if (properties.has("cl_nv_device_attribute_query") &&
       CL_TEXT(clGetPlatformInfo, device.platform, CL_PLATFORM_NAME) == "NVIDIA CUDA") {
@@ -93,9 +98,19 @@ void find_memory(Description &device, const Properties &properties) {
   device.info.group_memory_bytes = properties.get<cl_ulong>(CL_DEVICE_LOCAL_MEM_SIZE);
   if (device.svm & CL_DEVICE_SVM_FINE_GRAIN_SYSTEM)
     device.info.flags |= DAVIT_DEVICE_READS_HOST_MEMORY;
-  if (device.shares_memory && !(device.info.flags & DAVIT_DEVICE_CPU) &&
-      !properties.get<cl_bool>(CL_DEVICE_HOST_UNIFIED_MEMORY))
-    device.info.flags |= DAVIT_DEVICE_STAGE_COPIES;
+  if (!device.shares_memory || (device.info.flags & DAVIT_DEVICE_CPU))
+    return;
+  const auto lacks = [&](cl_device_info usm_kind, cl_bitfield capability) {
+    return device.has_usm && !(properties.get<cl_bitfield>(usm_kind) & capability);
+  };
+  if (lacks(CL_DEVICE_HOST_MEM_CAPABILITIES_INTEL, CL_UNIFIED_SHARED_MEMORY_ATOMIC_ACCESS_INTEL))
+    device.info.flags |= DAVIT_DEVICE_NO_HOST_ATOMICS;
+  if (properties.get<cl_bool>(CL_DEVICE_HOST_UNIFIED_MEMORY))
+    return;
+  device.info.flags |= DAVIT_DEVICE_STAGE_COPIES;
+  if (lacks(CL_DEVICE_SINGLE_DEVICE_SHARED_MEM_CAPABILITIES_INTEL,
+            CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ACCESS_INTEL))
+    device.info.flags |= DAVIT_DEVICE_MIGRATES_WHOLE;
 }
 
 void find_geometry(Description &device, const Properties &properties) {

@@ -23,8 +23,9 @@ struct Description {
   bool lifts_allocation_limit = false; ///< Intel's GPUs do, if asked when allocating and building.
 
   decltype(&::clCreateProgramWithIL) create_program_with_il = nullptr;
-  uint32_t spirv_version = 0; ///< The newest it takes, as a SPIR-V header stores it.
-  uint32_t sm = 0;            ///< NVIDIA's compute capability, such as 90.
+  bool can_round_correctly = false; ///< Single-precision division and square root, if asked.
+  uint32_t spirv_version = 0;       ///< The newest it takes, as a SPIR-V header stores it.
+  uint32_t sm = 0;                  ///< NVIDIA's compute capability, such as 90.
 };
 
 Status load(const davit_host *host);

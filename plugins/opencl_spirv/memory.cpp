@@ -1,7 +1,7 @@
 #include "plugins/opencl_spirv/memory.h"
 
 #include "common/support/text.h"
-#include "plugins/opencl_spirv/devices.h"
+#include "plugins/opencl_spirv/module.h"
 
 #include <array>
 #include <bit>
@@ -70,7 +70,7 @@ Result<void *> Memory::allocate(davit_memory_kind kind, size_t size) {
   return memory;
 }
 
-Result<void *> Memory::allocate_usm(davit_memory_kind kind, size_t size) const {
+Result<void *> Memory::allocate_usm(davit_memory_kind kind, size_t size) {
   constexpr std::array<cl_mem_properties_intel, 3> kLarge = {kMemoryFlags, kUnrestrictedSize, 0};
   const cl_mem_properties_intel *properties =
       device_.lifts_allocation_limit && size > device_.largest_allocation ? kLarge.data() : nullptr;
@@ -92,6 +92,7 @@ Result<void *> Memory::allocate_usm(davit_memory_kind kind, size_t size) const {
     const bool ran_out = code == CL_OUT_OF_RESOURCES || (code == CL_SUCCESS && !memory);
     return ran_out ? CL_MEM_OBJECT_ALLOCATION_FAILURE : code;
   }));
+  usm_allocations_.add(kind, memory, size);
   return memory;
 }
 
@@ -135,8 +136,10 @@ Result<void *> Memory::allocate_mapped_buffer(size_t size) {
 Status Memory::free(davit_memory_kind kind, void *memory) {
   if (uses_mapped_buffer(kind))
     return free_mapped_buffer(memory);
-  if (device_.has_usm)
+  if (device_.has_usm) {
+    usm_allocations_.remove(memory);
     return CL_CALL_IN(device_.usm, WAITS, clMemFreeINTEL, context_, memory);
+  }
   {
     const std::scoped_lock lock(svm_mutex_);
     if (std::erase(svm_allocations_, memory) == 0)
@@ -183,22 +186,38 @@ Status Memory::fill(cl_command_queue queue, void *to, uint8_t value, size_t size
                  done);
 }
 
-Result<std::shared_lock<std::shared_mutex>> Memory::declare_to(cl_kernel kernel,
-                                                               uint64_t &declared) {
+Status Memory::declare_usm(davit_kernel &kernel, const davit_launch &launch) const {
+  const auto declare = [&](cl_kernel_exec_info kind, cl_bool reaches) {
+    return CL_CALL(PROMPT, clSetKernelExecInfo, kernel.handle, kind, sizeof reaches, &reaches);
+  };
+  if (device_.info.flags & DAVIT_DEVICE_NO_HOST_ATOMICS)
+    DAVIT_TRY(usm_allocations_.check_atomics(kernel.address_use, launch));
+  DeclaredMemory &declared = kernel.declared_memory;
+  if (declared.generation == 0) {
+    DAVIT_TRY(declare(CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL, CL_TRUE));
+    DAVIT_TRY(declare(CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL, CL_TRUE));
+    declared.generation = 1;
+  }
+  // Such a launch takes every shared allocation away from the host.
+  const bool reaches_shared = !(device_.info.flags & DAVIT_DEVICE_MIGRATES_WHOLE) ||
+                              usm_allocations_.may_reach_shared_memory(kernel.address_use, launch);
+  if (reaches_shared != declared.reaches_shared_usm)
+    DAVIT_TRY(declare(CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL, reaches_shared));
+  declared.reaches_shared_usm = reaches_shared;
+  return {};
+}
+
+Result<std::shared_lock<std::shared_mutex>> Memory::declare_to(davit_kernel &kernel,
+                                                               const davit_launch &launch) {
   std::shared_lock lock(svm_mutex_, std::defer_lock);
   if (lists_allocations()) {
     lock.lock();
-    if (declared != generation_)
-      DAVIT_TRY(CL_CALL(PROMPT, clSetKernelExecInfo, kernel, CL_KERNEL_EXEC_INFO_SVM_PTRS,
+    if (kernel.declared_memory.generation != generation_)
+      DAVIT_TRY(CL_CALL(PROMPT, clSetKernelExecInfo, kernel.handle, CL_KERNEL_EXEC_INFO_SVM_PTRS,
                         svm_allocations_.size() * sizeof(void *), svm_allocations_.data()));
-    declared = generation_;
-  } else if (device_.has_usm && declared == 0) {
-    const cl_bool enabled = CL_TRUE;
-    for (const cl_kernel_exec_info kind : {CL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL,
-                                           CL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL,
-                                           CL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL})
-      DAVIT_TRY(CL_CALL(PROMPT, clSetKernelExecInfo, kernel, kind, sizeof enabled, &enabled));
-    declared = 1;
+    kernel.declared_memory.generation = generation_;
+  } else if (device_.has_usm) {
+    DAVIT_TRY(declare_usm(kernel, launch));
   }
   return lock;
 }

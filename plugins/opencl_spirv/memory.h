@@ -1,6 +1,7 @@
 // Memory that plain pointers address: Intel's USM where the device has it, else core SVM.
 #pragma once
 
+#include "common/plugin_sdk/allocation_ledger.h"
 #include "plugins/opencl_spirv/api.h"
 
 #include <map>
@@ -11,6 +12,12 @@
 namespace davit::opencl {
 
 struct Description;
+
+/// What the driver was last told of the memory that one kernel uses.
+struct DeclaredMemory {
+  uint64_t generation = 0;
+  bool reaches_shared_usm = false;
+};
 
 class Memory {
 public:
@@ -25,14 +32,15 @@ public:
               cl_event *done) const;
   Status fill(cl_command_queue queue, void *to, uint8_t value, size_t size, cl_event *done) const;
 
-  /// Tells the driver that `kernel` may use any live allocation. `declared` belongs to the kernel
-  /// and starts as zero; it spares the driver calls when nothing has changed. Hold the lock until
-  /// the kernel is enqueued, so that nothing on the driver's list is freed before then.
-  Result<std::shared_lock<std::shared_mutex>> declare_to(cl_kernel kernel, uint64_t &declared);
+  /// Tells the driver which allocations the launch may use, or refuses it. Hold the lock until the
+  /// kernel is enqueued, so that nothing on the driver's list is freed before then.
+  Result<std::shared_lock<std::shared_mutex>> declare_to(davit_kernel &kernel,
+                                                         const davit_launch &launch);
 
 private:
   bool lists_allocations() const;
-  Result<void *> allocate_usm(davit_memory_kind kind, size_t size) const;
+  Status declare_usm(davit_kernel &kernel, const davit_launch &launch) const;
+  Result<void *> allocate_usm(davit_memory_kind kind, size_t size);
   Result<void *> allocate_svm(davit_memory_kind kind, size_t size);
   Result<void *> allocate_mapped_buffer(size_t size);
   Status free_mapped_buffer(void *memory);
@@ -40,6 +48,7 @@ private:
 
   const Description &device_;
   cl_context context_;
+  AllocationLedger usm_allocations_;
 
   /// Counts changes to `svm_allocations_`.
   uint64_t generation_ = 1;

@@ -1,6 +1,7 @@
 #include "plugins/opencl_spirv/module.h"
 
 #include "common/plugin_sdk/kernel_cache.h"
+#include "common/plugin_sdk/rounding.h"
 #include "common/support/files.h"
 #include "common/support/text.h"
 #include "plugins/opencl_spirv/intel_vectoriser.h"
@@ -10,7 +11,7 @@
 namespace davit::opencl {
 namespace {
 
-const char *build_options(const davit_device &opened) {
+const char *device_options(const davit_device &opened) {
   const Description &device = opened.description;
   if (opened.must_not_optimise)
     return "-cl-std=CL2.0 -cl-opt-disable";
@@ -32,11 +33,11 @@ std::string processor_features() {
 }
 
 /// Releases the program if it does not build.
-Status build(const davit_device &opened, cl_program program) {
+Status build(const davit_device &opened, const std::string &options, cl_program program) {
   const Description &device = opened.description;
   const char *const call = "clBuildProgram";
   const cl_int code = call_driver(call, DAVIT_CALL_BUILDS, api.clBuildProgram, program, 1,
-                                  &device.id, build_options(opened), nullptr, nullptr);
+                                  &device.id, options.c_str(), nullptr, nullptr);
   if (code == CL_SUCCESS)
     return {};
   const std::string log = CL_TEXT(clGetProgramBuildInfo, program, device.id, CL_PROGRAM_BUILD_LOG);
@@ -49,12 +50,13 @@ Status build(const davit_device &opened, cl_program program) {
                 device.driver_version.c_str(), std::string(trimmed(log)).c_str()));
 }
 
-Status build_binary(const davit_device &device, std::string_view binary, cl_program &program) {
+Status build_binary(const davit_device &device, std::string_view binary, const std::string &options,
+                    cl_program &program) {
   const size_t size = binary.size();
   const auto *bytes = reinterpret_cast<const unsigned char *>(binary.data());
   DAVIT_TRY(CL_CREATE(program, BUILDS, clCreateProgramWithBinary, device.context, 1,
                       &device.description.id, &size, &bytes, nullptr));
-  return build(device, program);
+  return build(device, options, program);
 }
 
 /// Empty if the driver will not say.
@@ -69,7 +71,8 @@ std::string binary_of(cl_program program) {
   return read.ok() ? binary : "";
 }
 
-Status build_spirv(const davit_device &device, std::string_view spirv, cl_program &program) {
+Status build_spirv(const davit_device &device, std::string_view spirv, const std::string &options,
+                   cl_program &program) {
   const Description &description = device.description;
   const char *vectoriser = std::getenv(kIntelVectoriser);
   // A CPU's name can be as vague as "AMD EPYC", and nodes that share a home folder may differ.
@@ -77,15 +80,15 @@ Status build_spirv(const davit_device &device, std::string_view spirv, cl_progra
                              CL_TEXT(clGetDeviceInfo, description.id, CL_DEVICE_VERSION),
                              CL_TEXT(clGetPlatformInfo, description.platform, CL_PLATFORM_VERSION),
                              description.info.flags & DAVIT_DEVICE_CPU ? processor_features() : "",
-                             build_options(device), vectoriser ? vectoriser : ""});
+                             options, vectoriser ? vectoriser : ""});
   const KernelCache cache;
   return cache.load_or_build(
-      key, [&](std::string_view binary) { return build_binary(device, binary, program); },
+      key, [&](std::string_view binary) { return build_binary(device, binary, options, program); },
       [&]() -> Result<std::string> {
         DAVIT_TRY(created(program, "clCreateProgramWithIL", DAVIT_CALL_BUILDS,
                           description.create_program_with_il, device.context, spirv.data(),
                           spirv.size()));
-        DAVIT_TRY(build(device, program));
+        DAVIT_TRY(build(device, options, program));
         // PoCL compiles every kernel a second time to answer this.
         return cache.folder().empty() ? std::string() : binary_of(program);
       });
@@ -117,14 +120,22 @@ Status module_load(davit_device *device, const davit_code *code, davit_module **
   DAVIT_TRY(accepts(device->description, *code));
   const std::string_view bytes(static_cast<const char *>(code->bytes), code->size);
   cl_program program = nullptr;
+  std::string options = device_options(*device);
+  std::map<std::string, AddressUse> address_uses;
   if (code->format == DAVIT_CODE_PTX) {
     // This driver's "binary" is the PTX again, so there is nothing to save.
     trace("passing PTX to NVIDIA's OpenCL driver, which has a cache of its own");
-    DAVIT_TRY(build_binary(*device, bytes, program));
+    DAVIT_TRY(build_binary(*device, bytes, options, program));
   } else {
-    DAVIT_TRY(build_spirv(*device, bytes, program));
+    const SpirvModule spirv(*code);
+    if (device->description.can_round_correctly && needs_correct_rounding(spirv))
+      options += " -cl-fp32-correctly-rounded-divide-sqrt";
+    DAVIT_TRY(build_spirv(*device, bytes, options, program));
+    if (device->description.info.flags &
+        (DAVIT_DEVICE_NO_HOST_ATOMICS | DAVIT_DEVICE_MIGRATES_WHOLE))
+      address_uses = trace_addresses(spirv);
   }
-  *module = new davit_module{*device, program};
+  *module = new davit_module{*device, program, std::move(address_uses)};
   return {};
 }
 
@@ -143,6 +154,8 @@ Status module_kernel(davit_module *module, const char *name, davit_kernel **kern
   const auto [entry, is_new] = module->kernels.try_emplace(name);
   davit_kernel &found = entry->second;
   if (is_new) {
+    if (const auto use = module->address_uses.find(name); use != module->address_uses.end())
+      found.address_use = use->second;
     Status status = CL_CREATE(found.handle, BUILDS, clCreateKernel, module->program, name);
     if (status.ok() && !(status = describe_kernel(*module, found)).ok())
       CL_CALL(PROMPT, clReleaseKernel, found.handle).ignore();

@@ -17,12 +17,14 @@ struct davit_kernel {
   std::mutex mutex;
   /// What the driver holds for each 64-bit parameter: loops repeat most of their arguments.
   std::vector<std::optional<uint64_t>> arguments;
-  uint64_t declared_memory = 0;
+  davit::opencl::DeclaredMemory declared_memory;
+  davit::AddressUse address_use;
 };
 
 struct davit_module {
   davit_device &device;
   cl_program program;
+  std::map<std::string, davit::AddressUse> address_uses; ///< Empty where the device needs none.
   std::mutex mutex;
   std::map<std::string, davit_kernel> kernels;
 };

@@ -178,8 +178,7 @@ Status launch(davit_queue *queue, davit_kernel *kernel, const davit_launch *laun
   return submit(*queue, done, [&](cl_event *event) -> Status {
     const std::scoped_lock lock(kernel->mutex);
     DAVIT_TRY(set_arguments(*kernel, *launch));
-    const auto allocations =
-        DAVIT_UNWRAP(queue->device.memory.declare_to(kernel->handle, kernel->declared_memory));
+    const auto allocations = DAVIT_UNWRAP(queue->device.memory.declare_to(*kernel, *launch));
     // This blocks when the driver's queue is full.
     return CL_CALL(WAITS, clEnqueueNDRangeKernel, queue->handle, kernel->handle, 3, nullptr,
                    global_size.data(), group_size.data(), 0, nullptr, event);

@@ -28,8 +28,11 @@ Status launch(davit_queue *queue, davit_module *module, const char *name, void *
   davit_kernel_info info{sizeof info};
   DAVIT_TRY(plugin.module_kernel(module, name, &kernel, &info));
   // Intel's driver drops the declaration if its compiler saw no indirect access in the kernel.
+  constexpr ze_kernel_indirect_access_flags_t kAlways =
+      ZE_KERNEL_INDIRECT_ACCESS_FLAG_DEVICE | ZE_KERNEL_INDIRECT_ACCESS_FLAG_HOST;
   ze_kernel_indirect_access_flags_t kinds = 0;
-  if (zeKernelGetIndirectAccess(kernel->handle, &kinds) != ZE_RESULT_SUCCESS || kinds != 7)
+  if (zeKernelGetIndirectAccess(kernel->usual.handle, &kinds) != ZE_RESULT_SUCCESS ||
+      (kinds & kAlways) != kAlways)
     return davit::failure("%s may reach memory of kinds %#x only", name, kinds);
   void *const arguments[] = {static_cast<void *>(&values), nullptr};
   const size_t sizes[] = {sizeof values, group_memory};
@@ -63,6 +66,7 @@ Status use_queues(davit_device *device, davit_device *peer, davit_module *module
   DAVIT_TRY(plugin.copy(plain, DAVIT_COPY_ON_DEVICE, memory[DAVIT_MEMORY_SHARED], on_device, kBytes,
                         nullptr));
   DAVIT_TRY(launch(plain, module, "increment", on_device, 0, nullptr));
+  DAVIT_TRY(launch(plain, module, "increment", memory[DAVIT_MEMORY_SHARED], 0, nullptr));
   DAVIT_TRY(plugin.event_record(plain, &events[0]));
   DAVIT_TRY(plugin.queue_wait_event(timed, events[0]));
   DAVIT_TRY(launch(timed, module, "reverse", on_device, 8 * kBytes, &events[1]));

@@ -23,7 +23,9 @@ constexpr BitName kFeatures[] = {{DAVIT_DEVICE_FP64, "fp64"},
                                  {DAVIT_DEVICE_FP16, "fp16"},
                                  {DAVIT_DEVICE_INT64_ATOMICS, "int64-atomics"},
                                  {DAVIT_DEVICE_READS_HOST_MEMORY, "reads-host-memory"},
-                                 {DAVIT_DEVICE_READS_PINNED_MEMORY, "reads-pinned-memory"}};
+                                 {DAVIT_DEVICE_READS_PINNED_MEMORY, "reads-pinned-memory"},
+                                 {DAVIT_DEVICE_NO_HOST_ATOMICS, "no-host-atomics"},
+                                 {DAVIT_DEVICE_MIGRATES_WHOLE, "migrates-whole-allocations"}};
 constexpr BitName kFormats[] = {{DAVIT_CODE_HOST_ELF, "x86-64"},
                                 {DAVIT_CODE_SPIRV, "SPIR-V"},
                                 {DAVIT_CODE_PTX, "PTX"},

@@ -91,10 +91,14 @@ typedef enum davit_device_flags {
   DAVIT_DEVICE_FP64 = 1 << 1,
   DAVIT_DEVICE_FP16 = 1 << 2,
   DAVIT_DEVICE_INT64_ATOMICS = 1 << 3,
-  DAVIT_DEVICE_READS_HOST_MEMORY = 1 << 4,  /* Kernels can use any pointer of the process. */
-  DAVIT_DEVICE_STAGE_COPIES = 1 << 5,       /* Copies are faster through DAVIT_MEMORY_HOST. */
-  DAVIT_DEVICE_SYNCHRONOUS = 1 << 6,        /* Queued work is finished when the call returns. */
-  DAVIT_DEVICE_READS_PINNED_MEMORY = 1 << 7 /* Kernels can use any pointer after memory_pin. */
+  DAVIT_DEVICE_READS_HOST_MEMORY = 1 << 4,   /* Kernels can use any pointer of the process. */
+  DAVIT_DEVICE_STAGE_COPIES = 1 << 5,        /* Copies are faster through DAVIT_MEMORY_HOST. */
+  DAVIT_DEVICE_SYNCHRONOUS = 1 << 6,         /* Queued work is finished when the call returns. */
+  DAVIT_DEVICE_READS_PINNED_MEMORY = 1 << 7, /* Kernels can use any pointer after memory_pin. */
+  DAVIT_DEVICE_NO_HOST_ATOMICS = 1 << 12, /* Kernels' atomics do not work on DAVIT_MEMORY_HOST. */
+  /* An allocation of DAVIT_MEMORY_SHARED is all on one side: the host must leave it alone while a
+   * kernel uses any part of it. */
+  DAVIT_DEVICE_MIGRATES_WHOLE = 1 << 13
 } davit_device_flags;
 
 /* The caller zeroes this and sets `size`. Strings belong to the plugin and live until deinit. */

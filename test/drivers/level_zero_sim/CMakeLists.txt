@@ -5,7 +5,7 @@ if(NOT TARGET davit-plugin-level_zero OR NOT OpenCL_FOUND)
 endif()
 set(folder ${PROJECT_BINARY_DIR}/test/drivers/level_zero)
 
-add_executable(ze-sim-executor executor_main.cpp)
+add_executable(ze-sim-executor executor_main.cpp executor_faults.cpp)
 davit_code(ze-sim-executor)
 target_include_directories(ze-sim-executor PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(ze-sim-executor PRIVATE OpenCL::OpenCL)
@@ -15,7 +15,7 @@ target_link_options(ze-sim-executor PRIVATE -fno-sanitize=all)
 
 # This one uses the shared libstdc++, because it reads the validation layer's std::cerr.
 add_library(ze_sim MODULE commands.cpp devices.cpp empty_tables.cpp events.cpp executor.cpp
-  leak_report.cpp memory.cpp module.cpp objects.cpp timeline.cpp)
+  leak_report.cpp memory.cpp migration.cpp module.cpp objects.cpp timeline.cpp)
 davit_runtime_code(ze_sim)
 target_include_directories(ze_sim SYSTEM PRIVATE ${LEVEL_ZERO_INCLUDE_DIR})
 target_link_libraries(ze_sim PRIVATE davit_common)

@@ -1,11 +1,14 @@
 // Immediate command lists, and what can be appended to them.
 #include "common/support/block.h"
+#include "plugins/level_zero/newer_api.h"
 #include "test/drivers/level_zero_sim/events.h"
 #include "test/drivers/level_zero_sim/executor.h"
 #include "test/drivers/level_zero_sim/memory.h"
+#include "test/drivers/level_zero_sim/migration.h"
 #include "test/drivers/level_zero_sim/module.h"
 
 #include <algorithm>
+#include <utility>
 
 struct _ze_command_list_handle_t : ze_sim::Object {
   static constexpr const char *kKind = "command list";
@@ -14,6 +17,9 @@ struct _ze_command_list_handle_t : ze_sim::Object {
 
   ze_device_handle_t device;
   uint32_t engines;
+  bool is_in_order = false;
+  /// As in Intel's driver, one kernel that declares shared memory sets this for good.
+  bool migrates_all = false;
   std::shared_ptr<ze_sim::Timeline> timeline = ze_sim::Timeline::start();
 };
 
@@ -29,6 +35,7 @@ ze_result_t create(ze_context_handle_t context, ze_device_handle_t device,
   require(description->mode == ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS,
           "a list that is not asynchronous may block the host");
   *list = new _ze_command_list_handle_t(live(context), &live(device), description->ordinal);
+  (*list)->is_in_order = has_in_order_lists() && (description->flags & davit::level_zero::kInOrder);
   return ZE_RESULT_SUCCESS;
 }
 
@@ -53,7 +60,7 @@ ze_result_t append(const _ze_command_list_handle_t &list, Command new_command,
   };
 
   const Command *last = list.timeline->last();
-  if (last && (last->is_barrier || (command->is_barrier && waits.empty())))
+  if (last && (list.is_in_order || last->is_barrier || (command->is_barrier && waits.empty())))
     command->follow(*last);
   for (ze_event_handle_t event : waits) {
     use(event);
@@ -68,8 +75,17 @@ ze_result_t append(const _ze_command_list_handle_t &list, Command new_command,
     use(signal);
     require(!signal->command, "an event is signalled again without a reset");
     signal->command = command;
+    ++costs().events;
+    costs().host_flushes += (signal->description.signal & ZE_EVENT_SCOPE_FLAG_HOST) != 0;
   }
+  if (list.migrates_all)
+    migrate_all_to_device();
+  for (const Bytes named : {command->reads, command->writes})
+    migrate_to_device(named.data());
   list.timeline->append(command);
+  if (list.engines == kCopyEngines)
+    command->ahead_on_engine =
+        std::exchange(list.device->last_on_copy_engine, {list.timeline, command->number});
   return ZE_RESULT_SUCCESS;
 }
 
@@ -159,8 +175,16 @@ ze_result_t append_launch(ze_command_list_handle_t list, ze_kernel_handle_t kern
   }
   if (group_memory > kGroupMemoryBytes)
     return ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY;
-  const auto run = [request] {
+  list->migrates_all |= (kernel->indirect_access & ZE_KERNEL_INDIRECT_ACCESS_FLAG_SHARED) != 0;
+  std::vector<Range> without_atomics;
+  if (is_switched_on("ZE_SIM_NO_HOST_ATOMICS"))
+    without_atomics = host_allocations();
+  const auto run = [request, without_atomics] {
+    for (const Range &range : without_atomics)
+      ask_executor(Request::ForbidAtomics, packed(range));
     const Reply reply = ask_executor(Request::Launch, request);
+    require(!device_is_lost() || !is_switched_on("ZE_SIM_FAULT_ABORTS"),
+            "the driver ends the program after a fault");
     require(reply.ok || device_is_lost(), "a launch failed: %s", reply.body.c_str());
   };
   return append(*list, {.objects = {kernel}, .action = run}, signal, {waits, wait_count});

@@ -1,12 +1,17 @@
 // The driver, its one card, and contexts. These variables change the card:
-//   ZE_SIM_TILES=N    it has N tiles
-//   ZE_SIM_NO_FP64=1  it lacks double precision, like an Arc A770
+//   ZE_SIM_TILES=N            it has N tiles
+//   ZE_SIM_NO_FP64=1          it lacks double precision, like an Arc A770
+//   ZE_SIM_NO_HOST_ATOMICS=1  an atomic operation on host memory faults, as on a Max
+//   ZE_SIM_OLD_DRIVER=1       the driver reports version 1.3, and has no in-order lists
+//   ZE_SIM_FAULT_ABORTS=1     a fault ends the program, as on a Max, in place of losing the device
+//   ZE_SIM_COSTS=1            it prints its Costs when the last context is destroyed
 #include "plugins/level_zero/newer_api.h"
 #include "test/drivers/level_zero_sim/executor.h"
 #include "test/drivers/level_zero_sim/leak_report.h"
 #include "test/drivers/level_zero_sim/memory.h"
 #include "test/drivers/level_zero_sim/objects.h"
 
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <string>
@@ -56,6 +61,11 @@ ze_result_t init_drivers(uint32_t *count, ze_driver_handle_t *drivers,
   return get_drivers(count, drivers);
 }
 
+ze_result_t get_api_version(ze_driver_handle_t /*driver*/, ze_api_version_t *version) {
+  *version = static_cast<ze_api_version_t>(ZE_MAKE_VERSION(1, (has_in_order_lists() ? 6 : 3)));
+  return ZE_RESULT_SUCCESS;
+}
+
 ze_result_t get_driver_properties(ze_driver_handle_t /*driver*/,
                                   ze_driver_properties_t *properties) {
   require_type(properties, ZE_STRUCTURE_TYPE_DRIVER_PROPERTIES);
@@ -92,6 +102,7 @@ ze_result_t get_properties(ze_device_handle_t device, ze_device_properties_t *pr
   *properties = {.stype = properties->stype,
                  .pNext = properties->pNext,
                  .type = ZE_DEVICE_TYPE_GPU,
+                 .vendorId = 0x8086,
                  .flags = is_tile ? uint32_t{ZE_DEVICE_PROPERTY_FLAG_SUBDEVICE} : 0,
                  .subdeviceId = device->tile,
                  .maxMemAllocSize = kMaxAllocationBytes,
@@ -151,7 +162,9 @@ ze_result_t get_access(ze_device_handle_t /*device*/,
   constexpr uint32_t kAtomic = ZE_MEMORY_ACCESS_CAP_FLAG_RW | ZE_MEMORY_ACCESS_CAP_FLAG_ATOMIC;
   *properties = {.stype = properties->stype,
                  .pNext = properties->pNext,
-                 .hostAllocCapabilities = ZE_MEMORY_ACCESS_CAP_FLAG_RW,
+                 .hostAllocCapabilities = is_switched_on("ZE_SIM_NO_HOST_ATOMICS")
+                                              ? uint32_t{ZE_MEMORY_ACCESS_CAP_FLAG_RW}
+                                              : kAtomic,
                  .deviceAllocCapabilities = kAtomic,
                  .sharedSingleDeviceAllocCapabilities = kAtomic};
   return ZE_RESULT_SUCCESS;
@@ -187,14 +200,29 @@ ze_result_t create_context(ze_driver_handle_t driver, const ze_context_desc_t *d
 ze_result_t destroy_context(ze_context_handle_t context) {
   const Lock lock = lock_driver();
   delete &live(context);
-  if (--the_driver->contexts == 0)
-    recover_device();
+  if (--the_driver->contexts > 0)
+    return ZE_RESULT_SUCCESS;
+  recover_device();
+  if (is_switched_on("ZE_SIM_COSTS"))
+    std::fprintf(stderr, "costs: %zu events, %zu flushes, %zu migrations\n", costs().events,
+                 costs().host_flushes, costs().migrations);
   return ZE_RESULT_SUCCESS;
 }
 
 } // namespace
 
-bool has_fp64() { return variable("ZE_SIM_NO_FP64", "0") != "1"; }
+bool is_switched_on(const char *name) { return variable(name, "0") == "1"; }
+
+bool has_fp64() {
+  return !is_switched_on("ZE_SIM_NO_FP64") || is_switched_on("NEO_FP64_EMULATION");
+}
+
+bool has_in_order_lists() { return !is_switched_on("ZE_SIM_OLD_DRIVER"); }
+
+Costs &costs() {
+  static constinit Costs instance;
+  return instance;
+}
 
 } // namespace ze_sim
 
@@ -209,6 +237,7 @@ ZE_SIM_EXPORT ze_result_t zeGetGlobalProcAddrTable(ze_api_version_t version,
 
 ZE_SIM_EXPORT ze_result_t zeGetDriverProcAddrTable(ze_api_version_t, ze_driver_dditable_t *table) {
   table->pfnGet = ze_sim::get_drivers;
+  table->pfnGetApiVersion = ze_sim::get_api_version;
   table->pfnGetProperties = ze_sim::get_driver_properties;
   table->pfnGetExtensionProperties = ze_sim::get_extensions;
   return ZE_RESULT_SUCCESS;

@@ -1,11 +1,11 @@
 // Builds and runs the test driver's kernels on the first OpenCL platform, Intel's CPU runtime.
 // It relies on that device using ordinary addresses. Its argument is the arena's address.
+#include "test/drivers/level_zero_sim/executor_faults.h"
 #include "test/drivers/level_zero_sim/protocol.h"
 
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl.h>
 
-#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <fcntl.h>
@@ -119,6 +119,9 @@ std::string answer(cl_command_queue queue, std::string_view request) {
   case Request::ReleaseKernel:
     clReleaseKernel(unpack<cl_kernel>(request));
     return success();
+  case Request::ForbidAtomics:
+    forbid_atomics(unpack<Range>(request));
+    return success();
   case Request::Launch:
     return launch(queue, request);
   }
@@ -134,11 +137,6 @@ void serve(int channel) {
   }
 }
 
-void report_fault(int /*signal*/, siginfo_t *fault, void * /*context*/) {
-  dprintf(STDERR_FILENO, "level-zero-sim: a kernel faulted at address %p\n", fault->si_addr);
-  _exit(1);
-}
-
 void open_device() {
   cl_platform_id platform = nullptr;
   if (clGetPlatformIDs(1, &platform, nullptr) == CL_SUCCESS &&
@@ -146,12 +144,7 @@ void open_device() {
     context = clCreateContext(nullptr, 1, &device, nullptr, nullptr, nullptr);
   if (!context)
     give_up("there is no CPU OpenCL device to run kernels on; use tools/with-device");
-
-  struct sigaction action{};
-  action.sa_sigaction = report_fault;
-  action.sa_flags = SA_SIGINFO;
-  for (const int signal : {SIGSEGV, SIGBUS})
-    sigaction(signal, &action, nullptr);
+  catch_faults();
 }
 
 } // namespace

@@ -1,6 +1,6 @@
 #include "test/drivers/level_zero_sim/memory.h"
 
-#include "test/drivers/level_zero_sim/protocol.h"
+#include "test/drivers/level_zero_sim/migration.h"
 #include "test/drivers/level_zero_sim/timeline.h"
 
 #include <algorithm>
@@ -74,9 +74,11 @@ ze_result_t allocate(ze_context_handle_t context, Kind kind, ze_device_handle_t 
     return ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY;
   allocations().try_emplace(offset, live(context), kind, device ? &live(device) : nullptr, size);
   *address = arena().addresses + offset;
-  if (kind != ZE_KERNEL_INDIRECT_ACCESS_FLAG_DEVICE)
-    mprotect(*address, whole_pages(size), PROT_READ | PROT_WRITE);
   std::fill_n(arena().contents + offset, std::min(size, kRubbishBytes), '\xa5');
+  if (kind == ZE_KERNEL_INDIRECT_ACCESS_FLAG_HOST)
+    mprotect(*address, whole_pages(size), PROT_READ | PROT_WRITE);
+  if (kind == ZE_KERNEL_INDIRECT_ACCESS_FLAG_SHARED)
+    start_sharing({arena().addresses + offset, whole_pages(size)});
   return ZE_RESULT_SUCCESS;
 }
 
@@ -119,6 +121,8 @@ ze_result_t free_memory(ze_context_handle_t context, void *address) {
   if (allocation.is_resident)
     allocation.device->allocated_bytes -= allocation.size;
   const size_t size = whole_pages(allocation.size);
+  if (allocation.kind == ZE_KERNEL_INDIRECT_ACCESS_FLAG_SHARED)
+    stop_sharing(address);
   mprotect(address, size, PROT_NONE);
   fallocate(arena().file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, offset_of(address), size);
   allocations().erase(offset_of(address));
@@ -162,10 +166,19 @@ void require_reachable(const Object &context, ze_device_handle_t device,
   for (const auto &[offset, allocation] : allocations()) {
     const bool is_visible =
         allocation.root() == &context && (!allocation.device || allocation.device == device);
-    require(!is_visible || allocation.is_resident || (declared & allocation.kind),
+    require(!is_visible || allocation.is_resident || (declared & allocation.kind) ||
+                allocation.kind == ZE_KERNEL_INDIRECT_ACCESS_FLAG_SHARED,
             "the kernel could reach %p, but has not declared indirect access to its kind",
             static_cast<void *>(arena().addresses + offset));
   }
+}
+
+std::vector<Range> host_allocations() {
+  std::vector<Range> ranges;
+  for (const auto &[offset, allocation] : allocations())
+    if (allocation.kind == ZE_KERNEL_INDIRECT_ACCESS_FLAG_HOST)
+      ranges.push_back({arena().addresses + offset, whole_pages(allocation.size)});
+  return ranges;
 }
 
 // Like Intel's driver, this one notices a full device only when memory becomes resident.

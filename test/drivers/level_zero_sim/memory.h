@@ -2,6 +2,7 @@
 #pragma once
 
 #include "test/drivers/level_zero_sim/objects.h"
+#include "test/drivers/level_zero_sim/protocol.h"
 
 namespace ze_sim {
 
@@ -18,9 +19,12 @@ const Arena &arena();
 char *locate(const Object &context, const void *address, size_t size);
 
 /// A kernel's addresses are integers, so it could reach any allocation. Each must be resident or be
-/// of a kind that the kernel declares.
+/// of a kind that the kernel declares. Shared memory need not: undeclared, it is stale.
 void require_reachable(const Object &context, ze_device_handle_t device,
                        ze_kernel_indirect_access_flags_t declared);
+
+/// In whole pages.
+std::vector<Range> host_allocations();
 
 ze_result_t make_resident(ze_context_handle_t context, ze_device_handle_t device, void *address,
                           size_t size);

@@ -122,7 +122,7 @@ ze_result_t get_properties(ze_kernel_handle_t kernel, ze_kernel_properties_t *pr
 ze_result_t set_indirect_access(ze_kernel_handle_t kernel,
                                 ze_kernel_indirect_access_flags_t flags) {
   const Lock lock = lock_driver();
-  live(kernel).indirect_access = flags;
+  live(kernel).indirect_access |= flags; // Intel's driver never clears one.
   return ZE_RESULT_SUCCESS;
 }
 

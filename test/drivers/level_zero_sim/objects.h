@@ -6,12 +6,21 @@
 
 #include <level_zero/ze_ddi.h>
 
+#include <memory>
 #include <mutex>
 #include <vector>
 
 #define ZE_SIM_EXPORT extern "C" [[gnu::visibility("default")]]
 
 namespace ze_sim {
+
+class Timeline;
+
+/// A command, by its list and its number there.
+struct Position {
+  std::shared_ptr<Timeline> timeline;
+  uint64_t number = 0;
+};
 
 [[gnu::format(printf, 2, 3)]] void require(bool condition, const char *format, ...);
 
@@ -74,7 +83,18 @@ inline constexpr uint64_t kTicksPerSecond = 19'200'000;
 inline constexpr uint32_t kCopyEngines = 0;
 inline constexpr uint32_t kComputeEngines = 1;
 
+/// Whether this variable of the environment is 1. devices.cpp lists them.
+bool is_switched_on(const char *name);
 bool has_fp64();
+bool has_in_order_lists();
+
+/// What costs time on a real GPU.
+struct Costs {
+  size_t events = 0;
+  size_t host_flushes = 0; ///< Commands whose event has the host's scope.
+  size_t migrations = 0;   ///< Of a shared allocation to the device.
+};
+Costs &costs();
 
 } // namespace ze_sim
 
@@ -91,4 +111,5 @@ struct _ze_device_handle_t : ze_sim::Object {
   uint32_t tile;
   std::vector<ze_device_handle_t> tiles;
   uint64_t allocated_bytes = 0;
+  ze_sim::Position last_on_copy_engine;
 };

@@ -27,6 +27,7 @@ enum class Request : uint32_t {
   ReleaseProgram, ///< A program.
   CreateKernel,   ///< A program and a name. Replies with KernelFacts.
   ReleaseKernel,  ///< A kernel.
+  ForbidAtomics,  ///< A Range of whole pages.
   Launch          ///< A kernel, a Grid, and an Argument for each parameter, followed by its value.
 };
 
@@ -34,6 +35,11 @@ struct KernelFacts {
   uint64_t kernel;
   uint64_t group_memory_bytes;
   uint32_t parameter_count;
+};
+
+struct Range {
+  char *begin;
+  size_t size;
 };
 
 struct Grid {

@@ -114,6 +114,8 @@ void Timeline::run_through(Lock &lock, uint64_t number) {
     const std::shared_ptr<Command> command = unobserved_[finished_ - observed_];
     for (const auto &[other, last] : command->after)
       other->run_through(lock, last);
+    if (const auto &[other, last] = command->ahead_on_engine; other)
+      other->run_through(lock, last);
     lock.unlock();
     const uint64_t start = ticks_now();
     if (command->action && !device_is_lost())

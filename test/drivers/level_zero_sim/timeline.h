@@ -17,7 +17,6 @@
 
 namespace ze_sim {
 
-class Timeline;
 using Bytes = std::span<const char>;
 
 struct Command {
@@ -33,6 +32,9 @@ struct Command {
   uint64_t number = 0; ///< From 1, within its timeline.
   /// For each timeline, the last command that this one is ordered after.
   std::map<std::shared_ptr<Timeline>, uint64_t> after;
+  /// The one before it on an engine that lists share. It runs first, but programs cannot count on
+  /// it.
+  Position ahead_on_engine;
   uint64_t start_ticks = 0;
   uint64_t end_ticks = 0;
 

@@ -4,6 +4,7 @@
 // RUN: export ZE_SIM_NO_FP64=1
 // RUN: passes %exe
 // RUN: not %exe double 2>&1 | FileCheck %s
+// RUN: NEO_FP64_EMULATION=1 passes %exe double
 //
 // The same with the flags of Intel's real driver, which builds and takes the first kernel.
 // RUN: not %root/test/level_zero/no-hardware dg2 %exe double 2>&1 | FileCheck %s
@@ -12,7 +13,7 @@
 static double halve(double x) {
 #pragma omp target map(tofrom : x)
   x /= 2;
-  // CHECK: kernel halve:[[@LINE-2]] needs double precision
+  // CHECK: kernel halve:[[@LINE-2]] needs double precision{{.*}}NEO_FP64_EMULATION=1
   // CHECK-NOT: PASS
   return x;
 }
