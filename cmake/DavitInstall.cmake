@@ -26,6 +26,18 @@ install(DIRECTORY ${PROJECT_BINARY_DIR}/bin ${PROJECT_BINARY_DIR}/lib DESTINATIO
   FILES_MATCHING REGEX "\\.(cfg|bc|a|nextgen\\.so)$|/linkers/|/davit/include/|/davit-c\\+\\+$"
   REGEX "/libomptarget\\.so(\\.19\\.1)?$" PATTERN pkgconfig EXCLUDE)
 
+# davit-cc gave the self-test's programs the path of the build tree's runtime.
+if(TARGET davit-self-test)
+  get_target_property(programs davit-self-test PROGRAMS)
+  set(place ${home}/lib/davit/self-test)
+  install(PROGRAMS ${programs} DESTINATION ${place})
+  foreach(program IN LISTS programs)
+    cmake_path(GET program FILENAME name)
+    install(CODE "file(RPATH_SET FILE \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/${place}/${name}\"
+      NEW_RPATH [[$ORIGIN/../..]])")
+  endforeach()
+endif()
+
 set(commands davit-cc davit-c++ davit-info davit-run)
 if(TARGET davit-conformance)
   install(TARGETS davit-conformance DESTINATION ${home}/bin)

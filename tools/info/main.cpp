@@ -2,6 +2,7 @@
 #include "common/support/settings.h"
 #include "common/support/text.h"
 #include "tools/info/report.h"
+#include "tools/info/self_test/self_test.h"
 
 #include <algorithm>
 #include <cstdio>
@@ -12,6 +13,7 @@ namespace {
 
 constexpr const char *kUsage = R"(Usage: davit-info [--json] [PROGRAM]
        davit-info --archs
+       davit-info --self-test[=FILE] [--time-limit=SECONDS]
 
 Lists Davit's plugins and devices, and says why any is unusable. A program numbers
 only those devices for which it has an image, in the order shown.
@@ -19,10 +21,13 @@ only those devices for which it has an image, in the order shown.
 Given a program or a shared library, lists its device images and which devices can
 run each, and exits with 1 if none can run any.
 
-  --json     print the same facts as JSON
-  --archs    print what --offload-arch=native stands for, one a line
-  --help     print this text
-  --version  print Davit's version
+  --json        print the same facts as JSON
+  --archs       print what --offload-arch=native stands for, one a line
+  --self-test   check and measure each device, write a report to attach to a bug
+                (davit-self-test.txt, or FILE), and exit with 1 if a check went wrong
+  --time-limit  when one check of the self-test counts as hung; by default 60
+  --help        print this text
+  --version     print Davit's version
 
 Settings, read from the environment:
 )";
@@ -55,7 +60,43 @@ void print_archs(const Survey &survey) {
 
 bool can_run(const ImageFacts &image) { return std::ranges::count(image.refusals, "") > 0; }
 
+/// Holds bin/ and lib/.
+std::filesystem::path home() {
+  return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
+}
+
+/// What follows the option's `=`, if the argument is that option with a value.
+std::optional<std::string_view> value_of(std::string_view argument, const std::string &option) {
+  return argument.starts_with(option + "=") ? std::optional(argument.substr(option.size() + 1))
+                                            : std::nullopt;
+}
+
+bool asks_for_self_test(std::string_view argument) {
+  return argument == "--self-test" || value_of(argument, "--self-test");
+}
+
+int run_self_test(std::span<char *> arguments) {
+  std::string report = "davit-self-test.txt";
+  uint64_t seconds = 60;
+  for (const std::string_view argument : arguments) {
+    if (asks_for_self_test(argument))
+      report = value_of(argument, "--self-test").value_or(report);
+    else if (const auto limit = value_of(argument, "--time-limit"))
+      seconds = parse_number(*limit).value_or(0);
+    else
+      return fail("--self-test does not take " + std::string(argument) + "; see davit-info --help");
+  }
+  if (seconds == 0 || seconds > INT32_MAX)
+    return fail("--time-limit takes a number of seconds above 0");
+  Result<bool> passed = self_test::run(home(), report, std::chrono::seconds(seconds));
+  if (!passed.ok())
+    return fail(passed.status().text());
+  return *passed ? 0 : 1;
+}
+
 int run(std::span<char *> arguments) {
+  if (std::ranges::any_of(arguments, asks_for_self_test))
+    return run_self_test(arguments);
   std::string_view form;
   const char *program = nullptr;
   for (const std::string_view argument : arguments) {
@@ -80,8 +121,7 @@ int run(std::span<char *> arguments) {
   if (!embedded.ok())
     return fail(std::move(embedded).status().within(program).text());
 
-  const std::filesystem::path lib =
-      std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib";
+  const std::filesystem::path lib = home() / "lib";
   Survey survey(lib / "davit");
   std::vector<ProcessEditReport> edits;
   if (form == "--json" || (form.empty() && !program)) {
