@@ -1,7 +1,7 @@
 // What the system and its agents say about themselves: one CPU and two very small gfx90a GPUs.
 #include "common/support/text.h"
 #include "test/drivers/hsa_sim/clock.h"
-#include "test/drivers/hsa_sim/runtime.h"
+#include "test/drivers/hsa_sim/model.h"
 
 #include <array>
 
@@ -10,8 +10,13 @@ namespace {
 
 constexpr uint64_t kFirstAgentHandle = 0xa6e0'0000;
 constexpr hsa_isa_t kIsa{0x15a0'0000};
+// Attributes that are newer than the headers of ROCr 5.2.
+constexpr int kTimestampFrequency = 0xa016;
+constexpr int kMemoryProperties = 0xa114;
 
 std::string isa_name() {
+  if (model().lacks_xnack)
+    return "amdgcn-amd-amdhsa--gfx90a:sramecc+";
   return formatted("amdgcn-amd-amdhsa--gfx90a:sramecc+:xnack%c", xnack_enabled() ? '+' : '-');
 }
 
@@ -30,7 +35,9 @@ hsa_status_t gpu_info(unsigned agent, int attribute, void *out) {
   case HSA_AGENT_INFO_WORKGROUP_MAX_SIZE:
     return answer(out, kMaxGroupSize);
   case HSA_AGENT_INFO_GRID_MAX_DIM:
-    return answer(out, hsa_dim3_t{UINT32_MAX, UINT32_MAX, UINT32_MAX});
+    return answer(out,
+                  hsa_dim3_t{model().reported_grid ? uint32_t(model().reported_grid) : INT32_MAX,
+                             UINT16_MAX, UINT16_MAX});
   case HSA_AGENT_INFO_GRID_MAX_SIZE:
     return answer<uint32_t>(out, UINT32_MAX);
   case HSA_AGENT_INFO_QUEUES_MAX:
@@ -48,6 +55,13 @@ hsa_status_t gpu_info(unsigned agent, int attribute, void *out) {
     return answer_text(out, "Simulated gfx90a", 64);
   case HSA_AMD_AGENT_INFO_UUID:
     return answer_text(out, formatted("GPU-51a0%012x", agent), 21);
+  case HSA_AMD_AGENT_INFO_HDP_FLUSH:
+    return answer(out, hsa_amd_hdp_flush_t{&host_write_flush(agent)});
+  case kTimestampFrequency:
+    return model().clock_megahertz ? answer(out, model().clock_megahertz * 1'000'000)
+                                   : HSA_STATUS_ERROR_INVALID_ARGUMENT;
+  case kMemoryProperties:
+    return answer<uint64_t>(out, model().is_apu ? 2 : 0);
   default:
     // As ROCr answers for an attribute that is newer than itself.
     return HSA_STATUS_ERROR_INVALID_ARGUMENT;
@@ -55,6 +69,11 @@ hsa_status_t gpu_info(unsigned agent, int attribute, void *out) {
 }
 
 } // namespace
+
+uint32_t &host_write_flush(unsigned agent) {
+  static constinit std::array<uint32_t, kAgents> registers{};
+  return registers[agent];
+}
 
 hsa_agent_t agent_handle(unsigned agent) { return {kFirstAgentHandle + agent}; }
 
@@ -79,7 +98,7 @@ hsa_status_t hsa_system_get_info(hsa_system_info_t attribute, void *value) {
   case HSA_SYSTEM_INFO_TIMESTAMP_FREQUENCY:
     return answer(value, kTicksPerSecond);
   case HSA_AMD_SYSTEM_INFO_BUILD_VERSION:
-    return answer<const char *>(value, "simulated");
+    return answer<const char *>(value, "\"simulated\"");
   case HSA_AMD_SYSTEM_INFO_SVM_ACCESSIBLE_BY_DEFAULT:
     return answer(value, xnack_enabled());
   default:

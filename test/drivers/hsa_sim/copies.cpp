@@ -2,6 +2,7 @@
 #include "common/support/block.h"
 #include "test/drivers/hsa_sim/clock.h"
 #include "test/drivers/hsa_sim/memory.h"
+#include "test/drivers/hsa_sim/model.h"
 #include "test/drivers/hsa_sim/signals.h"
 
 #include <algorithm>
@@ -58,7 +59,8 @@ struct Engine {
     for (Lock lock = lock_runtime(); !stop;) {
       if (work.empty())
         changed.wait(lock);
-      else if (std::ranges::all_of(work.front().dependencies, [&](hsa_signal_t signal) {
+      else if (model().starts_copies_early ||
+               std::ranges::all_of(work.front().dependencies, [&](hsa_signal_t signal) {
                  return await_dependency(lock, signal, stop);
                }))
         perform(lock, work.front());
@@ -69,6 +71,7 @@ struct Engine {
     const Bytes to(copy.agent, copy.to.start, copy.extent(copy.to));
     const Bytes from(copy.agent, copy.from.start, copy.extent(copy.from));
     const uint64_t start = ticks_now();
+    note("copying %zu bytes", copy.row_bytes * copy.rows * copy.planes);
     lock.unlock();
     copy_block_on_host({sizeof(davit_block), copy.row_bytes, copy.rows, copy.planes, to.start,
                         copy.to.pitch, copy.to.slice, from.start, copy.from.pitch,
@@ -90,6 +93,8 @@ struct Engines {
   bool profiling = false;
 
   void add(unsigned from, unsigned to, Copy copy) {
+    if (copy.dependencies.size() > 5)
+      fatal("a copy with over 5 dependencies, which overrun an array in ROCr");
     Engine &engine = by_route[{from, to}];
     copy.profiled = profiling;
     engine.work.push_back(std::move(copy));

@@ -1,6 +1,6 @@
 #include "test/drivers/hsa_sim/memory.h"
 
-#include "test/drivers/hsa_sim/runtime.h"
+#include "test/drivers/hsa_sim/model.h"
 
 #include <algorithm>
 #include <atomic>
@@ -101,7 +101,7 @@ unsigned agent_bits(const hsa_agent_t *agents, size_t count) {
 Allocation::Allocation(Kind kind, unsigned owner, size_t size, void *locked)
     : kind(kind), owner(owner), agents(1U << owner), size(size),
       bytes(locked ? static_cast<uint8_t *>(locked) : map_pages(size, PROT_READ | PROT_WRITE)) {
-  const bool aliased = locked || owner != kCpu;
+  const bool aliased = locked || (owner != kCpu && !model().has_large_bar);
   address = aliased ? address_of(map_pages(size, PROT_NONE)) + address_of(bytes) % kPage
                     : address_of(bytes);
 }
@@ -222,7 +222,8 @@ hsa_status_t hsa_amd_agent_memory_pool_get_info(hsa_agent_t agent,
     return HSA_STATUS_ERROR_INVALID_ARGUMENT;
   if (agent_number(agent) == pool.owner)
     return answer(value, HSA_AMD_MEMORY_POOL_ACCESS_ALLOWED_BY_DEFAULT);
-  return answer(value, agent_number(agent) == kCpu || pool.segment != HSA_AMD_SEGMENT_GLOBAL
+  const bool is_hidden = agent_number(agent) == kCpu && !model().has_large_bar;
+  return answer(value, is_hidden || pool.segment != HSA_AMD_SEGMENT_GLOBAL
                            ? HSA_AMD_MEMORY_POOL_ACCESS_NEVER_ALLOWED
                            : HSA_AMD_MEMORY_POOL_ACCESS_DISALLOWED_BY_DEFAULT);
 }
@@ -262,8 +263,8 @@ hsa_status_t hsa_amd_agents_allow_access(uint32_t num_agents, const hsa_agent_t 
                                ? *code
                                : pool_allocation(ptr);
   const unsigned granted = agent_bits(agents, num_agents);
-  if (allocation.owner != kCpu && granted >> kCpu & 1)
-    fatal("the CPU can never be granted access to a GPU's memory");
+  if (allocation.owner != kCpu && granted >> kCpu & 1 && !model().has_large_bar)
+    fatal("without a large BAR, the CPU cannot be granted access to a GPU's memory");
   if (told_to_fail())
     return HSA_STATUS_ERROR_OUT_OF_RESOURCES;
   // The list replaces earlier grants.

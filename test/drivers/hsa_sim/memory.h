@@ -1,5 +1,6 @@
 // Memory as the agents see it. A device address is a range that the host has reserved but cannot
-// touch; its bytes are kept elsewhere, where only the simulator looks.
+// touch; its bytes are kept elsewhere, where only the simulator looks. With a large BAR the two
+// are the same.
 #pragma once
 
 #include <array>
@@ -61,6 +62,11 @@ public:
   uint8_t *find(uint64_t address, size_t size) {
     uint8_t *bytes = windows_[latest_].find(address, size);
     return bytes ? bytes : search(address, size);
+  }
+  /// Whether what `find` last found is this GPU's own memory, and not across a bus.
+  bool found_own_memory() const {
+    const Allocation *allocation = windows_[latest_].keep_alive.get();
+    return allocation && allocation->owner == agent_;
   }
   /// Notices memory that was freed or withdrawn since the last call.
   void forget_if_changed();

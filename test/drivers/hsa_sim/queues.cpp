@@ -1,6 +1,7 @@
 // AQL queues. Each has a thread that plays the packet processor.
 #include "test/drivers/hsa_sim/clock.h"
 #include "test/drivers/hsa_sim/loader.h"
+#include "test/drivers/hsa_sim/model.h"
 #include "test/drivers/hsa_sim/signals.h"
 
 #include <hsa/amd_hsa_queue.h>
@@ -9,6 +10,7 @@
 #include <cstdio>
 #include <map>
 #include <thread>
+#include <utility>
 
 namespace davit::sim {
 namespace {
@@ -22,9 +24,16 @@ constexpr uint32_t kMaxPrivateBytes = 131056;
 
 struct FaultHandlers : std::vector<std::pair<hsa_amd_system_event_callback_t, void *>> {};
 
+/// For each GPU: whether its cache may hold writes that only its own kernels can see.
+constinit std::array<bool, kAgents> holds_writes{};
+
 unsigned type_of_packet(uint16_t header) { return header & 0xff; }
 bool has_barrier_bit(uint16_t header) { return header >> HSA_PACKET_HEADER_BARRIER & 1; }
 unsigned scope(uint16_t header, unsigned position) { return header >> position & 3; }
+
+bool releases_to_system(uint16_t header) {
+  return scope(header, HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE) == HSA_FENCE_SCOPE_SYSTEM;
+}
 
 void require(bool condition, const char *otherwise) {
   if (!condition)
@@ -57,8 +66,7 @@ void check_dispatch(const Packet &packet, const LoadedKernel &kernel, unsigned a
   require(packet.reserved0 == 0 && packet.reserved2 == 0, "reserved fields are not zero");
   // There are no caches here, so this stands in for the stale data that hardware would show.
   require(scope(packet.header, HSA_PACKET_HEADER_SCACQUIRE_FENCE_SCOPE) != HSA_FENCE_SCOPE_NONE &&
-              scope(packet.header, HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE) ==
-                  HSA_FENCE_SCOPE_SYSTEM,
+              scope(packet.header, HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE) != HSA_FENCE_SCOPE_NONE,
           "a dispatch without the fences that make its memory visible");
   require(packet.group_segment_size >= needs.group_segment_size &&
               packet.group_segment_size <= kGroupMemoryBytes,
@@ -71,6 +79,8 @@ void check_dispatch(const Packet &packet, const LoadedKernel &kernel, unsigned a
   const auto arguments = reinterpret_cast<uint64_t>(packet.kernarg_address);
   const Window window = window_for(agent, arguments, needs.kernarg_size);
   require(arguments % 16 == 0, "misaligned kernel arguments");
+  if (model().has_large_bar && window.keep_alive && window.keep_alive->owner == agent)
+    return note("arguments in device memory");
   require(window.keep_alive && window.keep_alive->kind == Allocation::Kind::Kernarg,
           "kernel arguments outside kernarg memory that the GPU was granted");
 }
@@ -163,6 +173,8 @@ private:
       if (dependency.handle != 0 && !await_dependency(lock, dependency, stop_))
         return;
     retire(1);
+    if (releases_to_system(packet.header) && std::exchange(holds_writes[agent_], false))
+      note("a barrier releases the writes of GPU %u", agent_ - 1);
     complete(packet.completion_signal, profiling ? std::optional(start) : std::nullopt);
   }
 
@@ -191,7 +203,10 @@ private:
     require(kernel != nullptr, "kernel_object is not a kernel of a live, frozen executable");
     check_dispatch(packet, *kernel, agent_);
     const std::string name = kernel->name;
-    note("running %s on GPU %u", name.c_str(), agent_ - 1);
+    if (std::atomic_ref(host_write_flush(agent_)).exchange(0))
+      note("the host's writes were flushed");
+    note("running %s on GPU %u%s", name.c_str(), agent_ - 1,
+         releases_to_system(packet.header) ? "" : ", which holds its writes");
     lock.unlock();
     const std::optional<Fault> fault =
         run({packet, kernel->descriptor, reinterpret_cast<uint64_t>(&slot(index)), index,
@@ -201,6 +216,7 @@ private:
     lock.lock();
     require(std::memcmp(&packet, &slot(index), sizeof packet) == 0,
             "it changed while its kernel ran");
+    holds_writes[agent_] = !releases_to_system(packet.header);
     if (fault)
       halt(lock, name, *fault);
     return !fault;
@@ -258,6 +274,7 @@ Queue &queue_of(const hsa_queue_t *handle, const char *call = __builtin_FUNCTION
 
 void shut_down_queues(Leaks &leaks) {
   leaks.add(immortal<Queues>().size(), "queue");
+  leaks.add(std::ranges::count(holds_writes, true), "GPU whose writes were never released");
   immortal<FaultHandlers>().clear();
 }
 

@@ -2,6 +2,7 @@
 #include "test/drivers/hsa_sim/runtime.h"
 
 #include "common/support/text.h"
+#include "test/drivers/hsa_sim/model.h"
 
 #include <cstdio>
 #include <cstdlib>
@@ -75,7 +76,7 @@ void note(const char *format, ...) {
 }
 
 bool xnack_enabled() {
-  static const bool enabled = number_from("HSA_XNACK") == 1;
+  static const bool enabled = number_from("HSA_XNACK") == 1 && !model().lacks_xnack;
   return enabled;
 }
 

@@ -25,6 +25,8 @@ inline constexpr uint32_t kQueueSize = 64;
 
 hsa_agent_t agent_handle(unsigned agent);
 unsigned agent_number(hsa_agent_t handle);
+/// The register through which the host makes its writes to a GPU's memory arrive.
+uint32_t &host_write_flush(unsigned agent);
 /// The value of an environment variable, or 0.
 uint64_t number_from(const char *variable);
 /// Whether GPUs retry page faults, and so reach all memory of the process: HSA_XNACK=1.

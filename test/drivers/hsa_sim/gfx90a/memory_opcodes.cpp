@@ -140,8 +140,20 @@ template <class T> void store_small(Wave &wave, const Instruction &self) {
   });
 }
 
-/// F gives the new value from the old one, the data, and what a compare-and-swap expects.
-template <class T, class F> void atomic(Wave &wave, const Instruction &self) {
+float without_subnormal(float value) {
+  return std::fpclassify(value) == FP_SUBNORMAL ? std::copysign(0.0F, value) : value;
+}
+
+/// Outside LDS, whatever the wave's mode.
+struct FlushingAdd {
+  float operator()(float old, float data, float) const {
+    return without_subnormal(without_subnormal(old) + without_subnormal(data));
+  }
+};
+
+/// F gives the new value from the old one, the data, and what a compare-and-swap expects. Beyond
+/// the GPU's own memory, an operation that PCIe lacks silently does nothing.
+template <class T, class F, bool IsOnPcie> void atomic(Wave &wave, const Instruction &self) {
   for_each_access(wave, self, [&](unsigned lane, u64 address) {
     if (address % sizeof(T) != 0)
       throw Fault{Fault::Kind::Aperture, "a misaligned atomic", address};
@@ -149,7 +161,8 @@ template <class T, class F> void atomic(Wave &wave, const Instruction &self) {
     const T data = from_bits<T>(wave.read(self.sources[0], lane));
     const T expected = from_bits<T>(wave.read(self.sources[1], lane));
     T old = place.load();
-    while (!place.compare_exchange_weak(old, F{}(old, data, expected))) {
+    const bool is_lost = !IsOnPcie && address < kGroupAperture && !wave.global->found_own_memory();
+    while (!is_lost && !place.compare_exchange_weak(old, F{}(old, data, expected))) {
     }
     if (self.result.kind == Kind::Vector)
       for (unsigned i = 0; i < sizeof(T) / 4; ++i)
@@ -255,22 +268,22 @@ struct MemoryTable {
   }
 
   /// `group_name` is the ds opcode up to its width, with a space where "rtn" may go.
-  template <class T, class F>
+  template <class T, bool IsOnPcie = false, class F>
   void atomic_of(const std::string &name, const std::string &group_name, F) const {
     const std::string bits = std::to_string(kBits<T>);
     const std::string width = !std::is_integral_v<T> ? "_f" + bits : sizeof(T) == 8 ? "_x2" : "";
-    vector("atomic_" + name + width, Access::Atomic, atomic<T, F>);
+    vector("atomic_" + name + width, Access::Atomic, atomic<T, F, IsOnPcie>);
     const size_t gap = group_name.find(' ');
     for (const bool returns : {false, true})
       table["ds_" + std::string(group_name).replace(gap, 1, returns ? "_rtn_" : "_") + bits] =
-          group_memory(returns, atomic<T, F>);
+          group_memory(returns, atomic<T, F, IsOnPcie>);
   }
 
   template <class U, class Real> void atomics() const {
     using S = std::make_signed_t<U>;
-    atomic_of<U>("swap", "wrxchg b", [](U, U a, U) { return a; });
-    atomic_of<U>("cmpswap", "cmpst b", [](U old, U a, U b) { return old == b ? a : old; });
-    atomic_of<U>("add", "add u", [](U old, U a, U) { return old + a; });
+    atomic_of<U, true>("swap", "wrxchg b", [](U, U a, U) { return a; });
+    atomic_of<U, true>("cmpswap", "cmpst b", [](U old, U a, U b) { return old == b ? a : old; });
+    atomic_of<U, true>("add", "add u", [](U old, U a, U) { return old + a; });
     atomic_of<U>("sub", "sub u", [](U old, U a, U) { return old - a; });
     atomic_of<S>("smin", "min i", [](S old, S a, S) { return std::min(old, a); });
     atomic_of<S>("smax", "max i", [](S old, S a, S) { return std::max(old, a); });
@@ -305,6 +318,7 @@ void add_memory_opcodes(OpcodeTable &table) {
   add.small<u16>("short", "b16");
   add.atomics<u32, float>();
   add.atomics<u64, double>();
+  add.vector("atomic_add_f32", Access::Atomic, atomic<float, FlushingAdd, false>);
   for (const std::string words : {"", "x2", "x4", "x8", "x16"})
     table["s_load_dword" + words] = [](Assembly &assembly, Instruction &instruction) {
       assembly.take("glc");

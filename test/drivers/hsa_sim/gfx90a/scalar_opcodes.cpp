@@ -3,6 +3,7 @@
 #include "test/drivers/hsa_sim/clock.h"
 #include "test/drivers/hsa_sim/gfx90a/bits.h"
 #include "test/drivers/hsa_sim/gfx90a/wave.h"
+#include "test/drivers/hsa_sim/model.h"
 
 #include <algorithm>
 #include <utility>
@@ -207,7 +208,10 @@ void add_machine_state(ScalarTable add) {
   add("setreg_b32", set, Form::RegisterField);
   add("setreg_imm32_b32", set, Form::RegisterField);
   add("memtime", [](Wave &) { return ticks_now(); });
-  add("memrealtime", [](Wave &) { return ticks_now(); });
+  add("memrealtime", [](Wave &) {
+    const u64 megahertz = model().clock_megahertz ? model().clock_megahertz : 25;
+    return ticks_now() * megahertz / (kTicksPerSecond / 1'000'000);
+  });
   add("set_gpr_idx_off", [](Wave &w) { w.indexed_operands = 0; });
   add("set_gpr_idx_idx", [](Wave &w, u32 index) { w.sgpr[kM0] = index & 0xff; });
   add.table["s_set_gpr_idx_on"] = [](Assembly &assembly, Instruction &instruction) {
