@@ -16,7 +16,7 @@ if(NOT DAVIT_HSA_INCLUDE)
 endif()
 message(STATUS "Plugin amdgpu: headers in ${DAVIT_HSA_INCLUDE}")
 
-davit_add_plugin(amdgpu agents.cpp api.cpp block_copy.cpp copy.cpp devices.cpp faults.cpp hardware_queue.cpp
-  launch.cpp memory.cpp module.cpp plugin.cpp queue.cpp signals.cpp)
+davit_add_plugin(amdgpu agents.cpp api.cpp block_copy.cpp copy.cpp devices.cpp faults.cpp
+  hardware_queue.cpp held_copies.cpp launch.cpp memory.cpp module.cpp plugin.cpp queue.cpp signals.cpp)
 target_link_libraries(davit-plugin-amdgpu PRIVATE davit_amdgpu_offline)
 target_include_directories(davit-plugin-amdgpu SYSTEM PRIVATE ${DAVIT_HSA_INCLUDE})

@@ -44,6 +44,7 @@
   REQUIRED(hsa_signal_silent_store_relaxed)                                                        \
   REQUIRED(hsa_signal_store_screlease)                                                             \
   REQUIRED(hsa_signal_wait_scacquire)                                                              \
+  REQUIRED(hsa_amd_signal_async_handler)                                                           \
   REQUIRED(hsa_queue_create)                                                                       \
   REQUIRED(hsa_queue_destroy)                                                                      \
   REQUIRED(hsa_queue_add_write_index_relaxed)                                                      \

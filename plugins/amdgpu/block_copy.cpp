@@ -40,7 +40,8 @@ Status submit(davit_queue &queue, hsa_amd_copy_direction_t direction, const davi
   const hsa_dim3_t to_offset{uint32_t(misalignment(block.to))};
   const hsa_dim3_t from_offset{uint32_t(misalignment(block.from))};
   const hsa_dim3_t range{uint32_t(block.row_bytes), uint32_t(block.rows), uint32_t(block.planes)};
-  return queue.submit_to_engine([&](uint32_t count, const hsa_signal_t *after, hsa_signal_t done) {
+  return queue.submit_rectangle(direction, [&](uint32_t count, const hsa_signal_t *after,
+                                               hsa_signal_t done) {
     const Status status =
         ROCR_CALL_THAT(WAITS, hsa_amd_memory_async_copy_rect, &to, &to_offset, &from, &from_offset,
                        &range, queue.device.gpu.agent, direction, count, after, done);

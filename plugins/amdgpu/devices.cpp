@@ -91,6 +91,7 @@ Status device_close(davit_device *device) {
       return {};
     std::erase(driver().open_devices, device);
   }
+  device->copies.await_handlers();
   Status status = device->queues.destroy();
   status.also(device->signals.destroy());
   status.also(device->arguments.destroy());

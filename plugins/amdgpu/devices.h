@@ -4,6 +4,7 @@
 #include "plugins/amdgpu/agents.h"
 #include "plugins/amdgpu/faults.h"
 #include "plugins/amdgpu/hardware_queue.h"
+#include "plugins/amdgpu/held_copies.h"
 #include "plugins/amdgpu/memory.h"
 
 /// Once `loss` has happened, stopped work may still name any of the device's objects, and copy
@@ -19,6 +20,7 @@ struct davit_device {
   davit::amdgpu::BlockPool arguments;
   davit::amdgpu::BlockPool staging;
   davit::amdgpu::HardwareQueues queues;
+  davit::amdgpu::CopyHolder copies;
 };
 
 namespace davit::amdgpu {

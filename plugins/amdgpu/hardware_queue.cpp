@@ -15,11 +15,10 @@ constexpr size_t kSharedQueues = 4;
 constexpr uint32_t kQueuePackets = 1024;
 constexpr size_t kPacketBytes = 64;
 
-/// Copy engines and the host read what a kernel wrote, and the reverse: hence system scope.
-constexpr uint16_t kOrderedAndCoherent =
-    1 << HSA_PACKET_HEADER_BARRIER |
-    HSA_FENCE_SCOPE_SYSTEM << HSA_PACKET_HEADER_SCACQUIRE_FENCE_SCOPE |
-    HSA_FENCE_SCOPE_SYSTEM << HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE;
+/// The host, a copy engine or a network card may have written memory before any launch.
+constexpr uint16_t kOrderedAndAcquiring =
+    1 << HSA_PACKET_HEADER_BARRIER | HSA_FENCE_SCOPE_SYSTEM
+                                         << HSA_PACKET_HEADER_SCACQUIRE_FENCE_SCOPE;
 
 } // namespace
 
@@ -38,7 +37,8 @@ Status HardwareQueue::create() {
 
 Status HardwareQueue::destroy() { return ROCR_CALL(hsa_queue_destroy, queue_); }
 
-Status HardwareQueue::write(hsa_packet_type_t type, uint16_t setup, const void *packet) {
+Status HardwareQueue::write(hsa_packet_type_t type, uint16_t setup, const void *packet,
+                            hsa_fence_scope_t release) {
   const uint64_t index = api.hsa_queue_add_write_index_relaxed(queue_, 1);
   const auto is_full = [&] {
     return index - api.hsa_queue_load_read_index_scacquire(queue_) >= queue_->size;
@@ -55,15 +55,16 @@ Status HardwareQueue::write(hsa_packet_type_t type, uint16_t setup, const void *
   auto *slot =
       static_cast<uint32_t *>(queue_->base_address) + index % queue_->size * kPacketBytes / 4;
   std::memcpy(slot + 1, static_cast<const char *>(packet) + 4, kPacketBytes - 4);
-  std::atomic_ref(*slot).store(type | kOrderedAndCoherent | uint32_t{setup} << 16,
-                               std::memory_order_release);
+  const uint32_t header =
+      type | kOrderedAndAcquiring | release << HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE;
+  std::atomic_ref(*slot).store(header | uint32_t{setup} << 16, std::memory_order_release);
   api.hsa_signal_store_screlease(queue_->doorbell_signal, hsa_signal_value_t(index));
   return {};
 }
 
 Status HardwareQueue::submit(std::span<const CompletionRef> after,
                              const hsa_kernel_dispatch_packet_t *dispatch, const char *kernel,
-                             const CompletionRef &done) {
+                             const CompletionRef &done, hsa_fence_scope_t release) {
   const std::scoped_lock lock(producer_);
   {
     const std::scoped_lock history(history_);
@@ -78,13 +79,13 @@ Status HardwareQueue::submit(std::span<const CompletionRef> after,
     after = after.subspan(count);
     if (after.empty() && !dispatch) {
       barrier.completion_signal = done->signal;
-      return write(HSA_PACKET_TYPE_BARRIER_AND, 0, &barrier);
+      return write(HSA_PACKET_TYPE_BARRIER_AND, 0, &barrier, release);
     }
-    DAVIT_TRY(write(HSA_PACKET_TYPE_BARRIER_AND, 0, &barrier));
+    DAVIT_TRY(write(HSA_PACKET_TYPE_BARRIER_AND, 0, &barrier, HSA_FENCE_SCOPE_NONE));
   }
   hsa_kernel_dispatch_packet_t packet = *dispatch;
   packet.completion_signal = done->signal;
-  return write(HSA_PACKET_TYPE_KERNEL_DISPATCH, packet.setup, &packet);
+  return write(HSA_PACKET_TYPE_KERNEL_DISPATCH, packet.setup, &packet, release);
 }
 
 void HardwareQueue::forget_finished() {

@@ -20,9 +20,9 @@ public:
   hsa_queue_t *handle() const { return queue_; }
 
   /// Runs `dispatch`, or nothing if that is null, once `after` have finished. `kernel` must stay
-  /// valid until `done` has finished.
+  /// valid until `done` has finished. `release` says who can see its writes then.
   Status submit(std::span<const CompletionRef> after, const hsa_kernel_dispatch_packet_t *dispatch,
-                const char *kernel, const CompletionRef &done);
+                const char *kernel, const CompletionRef &done, hsa_fence_scope_t release);
   bool is_idle();
   /// Adds the name of the oldest unfinished kernel, if there is one.
   void name_running_kernel(std::vector<std::string> &names);
@@ -33,7 +33,8 @@ private:
     const char *kernel;
   };
 
-  Status write(hsa_packet_type_t type, uint16_t setup, const void *packet);
+  Status write(hsa_packet_type_t type, uint16_t setup, const void *packet,
+               hsa_fence_scope_t release);
   void forget_finished();
 
   davit_device &device_;

@@ -98,7 +98,8 @@ Status launch(davit_queue *queue, davit_kernel *kernel, const davit_launch *laun
       .group_segment_size = metadata.group_memory_bytes + launch->dynamic_group_memory_bytes,
       .kernel_object = kernel->object,
       .kernarg_address = arguments.get()};
-  DAVIT_TRY(queue->submit_packet(hardware, &packet, metadata.name.c_str(), std::move(arguments)));
+  DAVIT_TRY(queue->submit_kernel(hardware, packet, metadata.name.c_str(), std::move(arguments),
+                                 done != nullptr));
   if (done)
     *done = new davit_event{device, davit_event::Kind::Kernel, nullptr, queue->latest()};
   return {};

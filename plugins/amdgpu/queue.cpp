@@ -54,41 +54,71 @@ void davit_queue::commit(Operation operation) {
   pending_.push_back(std::move(operation));
 }
 
-Status davit_queue::submit_packet(HardwareQueue &hardware,
-                                  const hsa_kernel_dispatch_packet_t *dispatch, const char *kernel,
-                                  Block arguments) {
+// Writing the cache back is left to a barrier packet at the end of a run of kernels. A kernel on
+// its own does it itself, which saves that packet.
+Status davit_queue::submit_kernel(HardwareQueue &hardware,
+                                  const hsa_kernel_dispatch_packet_t &dispatch, const char *kernel,
+                                  Block arguments, bool has_event) {
+  const bool holds_writes = is_in_run_ && !pending_.empty() && !has_event && !exposed_;
   Operation operation = DAVIT_UNWRAP(prepare(&hardware, std::move(arguments)));
-  DAVIT_TRY(hardware.submit(operation.after, dispatch, kernel, operation.done));
+  DAVIT_TRY(hardware.submit(operation.after, &dispatch, kernel, operation.done,
+                            holds_writes ? HSA_FENCE_SCOPE_AGENT : HSA_FENCE_SCOPE_SYSTEM));
   commit(std::move(operation));
+  is_in_run_ = true;
+  holds_writes_ = holds_writes;
   return {};
 }
 
 Status davit_queue::submit_copy(void *to, hsa_agent_t to_agent, const void *from,
                                 hsa_agent_t from_agent, size_t size, Block staged) {
-  const auto enqueue = [&](uint32_t count, const hsa_signal_t *after, hsa_signal_t done) {
-    return ROCR_CALL_THAT(WAITS, hsa_amd_memory_async_copy, to, to_agent, from, from_agent, size,
-                          count, after, done);
-  };
-  return submit_to_engine(std::cref(enqueue), std::move(staged));
+  // After this, there is at most one operation to wait for.
+  DAVIT_TRY(mark());
+  DAVIT_TRY(make_room());
+  Operation operation = DAVIT_UNWRAP(prepare(nullptr, std::move(staged)));
+  operation.route = {to_agent.handle, from_agent.handle};
+  EngineCopy copy{to, to_agent, from, from_agent, size, operation.done->signal};
+  std::shared_ptr<HeldCopies> held;
+  if (!pending_.empty() && pending_.back().route == operation.route) {
+    copy.after = latest()->signal;
+    held = latest()->held.lock();
+  } else if (!pending_.empty()) {
+    held = DAVIT_UNWRAP(device.copies.hold_until(latest()));
+  }
+  if (held && held->add(copy)) {
+    operation.done->held = held;
+  } else {
+    constexpr const char *kCall = "hsa_amd_memory_async_copy";
+    DAVIT_TRY(to_status(kCall, call_driver(kCall, DAVIT_CALL_WAITS, [&] { return copy.start(); })));
+  }
+  commit(std::move(operation));
+  return {};
 }
 
-Status davit_queue::submit_to_engine(const Enqueue &enqueue, Block staged) {
-  DAVIT_TRY(exposed_ ? mark() : make_room());
-  Operation operation = DAVIT_UNWRAP(prepare(nullptr, std::move(staged)));
-  std::vector<hsa_signal_t> after;
-  after.reserve(operation.after.size());
-  for (const CompletionRef &earlier : operation.after)
-    after.push_back(earlier->signal);
-  // ROCr refuses a pointer to no signals, and blocks while the engine's ring is full.
-  DAVIT_TRY(enqueue(after.size(), after.empty() ? nullptr : after.data(), operation.done->signal));
+Status davit_queue::submit_rectangle(hsa_amd_copy_direction_t direction, const Enqueue &enqueue) {
+  const Route route{0, direction};
+  DAVIT_TRY(mark());
+  DAVIT_TRY(make_room());
+  if (!pending_.empty() && pending_.back().route != route)
+    DAVIT_TRY(wait_until_empty());
+  Operation operation = DAVIT_UNWRAP(prepare(nullptr, {}));
+  operation.route = route;
+  const hsa_signal_t *after = pending_.empty() ? nullptr : &pending_.back().done->signal;
+  DAVIT_TRY(enqueue(after ? 1 : 0, after, operation.done->signal));
   commit(std::move(operation));
   return {};
 }
 
 Status davit_queue::mark() {
-  if (awaited_.empty() && !exposed_)
+  is_in_run_ = false;
+  if (awaited_.empty() && !exposed_ && !holds_writes_)
     return device.loss.status();
-  return submit_packet(*DAVIT_UNWRAP(hardware_queue()), nullptr, nullptr, {});
+  HardwareQueue *hardware = DAVIT_UNWRAP(hardware_queue());
+  Operation operation = DAVIT_UNWRAP(prepare(hardware, {}));
+  DAVIT_TRY(
+      hardware->submit(operation.after, nullptr, nullptr, operation.done, HSA_FENCE_SCOPE_SYSTEM));
+  commit(std::move(operation));
+  holds_writes_ = false;
+  return {};
 }
 
 void davit_queue::wait_for_event(const davit_event &event) {
@@ -97,6 +127,11 @@ void davit_queue::wait_for_event(const davit_event &event) {
 }
 
 Status davit_queue::finish() {
+  DAVIT_TRY(wait_until_empty());
+  return device.copies.status();
+}
+
+Status davit_queue::wait_until_empty() {
   DAVIT_TRY(mark());
   if (!pending_.empty())
     DAVIT_TRY(wait_for(device, *pending_.back().done));
@@ -117,7 +152,7 @@ Status davit_queue::destroy() {
   if (exposed_)
     device.queues.unreserve(std::exchange(exposed_, nullptr));
   awaited_.clear();
-  return device.loss.happened() ? Status() : finish();
+  return device.loss.happened() ? Status() : wait_until_empty();
 }
 
 namespace davit::amdgpu {
@@ -147,14 +182,17 @@ Status queue_wait_event(davit_queue *queue, davit_event *event) {
 
 Status event_query(davit_event *event, int *finished) {
   *finished = !event->last || event->last->finished();
-  return *finished ? Status() : event->device.loss.status();
+  return *finished ? event->device.copies.status() : event->device.loss.status();
 }
 
 Status event_wait(davit_event *event) {
-  return event->last ? wait_for(event->device, *event->last) : Status();
+  if (event->last)
+    DAVIT_TRY(wait_for(event->device, *event->last));
+  return event->device.copies.status();
 }
 
 Status event_times(davit_event *event, uint64_t *start, uint64_t *end) {
+  DAVIT_TRY(event->device.copies.status());
   // ROCr converts all of these to the system's clock.
   uint64_t first = 0;
   uint64_t last = 0;

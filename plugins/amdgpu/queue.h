@@ -1,5 +1,5 @@
 // Davit's queues. HSA has nothing that orders kernels with copies, so each operation gets a signal,
-// and waits on the GPU for the one before it. Queued work never waits for the host.
+// and waits for the one before it: a kernel on the GPU, and a copy as held_copies.h says.
 #pragma once
 
 #include "plugins/amdgpu/devices.h"
@@ -28,14 +28,16 @@ struct davit_queue {
   /// Where the next packet should go.
   davit::Result<HardwareQueue *> hardware_queue();
   /// `arguments` and `staged` go back to their pools when the operation has finished.
-  Status submit_packet(HardwareQueue &hardware, const hsa_kernel_dispatch_packet_t *dispatch,
-                       const char *kernel, Block arguments);
+  Status submit_kernel(HardwareQueue &hardware, const hsa_kernel_dispatch_packet_t &dispatch,
+                       const char *kernel, Block arguments, bool has_event);
   Status submit_copy(void *to, hsa_agent_t to_agent, const void *from, hsa_agent_t from_agent,
                      size_t size, Block staged = {});
-  /// `enqueue` takes the last three arguments of one of ROCr's asynchronous copies.
+  /// `enqueue` takes the last three arguments of ROCr's copy of a rectangle. Its caller must
+  /// learn whether ROCr takes it, so it is not held: this blocks instead.
   using Enqueue = std::function<Status(uint32_t, const hsa_signal_t *, hsa_signal_t)>;
-  Status submit_to_engine(const Enqueue &enqueue, Block staged = {});
-  /// Makes `latest` stand for everything so far, foreign packets and awaited events included.
+  Status submit_rectangle(hsa_amd_copy_direction_t direction, const Enqueue &enqueue);
+  /// Makes `latest` stand for everything so far, foreign packets and awaited events included,
+  /// and for its writes being visible outside the GPU.
   Status mark();
   /// The last operation, or null if all are known to have finished.
   CompletionRef latest() const { return pending_.empty() ? nullptr : pending_.back().done; }
@@ -49,21 +51,28 @@ struct davit_queue {
   davit_device &device;
 
 private:
+  /// Copies with equal routes go to the same engine. A packet's is all zero.
+  using Route = std::pair<uint64_t, uint64_t>;
+
   struct Operation {
     CompletionRef done;
     std::vector<CompletionRef> after;
     Block memory;
     HardwareQueue *hardware; ///< Null for a copy.
+    Route route{};
   };
 
   davit::Result<Operation> prepare(HardwareQueue *hardware, Block memory);
   void commit(Operation operation);
   Status make_room();
+  Status wait_until_empty();
 
   std::deque<Operation> pending_;
   size_t bytes_held_ = 0;
   std::vector<CompletionRef> awaited_; ///< Events that the next operation must wait for.
   HardwareQueue *exposed_ = nullptr;
+  bool is_in_run_ = false;    ///< The last operation is a kernel, and nothing has marked its end.
+  bool holds_writes_ = false; ///< That kernel leaves its writes in the GPU's cache.
 };
 
 namespace davit::amdgpu {

@@ -34,6 +34,11 @@ Status SignalPool::destroy() {
 Status wait_for(davit_device &device, const Completion &completion) {
   if (completion.finished())
     return {};
+  // Sooner than ROCr's thread would, which an interrupt has to wake.
+  if (const std::shared_ptr<HeldCopies> held = completion.held.lock()) {
+    DAVIT_TRY(wait_for(device, held->awaited()));
+    call_driver("hsa_amd_memory_async_copy", DAVIT_CALL_WAITS, [&] { held->release(); });
+  }
   // A fault never completes the signal, so the wait looks up from time to time. ROCr spins for
   // the first 200 microseconds of each slice, which keeps short kernels quick.
   const uint64_t slice = driver().ticks_per_second / 10;

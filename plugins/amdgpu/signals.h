@@ -9,10 +9,14 @@
 
 namespace davit::amdgpu {
 
+class HeldCopies;
+
 /// Goes from 1 to 0 when its one operation finishes.
 struct Completion {
   bool finished() const { return api.hsa_signal_load_scacquire(signal) == 0; }
   hsa_signal_t signal;
+  /// For a copy that may not have gone to its engine yet. Set before another thread can see it.
+  mutable std::weak_ptr<HeldCopies> held;
 };
 
 /// The signal returns to its pool with the last reference. So that it is not reset too early, all
