@@ -66,7 +66,7 @@ using enum Setting::Type;
   SETTING(kHoldExitHandlers, "DAVIT_HOLD_EXIT_HANDLERS", Switch, "on",                             \
           "delay the drivers' exit handlers until Davit has shut down")                            \
   SETTING(kCudaPath, "CUDA_PATH", Path, "", "the CUDA toolkit whose parts davit-link uses")        \
-  SETTING(kRocmPath, "ROCM_PATH", Path, "", "the ROCm whose device libraries davit-link uses")     \
+  SETTING(kRocmPath, "ROCM_PATH", Path, "", "the ROCm whose runtime and device libraries are used")\
   SETTING(kDebug, "LIBOMPTARGET_DEBUG", Number, "0",                                               \
           "1 traces the runtime's steps; 2 adds each driver call")                                 \
   SETTING(kInfo, "LIBOMPTARGET_INFO", Number, "0",                                                 \

@@ -5,6 +5,7 @@
 #include "common/support/status.h"
 
 #include <string>
+#include <vector>
 
 namespace davit::amdgpu {
 
@@ -12,5 +13,14 @@ namespace davit::amdgpu {
 bool has_kernel_driver(const std::string &root = "");
 /// Fails, with the remedy, if the process may not open /dev/kfd or an AMD GPU's render node.
 Status check_device_permissions(const std::string &root = "");
+
+struct AbsentGpu {
+  std::string processor;
+  std::string reason; ///< With the remedy.
+};
+
+/// The GPUs that the kernel lists and ROCr does not. `offered` are the processors of ROCr's.
+std::vector<AbsentGpu> find_absent_gpus(const std::vector<std::string> &offered,
+                                        const std::string &root = "");
 
 } // namespace davit::amdgpu

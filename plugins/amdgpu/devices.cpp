@@ -6,16 +6,32 @@
 namespace davit::amdgpu {
 namespace {
 
+void list_absent(std::vector<Gpu> &gpus) {
+  std::vector<std::string> offered;
+  offered.reserve(gpus.size());
+  for (const Gpu &gpu : gpus)
+    offered.push_back(gpu.target.processor);
+  for (const auto &[processor, reason] : find_absent_gpus(offered))
+    gpus.push_back({.name = "AMD GPU",
+                    .unusable = reason,
+                    .target = {processor},
+                    .info = {.formats = DAVIT_CODE_AMDGPU_ELF}});
+}
+
 Status survey(Driver &state) {
   const char *version = nullptr;
   DAVIT_TRY(ROCR_CALL(hsa_system_get_info, HSA_AMD_SYSTEM_INFO_BUILD_VERSION, &version));
   state.version = std::string("ROCr ") + version;
+  std::erase(state.version, '"');
   DAVIT_TRY(
       ROCR_CALL(hsa_system_get_info, HSA_SYSTEM_INFO_TIMESTAMP_FREQUENCY, &state.ticks_per_second));
   state.gpus = DAVIT_UNWRAP(find_gpus());
   if (state.gpus.empty())
-    return check_device_permissions();
-  return ROCR_CALL(hsa_amd_register_system_event_handler, on_system_event, nullptr);
+    DAVIT_TRY(check_device_permissions());
+  else
+    DAVIT_TRY(ROCR_CALL(hsa_amd_register_system_event_handler, on_system_event, nullptr));
+  list_absent(state.gpus);
+  return {};
 }
 
 } // namespace

@@ -148,5 +148,36 @@ TEST(AmdDeviceNodes, MissingPermissionIsExplained) {
   fs::remove_all(root);
 }
 
+TEST(AmdDeviceNodes, GpusThatRocrSkipsAreExplained) {
+  namespace fs = std::filesystem;
+  const std::string root = testing::TempDir() + "davit-topology-" + std::to_string(getpid());
+  const auto create = [&](const std::string &file, const char *text) {
+    fs::create_directories(fs::path(root + file).parent_path());
+    std::ofstream(root + file) << text;
+  };
+  const std::string nodes = "/sys/class/kfd/kfd/topology/nodes/";
+  unsetenv("ROCR_VISIBLE_DEVICES");
+  unsetenv("HSA_OVERRIDE_GFX_VERSION");
+  EXPECT_TRUE(find_absent_gpus({}, root).empty());
+  create(nodes + "0/properties", "cpu_cores_count 8\ngfx_target_version 0\n");
+  create(nodes + "1/properties", "gfx_target_version 90010\ndrm_render_minor 128\n");
+  create(nodes + "2/properties", "");
+  create(nodes + "3/properties", "gfx_target_version 90500\ndrm_render_minor 129\n");
+  create(nodes + "4/properties", "gfx_target_version 110000\ndrm_render_minor 130\n");
+  create("/dev/dri/renderD128", "");
+  create("/dev/dri/renderD129", "");
+
+  const std::vector<AbsentGpu> absent = find_absent_gpus({"gfx90a"}, root);
+  ASSERT_EQ(absent.size(), 2U);
+  EXPECT_EQ(absent[0].processor, "gfx950");
+  EXPECT_NE(absent[0].reason.find("install a newer ROCm"), std::string::npos);
+  EXPECT_EQ(absent[1].processor, "gfx1100");
+  EXPECT_NE(absent[1].reason.find("renderD130; start the container"), std::string::npos);
+  setenv("ROCR_VISIBLE_DEVICES", "0", 1);
+  EXPECT_TRUE(find_absent_gpus({"gfx90a"}, root).at(0).reason.starts_with("ROCR_VISIBLE_DEVICES"));
+  unsetenv("ROCR_VISIBLE_DEVICES");
+  fs::remove_all(root);
+}
+
 } // namespace
 } // namespace davit::amdgpu
