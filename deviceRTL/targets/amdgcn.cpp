@@ -1,4 +1,5 @@
 // The primitives on AMD GPUs, for waves of 32 and of 64.
+#include "common/abi/amdgpu_arguments.h"
 #include "deviceRTL/primitives.h"
 
 namespace davit::hardware {
@@ -47,8 +48,12 @@ void group_fence() { __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, "workgroup"); }
 void pause() { __builtin_amdgcn_s_sleep(1); }
 void back_off(uint32_t) { pause(); }
 
-// The steady counter runs at 100 MHz on gfx9 and later.
-double tick_seconds() { return 1e-8; }
+double tick_seconds() {
+  auto *words = (const uint64_t [[clang::address_space(4)]] *)hidden();
+  const uint64_t hertz = words[kAmdClockHertzOffset / sizeof(uint64_t)];
+  return 1.0 / static_cast<double>(hertz);
+}
+
 uint64_t ticks() { return __builtin_readsteadycounter(); }
 
 } // namespace davit::hardware

@@ -18,7 +18,8 @@ void *allocate(const Routine &routine, davit_memory_kind kind, size_t size, int 
   char *memory = nullptr;
   routine.on(*place->device, [&](OpenDevice &open, Construct &construct) {
     // With unified memory, every device address is a valid host pointer too.
-    if (kind == DAVIT_MEMORY_DEVICE && open.unified_memory)
+    if (kind == DAVIT_MEMORY_DEVICE && open.unified_memory &&
+        !(open.info.flags & DAVIT_DEVICE_EXPOSES_MEMORY))
       kind = DAVIT_MEMORY_SHARED;
     const Operation request{
         .kind = Operation::Kind::Allocate, .bytes = size, .construct = &construct};

@@ -61,8 +61,8 @@ Status check_unified_memory(const davit_device_info &info) {
   std::string setting;
   if (can_borrow)
     setting = formatted("set %s=on (slow), ", settings::kLendMemory.name);
-  else if (info.formats & DAVIT_CODE_AMDGPU_ELF)
-    setting = "set HSA_XNACK=1, ";
+  else if (info.host_memory_remedy)
+    setting = formatted("%s, ", info.host_memory_remedy);
   return failure("the program requires unified_shared_memory, and this device cannot use the "
                  "host's memory; %smap the data and drop the requirement, or use another device",
                  setting.c_str());

@@ -64,8 +64,8 @@ struct LaunchEnvironment {
   void *reduction_buffer;
 };
 
-/// The rate of the counter that omp_get_wtime reads on AMD GPUs from gfx9 on.
-constexpr uint64_t kAmdClockHertz = 100'000'000;
+/// For omp_get_wtime, where the plugin gives no rate: NVIDIA GPUs count nanoseconds.
+constexpr uint64_t kDefaultClockHertz = 1'000'000'000;
 constexpr uint32_t kDefaultThreads = 256;
 
 struct StockKernel {
@@ -133,9 +133,8 @@ public:
         "__omp_rtl_device_environment",
         DeviceEnvironment{.device_count = static_cast<uint32_t>(source.device_count),
                           .device_number = static_cast<uint32_t>(device_.number),
-                          .clock_frequency = source.image.code.format == DAVIT_CODE_CUBIN
-                                                 ? 1'000'000'000
-                                                 : kAmdClockHertz,
+                          .clock_frequency =
+                              info.clock_hertz ? info.clock_hertz : kDefaultClockHertz,
                           .indirect_calls = indirect_calls_.data(),
                           .indirect_call_count = entries_.indirect_functions.size(),
                           .hardware_parallelism = uint64_t{info.compute_units} *

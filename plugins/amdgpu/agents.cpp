@@ -1,18 +1,29 @@
 #include "plugins/amdgpu/agents.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 
 namespace davit::amdgpu {
 namespace {
 
-/// HSA_AMD_AGENT_INFO_NEAREST_CPU, which ROCr 5.2 neither declares nor knows.
+// Of hsa_amd_agent_info_t, but ROCr 5.2 neither declares nor knows them.
+constexpr int kTimestampFrequency = 0xa016;
 constexpr int kNearestCpu = 0xa113;
+constexpr int kMemoryProperties = 0xa114;
+/// ROCr takes HSA_AMD_MEMORY_PROPERTY_AGENT_IS_APU, which is 1, as the number of a bit.
+constexpr uint64_t kApuProperty = 2;
 
 template <class T> Result<T> agent_info(hsa_agent_t agent, int attribute) {
   T value{};
   DAVIT_TRY(ROCR_CALL(hsa_agent_get_info, agent, hsa_agent_info_t(attribute), &value));
   return value;
+}
+
+/// Zero for an attribute that is newer than ROCr.
+template <class T> T agent_info_or_zero(hsa_agent_t agent, int attribute) {
+  Result<T> value = agent_info<T>(agent, attribute);
+  return value.ok() ? *value : T{};
 }
 
 Result<std::string> agent_text(hsa_agent_t agent, int attribute) {
@@ -116,12 +127,47 @@ Status read_limits(Gpu &gpu) {
   return {};
 }
 
+uint64_t clock_hertz(const Gpu &gpu) {
+  if (const auto reported = agent_info_or_zero<uint64_t>(gpu.agent, kTimestampFrequency))
+    return reported;
+  return gpu.target.processor == "gfx90a" ? 25'000'000 : 100'000'000;
+}
+
+/// As HIP does, and by HIP's setting. A kernel then starts without a read across the bus.
+Status place_arguments(Gpu &gpu) {
+  const char *forced = std::getenv("HIP_FORCE_DEV_KERNARG");
+  const bool is_wanted = wants_arguments_on_device(gpu.target.processor, forced ? forced : "");
+  gpu.has_arguments_on_device =
+      is_wanted && gpu.has_own_memory && DAVIT_UNWRAP(can_reach(gpu.cpu, gpu.device_pool));
+  if (gpu.has_arguments_on_device)
+    gpu.argument_pool = gpu.device_pool;
+  return {};
+}
+
+/// Only a program that can use unified memory has a need for this.
+Status expose_memory(Gpu &gpu, const std::vector<Gpu> &all) {
+  if (!(gpu.info.flags & DAVIT_DEVICE_READS_HOST_MEMORY) || !gpu.has_own_memory ||
+      !DAVIT_UNWRAP(can_reach(gpu.cpu, gpu.device_pool)))
+    return {};
+  for (const Gpu &other : all)
+    if (other.unusable.empty() && !DAVIT_UNWRAP(can_reach(other.agent, gpu.device_pool)))
+      return {};
+  gpu.info.flags |= DAVIT_DEVICE_EXPOSES_MEMORY;
+  if (!agent_info_or_zero<bool>(gpu.agent, HSA_AMD_AGENT_INFO_SVM_DIRECT_HOST_ACCESS))
+    gpu.host_write_flush =
+        agent_info_or_zero<hsa_amd_hdp_flush_t>(gpu.agent, HSA_AMD_AGENT_INFO_HDP_FLUSH)
+            .HDP_MEM_FLUSH_CNTL;
+  return {};
+}
+
 Status examine(Gpu &gpu, const std::vector<hsa_agent_t> &cpus) {
   gpu.name = DAVIT_UNWRAP(agent_text(gpu.agent, HSA_AMD_AGENT_INFO_PRODUCT_NAME));
   gpu.target = DAVIT_UNWRAP(target_of(gpu.agent));
   gpu.profile = DAVIT_UNWRAP(agent_info<hsa_profile_t>(gpu.agent, HSA_AGENT_INFO_PROFILE));
   DAVIT_TRY(read_limits(gpu));
   DAVIT_TRY(choose_pools(gpu, cpus));
+  DAVIT_TRY(place_arguments(gpu));
+  gpu.info.clock_hertz = clock_hertz(gpu);
 
   // "GPU-" and 16 hexadecimal digits, or "GPU-XX" for a GPU without one.
   const std::string uuid = DAVIT_UNWRAP(agent_text(gpu.agent, HSA_AMD_AGENT_INFO_UUID));
@@ -133,6 +179,11 @@ Status examine(Gpu &gpu, const std::vector<hsa_agent_t> &cpus) {
   // With XNACK a GPU retries page faults; an APU of the full profile shares the page tables.
   if (gpu.target.xnack == true || gpu.profile == HSA_PROFILE_FULL)
     gpu.info.flags |= DAVIT_DEVICE_READS_HOST_MEMORY;
+  else if (gpu.target.xnack.has_value())
+    gpu.info.host_memory_remedy = "set HSA_XNACK=1";
+  if (gpu.target.xnack == true &&
+      (agent_info_or_zero<uint64_t>(gpu.agent, kMemoryProperties) & kApuProperty))
+    gpu.info.flags |= DAVIT_DEVICE_NEEDS_NO_COPIES;
   const std::string &processor = gpu.target.processor;
   if (!processor.starts_with("gfx9") && !processor.starts_with("gfx1"))
     return failure("%s is too old; gfx900 or later is needed", processor.c_str());
@@ -140,6 +191,13 @@ Status examine(Gpu &gpu, const std::vector<hsa_agent_t> &cpus) {
 }
 
 } // namespace
+
+Result<bool> can_reach(hsa_agent_t agent, hsa_amd_memory_pool_t pool) {
+  hsa_amd_memory_pool_access_t access{};
+  DAVIT_TRY(ROCR_CALL(hsa_amd_agent_memory_pool_get_info, agent, pool,
+                      HSA_AMD_AGENT_MEMORY_POOL_INFO_ACCESS, &access));
+  return access != HSA_AMD_MEMORY_POOL_ACCESS_NEVER_ALLOWED;
+}
 
 Result<std::vector<Gpu>> find_gpus() {
   std::vector<hsa_agent_t> agents;
@@ -158,6 +216,9 @@ Result<std::vector<Gpu>> find_gpus() {
     if (gpu.name.empty())
       gpu.name = "AMD GPU";
   }
+  for (Gpu &gpu : gpus)
+    if (gpu.unusable.empty())
+      DAVIT_TRY(expose_memory(gpu, gpus));
   return gpus;
 }
 

@@ -18,6 +18,9 @@ struct Gpu {
   bool has_own_memory = false;
   hsa_amd_memory_pool_t host_pool{}; ///< Fine-grained.
   hsa_amd_memory_pool_t argument_pool{};
+  bool has_arguments_on_device = false;
+  /// Null, or the register that makes the host's writes to the GPU's memory arrive there.
+  uint32_t *host_write_flush = nullptr;
 
   std::string name;
   std::string unusable;
@@ -27,6 +30,9 @@ struct Gpu {
   /// Without its strings, which point at the members above once the Gpu stops moving.
   davit_device_info info{};
 };
+
+/// Whether `agent` has, or can be granted, access to memory from `pool`.
+Result<bool> can_reach(hsa_agent_t agent, hsa_amd_memory_pool_t pool);
 
 /// A GPU that cannot be used is listed with the reason, so that device numbers stay put.
 Result<std::vector<Gpu>> find_gpus();

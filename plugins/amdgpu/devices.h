@@ -21,6 +21,7 @@ struct davit_device {
   davit::amdgpu::BlockPool staging;
   davit::amdgpu::HardwareQueues queues;
   davit::amdgpu::CopyHolder copies;
+  davit::amdgpu::OwnAllocations allocations;
 };
 
 namespace davit::amdgpu {

@@ -2,6 +2,7 @@
 #include "plugins/amdgpu/module.h"
 #include "plugins/amdgpu/queue.h"
 
+#include <atomic>
 #include <cinttypes>
 #include <cstring>
 
@@ -37,7 +38,7 @@ Status check_arguments(const KernelMetadata &kernel, const davit_launch &launch)
     if (launch.argument_sizes[i] != kernel.arguments[i].size)
       return failure("argument %u of %s has %u bytes, not %zu", i, kernel.name.c_str(),
                      kernel.arguments[i].size, launch.argument_sizes[i]);
-  if (kernel.argument_bytes > BlockPool::kLargest)
+  if (kernel.argument_bytes >= BlockPool::kLargest)
     return failure("%s has over %zu bytes of arguments", kernel.name.c_str(), BlockPool::kLargest);
   return {};
 }
@@ -74,6 +75,36 @@ void write_arguments(char *block, const KernelMetadata &kernel, const davit_laun
   }
 }
 
+/// Fills in whatever the kernel has room for after LLVM's hidden arguments.
+void append_arguments(char *block, const KernelMetadata &kernel, const davit_launch &launch,
+                      davit_device &device) {
+  if (kernel.hidden.empty() || kernel.hidden.front().value != Hidden::GroupCount)
+    return;
+  const size_t hidden = kernel.hidden.front().slot.offset;
+  if (hidden + kAmdAllocationsOffset > kernel.argument_bytes)
+    return;
+  std::memcpy(block + hidden + kAmdClockHertzOffset, &device.gpu.info.clock_hertz,
+              sizeof(uint64_t));
+  const size_t room =
+      (kernel.argument_bytes - hidden - kAmdAllocationsOffset) / sizeof(AmdAllocation);
+  for (size_t i = 0; i < std::min<size_t>(room, launch.argument_count); ++i) {
+    uint64_t address = 0;
+    std::memcpy(&address, launch.arguments[i], std::min(sizeof address, launch.argument_sizes[i]));
+    const AmdAllocation allocation = device.allocations.around(address);
+    std::memcpy(block + hidden + kAmdAllocationsOffset + i * sizeof allocation, &allocation,
+                sizeof allocation);
+  }
+}
+
+/// Writes to a GPU are posted, and a packet could overtake them. A read cannot, so when the value
+/// written here has been read back, the earlier writes have arrived.
+template <class Word> void write_and_read_back(Word &on_gpu) {
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+  __atomic_store_n(static_cast<volatile Word *>(&on_gpu), 1, __ATOMIC_RELAXED);
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+  __atomic_load_n(static_cast<volatile Word *>(&on_gpu), __ATOMIC_RELAXED);
+}
+
 } // namespace
 
 Status launch(davit_queue *queue, davit_kernel *kernel, const davit_launch *launch,
@@ -83,8 +114,13 @@ Status launch(davit_queue *queue, davit_kernel *kernel, const davit_launch *laun
   DAVIT_TRY(check_geometry(device.gpu, metadata, *launch));
   DAVIT_TRY(check_arguments(metadata, *launch));
   HardwareQueue &hardware = *DAVIT_UNWRAP(queue->hardware_queue());
-  BlockPool::Block arguments = DAVIT_UNWRAP(device.arguments.take(metadata.argument_bytes));
+  BlockPool::Block arguments = DAVIT_UNWRAP(device.arguments.take(metadata.argument_bytes + 1));
   write_arguments(arguments.get(), metadata, *launch, hardware.handle());
+  append_arguments(arguments.get(), metadata, *launch, device);
+  if (device.gpu.has_arguments_on_device)
+    write_and_read_back(arguments.get()[metadata.argument_bytes]);
+  if (device.gpu.host_write_flush)
+    write_and_read_back(*device.gpu.host_write_flush);
   const uint32_t *size = launch->group_size;
   const hsa_kernel_dispatch_packet_t packet{
       .setup = dimensions_of(*launch),

@@ -30,11 +30,30 @@ Result<void *> allocate(hsa_amd_memory_pool_t pool, size_t size,
   return status;
 }
 
-Result<bool> can_reach(hsa_agent_t agent, hsa_amd_memory_pool_t pool) {
-  hsa_amd_memory_pool_access_t access{};
-  DAVIT_TRY(ROCR_CALL(hsa_amd_agent_memory_pool_get_info, agent, pool,
-                      HSA_AMD_AGENT_MEMORY_POOL_INFO_ACCESS, &access));
-  return access != HSA_AMD_MEMORY_POOL_ACCESS_NEVER_ALLOWED;
+/// The usable GPUs.
+std::vector<hsa_agent_t> all_agents() {
+  std::vector<hsa_agent_t> agents;
+  for (const Gpu &gpu : driver().gpus)
+    if (gpu.unusable.empty())
+      agents.push_back(gpu.agent);
+  return agents;
+}
+
+Result<void *> allocate_on_device(davit_device &device, size_t size) {
+  const Gpu &gpu = device.gpu;
+  if (!gpu.has_own_memory)
+    return allocate(gpu.device_pool, size, {&gpu.agent, 1});
+  void *memory = DAVIT_UNWRAP(allocate(gpu.device_pool, size, {}));
+  device.allocations.add(memory, size);
+  if (!(gpu.info.flags & DAVIT_DEVICE_EXPOSES_MEMORY))
+    return memory;
+  // Some boards cannot map one GPU's memory on another, and few programs need that.
+  const std::vector<hsa_agent_t> users = all_agents();
+  if (const Status status = ROCR_CALL_THAT(WAITS, hsa_amd_agents_allow_access,
+                                           uint32_t(users.size()), users.data(), nullptr, memory);
+      !status.ok())
+    trace("amdgpu: other GPUs cannot reach %p: %s", memory, status.text().c_str());
+  return memory;
 }
 
 } // namespace
@@ -83,6 +102,25 @@ char *PinnedRanges::gpu_address(const void *memory, size_t size) {
   const auto &[start, range] = *std::prev(after);
   const auto offset = size_t(first - start);
   return offset < range.size && size <= range.size - offset ? range.gpu_address + offset : nullptr;
+}
+
+void OwnAllocations::add(void *memory, size_t size) {
+  const std::scoped_lock lock(mutex_);
+  sizes_[reinterpret_cast<uint64_t>(memory)] = size;
+}
+
+void OwnAllocations::remove(void *memory) {
+  const std::scoped_lock lock(mutex_);
+  sizes_.erase(reinterpret_cast<uint64_t>(memory));
+}
+
+AmdAllocation OwnAllocations::around(uint64_t address) {
+  const std::scoped_lock lock(mutex_);
+  const auto after = sizes_.upper_bound(address);
+  if (after == sizes_.begin())
+    return {};
+  const auto [begin, size] = *std::prev(after);
+  return address - begin <= size ? AmdAllocation{begin, size} : AmdAllocation{};
 }
 
 void BlockPool::GiveBack::operator()(char *bytes) const {
@@ -143,24 +181,20 @@ Status memory_allocate(davit_device *device, davit_memory_kind kind, size_t size
   if (size > SIZE_MAX / 2)
     return failure(DAVIT_ERROR_OUT_OF_MEMORY, "no pool holds %s", readable_bytes(size).c_str());
   size = std::max<size_t>(size, 1);
-  const Gpu &gpu = device->gpu;
   if (kind == DAVIT_MEMORY_DEVICE) {
-    *memory =
-        DAVIT_UNWRAP(allocate(gpu.device_pool, size, {&gpu.agent, gpu.has_own_memory ? 0U : 1U}));
+    *memory = DAVIT_UNWRAP(allocate_on_device(*device, size));
     return {};
   }
   // Shared memory is the same: it stays on the host, since only XNACK could migrate it.
-  std::vector<hsa_agent_t> users;
-  for (const Gpu &each : driver().gpus)
-    if (each.unusable.empty())
-      users.push_back(each.agent);
-  *memory = DAVIT_UNWRAP(allocate(gpu.host_pool, size, users));
+  *memory = DAVIT_UNWRAP(allocate(device->gpu.host_pool, size, all_agents()));
   driver().pinned.add_allocation(*memory, size);
   return {};
 }
 
 Status memory_free(davit_device *device, davit_memory_kind kind, void *memory) {
-  if (kind != DAVIT_MEMORY_DEVICE)
+  if (kind == DAVIT_MEMORY_DEVICE)
+    device->allocations.remove(memory);
+  else
     driver().pinned.remove_allocation(memory);
   return device->loss.happened() ? Status()
                                  : ROCR_CALL_THAT(WAITS, hsa_amd_memory_pool_free, memory);

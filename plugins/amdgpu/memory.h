@@ -1,6 +1,7 @@
 // Allocation, pinning and access grants.
 #pragma once
 
+#include "common/abi/amdgpu_arguments.h"
 #include "plugins/amdgpu/api.h"
 
 #include <array>
@@ -31,7 +32,19 @@ private:
   std::map<const char *, Range> ranges_;
 };
 
-/// Small pieces of pinned host memory for queued work: kernel arguments and staged copies.
+/// What is allocated of one GPU's own memory, on which all of its atomic instructions work.
+class OwnAllocations {
+public:
+  void add(void *memory, size_t size);
+  void remove(void *memory);
+  AmdAllocation around(uint64_t address);
+
+private:
+  std::mutex mutex_;
+  std::map<uint64_t, uint64_t> sizes_;
+};
+
+/// Small pieces of memory that the host fills for queued work: kernel arguments and staged copies.
 class BlockPool {
 public:
   static constexpr size_t kLargest = size_t{1} << 20;

@@ -68,6 +68,13 @@ Status check_compatible(const TargetId &code, const TargetId &gpu) {
   return {};
 }
 
+// On other processors, reading the arguments back does not make sure that they have arrived.
+bool wants_arguments_on_device(std::string_view processor, std::string_view forced) {
+  if (processor == "gfx90a")
+    return forced == "1";
+  return forced != "0" && is_among(processor, "gfx940 gfx941 gfx942 gfx950");
+}
+
 uint32_t waves_by_registers(std::string_view processor, uint32_t wave_size, uint32_t registers) {
   struct File {
     uint32_t registers;

@@ -23,6 +23,9 @@ struct TargetId {
 /// Fails, with the remedy, unless code built for `code` runs on `gpu`.
 Status check_compatible(const TargetId &code, const TargetId &gpu);
 
+/// Whether kernel arguments belong in the GPU's memory. `forced` is the user's "0" or "1", if any.
+bool wants_arguments_on_device(std::string_view processor, std::string_view forced);
+
 /// How many waves of a kernel the vector registers of one SIMD can hold.
 uint32_t waves_by_registers(std::string_view processor, uint32_t wave_size, uint32_t registers);
 

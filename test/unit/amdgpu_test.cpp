@@ -46,6 +46,16 @@ TEST(AmdTarget, RegistersLimitWaves) {
   EXPECT_EQ(waves_by_registers("gfx1100", 64, 96), 8U);
 }
 
+TEST(AmdTarget, ArgumentsAreOnTheDeviceWhereHipHasThem) {
+  for (const char *processor : {"gfx942", "gfx950"}) {
+    EXPECT_TRUE(wants_arguments_on_device(processor, ""));
+    EXPECT_FALSE(wants_arguments_on_device(processor, "0"));
+  }
+  EXPECT_FALSE(wants_arguments_on_device("gfx90a", ""));
+  EXPECT_TRUE(wants_arguments_on_device("gfx90a", "1"));
+  EXPECT_FALSE(wants_arguments_on_device("gfx1100", "1"));
+}
+
 /// A code object straight from Clang.
 std::string compile(const std::string &flags) {
   const std::string command =

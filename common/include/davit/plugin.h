@@ -98,7 +98,11 @@ typedef enum davit_device_flags {
   DAVIT_DEVICE_NO_HOST_ATOMICS = 1 << 12, /* Kernels' atomics do not work on DAVIT_MEMORY_HOST. */
   /* An allocation of DAVIT_MEMORY_SHARED is all on one side: the host must leave it alone while a
    * kernel uses any part of it. */
-  DAVIT_DEVICE_MIGRATES_WHOLE = 1 << 13
+  DAVIT_DEVICE_MIGRATES_WHOLE = 1 << 13,
+  /* The host and the plugin's other devices can use DAVIT_MEMORY_DEVICE between kernels. */
+  DAVIT_DEVICE_EXPOSES_MEMORY = 1 << 16,
+  /* Kernels can use any pointer of the process, and a copy of their own would be no faster. */
+  DAVIT_DEVICE_NEEDS_NO_COPIES = 1 << 17
 } davit_device_flags;
 
 /* The caller zeroes this and sets `size`. Strings belong to the plugin and live until deinit. */
@@ -119,6 +123,9 @@ typedef struct davit_device_info {
   uint64_t max_groups; /* In the first dimension, at max_group_size. */
   uint64_t group_memory_bytes;
   uint64_t memory_bytes;
+  uint64_t clock_hertz; /* Of the steady counter that kernels read; 0 if unknown. */
+  /* NULL, or what would give it DAVIT_DEVICE_READS_HOST_MEMORY, such as "set X=1". */
+  const char *host_memory_remedy;
 } davit_device_info;
 
 /* Memory is addressed by plain pointers, aligned to DAVIT_MEMORY_ALIGNMENT. A kernel may reach any

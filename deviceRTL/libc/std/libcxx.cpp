@@ -29,7 +29,8 @@ struct __shared_weak_count {
 };
 
 void __shared_weak_count::__release_weak() {
-  if (__atomic_fetch_sub(&weak, 1, __ATOMIC_ACQ_REL) == 0)
+  // The count may be in the host's memory, and PCIe has no atomic subtraction.
+  if (__atomic_fetch_add(&weak, -1, __ATOMIC_ACQ_REL) == 0)
     virtual_table[kReleaseBlock](this);
 }
 

@@ -27,6 +27,7 @@ constexpr Description kDescriptions[] = {
     {"group-memory", "a team's variables live in the group's fast memory"},
     {"hardware-barriers", "teams run in SPMD or generic mode, and not in cooperative mode"},
     {"loops", "a statically scheduled loop becomes one plain loop"},
+    {"native-atomics", "on AMD GPUs, an atomic on the GPU's own memory is one instruction"},
     {"objects-as-arguments", "small firstprivate structs and lambdas are kernel arguments"},
     {"packed-reductions", "partial results move between threads in registers"},
     {"powers", "pow with a simple constant exponent becomes arithmetic"},

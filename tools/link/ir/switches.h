@@ -21,6 +21,7 @@ enum class Optimisation : uint8_t {
   GroupMemory,
   HardwareBarriers,
   Loops,
+  NativeAtomics,
   ObjectsAsArguments,
   PackedReductions,
   Powers,

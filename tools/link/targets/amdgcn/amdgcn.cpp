@@ -1,5 +1,6 @@
 #include "tools/link/targets/amdgcn/amdgcn.h"
 
+#include "common/abi/amdgpu_arguments.h"
 #include "tools/link/ir/optimise.h"
 
 #include <llvm/IR/IntrinsicsAMDGPU.h>
@@ -54,6 +55,13 @@ public:
   }
 
   Status legalise(Module &module) const override {
+    for (Function &function : module) {
+      const unsigned allocations = use_native_atomics(function, target);
+      if (function.hasKernelCallingConv())
+        function.addFnAttr(
+            "amdgpu-implicitarg-num-bytes",
+            std::to_string(kAmdAllocationsOffset + allocations * sizeof(AmdAllocation)));
+    }
     // What the attributor found unused may have come into use since it ran.
     for_each(module, forget_unused_inputs);
     run_passes(module, target, "amdgpu-attributor");

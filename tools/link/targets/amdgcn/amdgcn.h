@@ -5,6 +5,10 @@
 
 namespace davit {
 
+/// atomics.cpp: uses the GPU's own atomic instructions wherever they are right. Returns how many of
+/// a kernel's parameters need an AmdAllocation.
+unsigned use_native_atomics(llvm::Function &function, const Target &target);
+
 /// dead_ends.cpp: the last change to the module.
 void fail_without_delay(llvm::Module &module);
 
