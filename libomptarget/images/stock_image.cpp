@@ -101,14 +101,17 @@ Geometry stock_geometry(const StockKernel &stock, const davit_device_info &devic
   const uint64_t per_team = configuration.mode & KernelConfiguration::kGeneric ? 1 : threads;
   const uint64_t covering = (request.trip_count + per_team - 1) / per_team;
   uint64_t teams = request.trip_count > 0 ? std::min(covering, 4 * resident) : resident;
-  if (configuration.mode & KernelConfiguration::kNoLoop)
+  // Without a loop, fewer teams would drop iterations. The plugin refuses what cannot be launched.
+  const bool has_loop = !(configuration.mode & KernelConfiguration::kNoLoop);
+  if (!has_loop)
     teams = covering;
   else if (request.teams[0] > INT32_MAX) // -1: there is no teams construct.
     teams = 1;
   else if (const uint32_t given = first_given({request.teams[0], request.max_teams, INT32_MAX});
            given != INT32_MAX)
     teams = given;
-  geometry.groups[0] = static_cast<uint32_t>(std::clamp<uint64_t>(teams, 1, device.max_groups));
+  geometry.groups[0] = static_cast<uint32_t>(
+      std::clamp<uint64_t>(teams, 1, has_loop ? device.max_groups : UINT32_MAX));
   geometry.group_size[0] = threads;
   return geometry;
 }
@@ -144,6 +147,7 @@ public:
         host_teams_ = reinterpret_cast<HostTeams *>(found->data());
       return {};
     }
+    DAVIT_TRY(refuse_host_calls());
     DAVIT_TRY(place_heap());
     if (module_->kernel("nvptx$device$init").ok() || module_->kernel("nvptx$device$fini").ok())
       return failure(DAVIT_ERROR_UNSUPPORTED,
@@ -191,6 +195,18 @@ private:
       if (const auto library = LoadedObject::containing(code->data());
           library && library->is_device_code())
         host_destructors_ = library->take_finalizers();
+  }
+
+  /// LLVM's optimiser removes the client from an image that does not use it.
+  Status refuse_host_calls() {
+    for (const char *client : {"__llvm_rpc_client", "__llvm_libc_rpc_client"})
+      if (module_->variable(client).ok())
+        return failure(DAVIT_ERROR_UNSUPPORTED,
+                       "the image calls the host through %s, as LLVM's C library for GPUs does, "
+                       "and Davit has no server for that; rebuild the program with davit-cc, or "
+                       "with -O1 or more if it makes no such call",
+                       client);
+    return {};
   }
 
   template <class T> Status write_if_present(const char *name, const T &value) {
