@@ -55,6 +55,8 @@ using enum Setting::Type;
           "poison new device memory and unmapped pointers, so that a missing map shows")           \
   SETTING(kLendMemory, "DAVIT_LEND_MEMORY", Switch, "off",                                         \
           "meet unified_shared_memory by page-locking the process for each kernel, if need be")    \
+  SETTING(kZeroCopy, "DAVIT_ZERO_COPY", Switch, "on",                                              \
+          "leave mapped data in place on a GPU that shares the host's memory, such as an MI300A")  \
   SETTING(kReport, "DAVIT_REPORT", Choice, "none",                                                 \
           "what to report at exit; davit-run sets it", "none|profile|check|profile,check")         \
   SETTING(kTimeout, "DAVIT_TIMEOUT", Duration, "20",                                               \

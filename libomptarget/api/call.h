@@ -45,7 +45,10 @@ template <class Work> Status on_device(Runtime &runtime, Construct &construct, W
 }
 
 inline MappingPolicy mapping_policy(const Runtime &runtime, const OpenDevice &device) {
-  return {device.unified_memory, runtime.strict};
+  // The checker finds mistakes by the differences between two copies.
+  const bool in_place = (device.info.flags & DAVIT_DEVICE_NEEDS_NO_COPIES) && runtime.zero_copy &&
+                        !device.unified_memory && events::needs().guard_bytes == 0;
+  return {device.unified_memory, runtime.strict, in_place};
 }
 
 /// Null where the construct is to run on the host. It ends the program where that is not allowed.

@@ -37,6 +37,7 @@ void copy_names(MappingTable &table) {
 
 Runtime::Runtime()
     : policy(read_policy()), strict(settings::kStrict.enabled()),
+      zero_copy(settings::kZeroCopy.enabled() && !strict),
       gpu_shape_only(settings::kKernelShape.text() == "gpu") {}
 
 Runtime &Runtime::create() {

@@ -48,6 +48,7 @@ public:
 
   const OffloadPolicy policy;
   const bool strict;
+  const bool zero_copy;
   const bool gpu_shape_only;
   Registry registry;
 

@@ -60,6 +60,8 @@ struct alignas(64) Mapping {
   bool contains(uintptr_t first, uint64_t size) const {
     return begin <= first && first < end && size <= end - first;
   }
+  /// Whether the device uses the host's own storage.
+  bool is_in_place() const { return device_begin == begin && kind == Kind::Counted; }
   /// Also for an address outside the mapping, such as the base of an array section.
   uintptr_t translate(uintptr_t host) const { return device_begin + (host - begin); }
 };

@@ -18,6 +18,8 @@ std::optional<Reach> reach_of(uintptr_t pointer, const MapItem *item, DeviceMemo
     return Reach();
   // A pointer to a struct may reach several mappings, and so may one to a member.
   const Mapping *mapping = item ? item->mapping : nullptr;
+  if (mapping && mapping->is_in_place() && mapping->has(Mapping::kMadeOfMembers))
+    return {};
   if (mapping && mapping->kind == Mapping::Kind::Counted && !item->is_completed &&
       !mapping->has(Mapping::kInRoom))
     return Reach{mapping->device_begin, mapping->translate(mapping->end)};

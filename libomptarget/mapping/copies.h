@@ -16,7 +16,8 @@ public:
 
   /// The range lies within the mapping.
   void add(Mapping &mapping, uintptr_t begin, uint64_t size, const char *name) {
-    ranges_.push_back({&mapping, begin, begin + size, name});
+    if (!mapping.is_in_place())
+      ranges_.push_back({&mapping, begin, begin + size, name});
   }
 
   /// Each queues the ranges added so far, and forgets them.

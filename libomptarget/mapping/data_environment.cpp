@@ -79,6 +79,9 @@ DataEnvironment::DataEnvironment(OpenDevice &device, Construct &construct, const
   if (policy_.unified_memory)
     return extras_.structs.clear();
   map_captured_variables(items_, device_.memory);
+  // A struct that stays in place is whole.
+  if (policy_.in_place)
+    return extras_.structs.clear();
   if (construct_.kind == Construct::Kind::Target)
     for (const NamedStruct &named : extras_.structs)
       items_.push_back(attach_item(named.pointer, nullptr));
@@ -150,10 +153,12 @@ Result<DataEnvironment::Found> DataEnvironment::look_up(bool with_pointers) {
     const bool partial = item.mapping && item.size > 0;
     if (item.has(map::kPresent) && (partial || (!item.mapping && !policy_.unified_memory)))
       return not_present(best_name(item, items_), item.begin, item.size);
-    // In a room, each member can have a mapping of its own.
+    // In a room or in place, each member can have a mapping of its own.
+    const bool is_divisible =
+        partial && (item.mapping->has(Mapping::kInRoom) || item.mapping->is_in_place());
     if (partial && !item.has(map::kImplicit) &&
         (item.has(map::kTo | map::kFrom) ||
-         (entering && !(item.mapping->has(Mapping::kInRoom) && has_members(item, items_)))))
+         (entering && !(is_divisible && has_members(item, items_)))))
       return partly_present(best_name(item, items_), item.begin, item.size, *item.mapping);
     if (!item.mapping && item.size > 0 && needs_storage && entering)
       found = Found::SomeMissing;

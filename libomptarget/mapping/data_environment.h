@@ -18,6 +18,7 @@ namespace davit {
 struct MappingPolicy {
   bool unified_memory = false; ///< The program requires unified_shared_memory.
   bool strict = false;         ///< DAVIT_STRICT
+  bool in_place = false;       ///< New mappings use the host's own storage.
 };
 
 /// A construct's reference to a mapping.
@@ -81,7 +82,7 @@ private:
   Status create_missing();
   Status allocate(const MapItem &item);
   Status allocate_new();
-  void attach_pointers();
+  Status attach_pointers();
   bool add_known_pointers();
   Result<char *> place_in_room(Mapping &mapping);
   void note_structs();

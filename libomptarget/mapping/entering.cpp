@@ -20,6 +20,13 @@ uint64_t alignment_for(const MapItem &item, bool has_base_pointer) {
   return std::max(alignment_of(item.begin | item.size), std::min(alignment_of(item.base), cheap));
 }
 
+Status cannot_attach(const Mapping &holder, const Mapping &target) {
+  return failure(
+      "%s has a device copy of its own, so a pointer in %s, which the device shares with "
+      "the host, cannot be attached to it; set DAVIT_ZERO_COPY=off",
+      describe_variable(target.name).c_str(), describe_variable(holder.name).c_str());
+}
+
 } // namespace
 
 bool is_stray_pointer(const MapItem &item, OpenDevice &device) {
@@ -30,6 +37,11 @@ bool is_stray_pointer(const MapItem &item, OpenDevice &device) {
 
 Status DataEnvironment::allocate(const MapItem &item) {
   Mapping &mapping = *item.mapping;
+  if (policy_.in_place) {
+    mapping.device_begin = mapping.begin;
+    report(MapChange::Kind::Created, mapping);
+    return {};
+  }
   const MapItem *next = &item + 1;
   const bool has_base_pointer = next != items_.end() && next->role == Role::Attach;
   const uint64_t alignment =
@@ -86,7 +98,7 @@ bool DataEnvironment::find_device_addresses() {
   return has_members;
 }
 
-void DataEnvironment::attach_pointers() {
+Status DataEnvironment::attach_pointers() {
   for (const MapItem &item : items_) {
     Mapping *holder = item.pointer_mapping;
     if (!holder || !holder->contains(item.pointer, sizeof(void *))) [[likely]]
@@ -95,6 +107,11 @@ void DataEnvironment::attach_pointers() {
     if (!(item.mapping || item.is_completed || policy_.unified_memory) ||
         !(always || is_new(holder) || is_new(item.mapping)))
       continue;
+    if (holder->is_in_place()) [[unlikely]] {
+      if (item.mapping && !item.mapping->is_in_place())
+        return cannot_attach(*holder, *item.mapping);
+      continue;
+    }
     const std::lock_guard lock(table_.attachments_mutex);
     if (!holder->attachments)
       holder->attachments = new Mapping::Attachments;
@@ -103,6 +120,7 @@ void DataEnvironment::attach_pointers() {
     if (std::exchange(attached->second, item.device_base) != item.device_base || added)
       copies_.add(*holder, item.pointer, sizeof(void *), holder->name);
   }
+  return {};
 }
 
 Status DataEnvironment::enter() {
@@ -113,10 +131,10 @@ Status DataEnvironment::enter() {
     DAVIT_TRY(allocate_new());
   if (!extras_.structs.empty()) [[unlikely]]
     note_structs();
-  if ((find_device_addresses() || !device_.structs.is_empty()) && !policy_.unified_memory)
-      [[unlikely]]
+  if ((find_device_addresses() || !device_.structs.is_empty()) && !policy_.unified_memory &&
+      !policy_.in_place) [[unlikely]]
     DAVIT_TRY(complete_structs());
-  attach_pointers();
+  DAVIT_TRY(attach_pointers());
   for (const MapItem &item : items_)
     if (item.has(map::kTo) && (item.has(map::kAlways) || is_new(item.mapping)) && is_whole(item))
       copies_.add(*item.mapping, item.begin, item.size, item.name);

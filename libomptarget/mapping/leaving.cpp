@@ -126,6 +126,8 @@ Status DataEnvironment::copy_back_last() {
 
 void DataEnvironment::free_removed(const MapChange &mapping) {
   events::raise(&Observer::mapping_changes, construct_, mapping);
+  if (mapping.device_address == mapping.host)
+    return;
   char *device_begin = reinterpret_cast<char *>(mapping.device_address);
   const Operation free{Operation::Kind::Free, reinterpret_cast<const void *>(mapping.host),
                        device_begin,          mapping.bytes,

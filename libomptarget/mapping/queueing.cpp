@@ -47,7 +47,7 @@ bool DataEnvironment::may_write_host() {
     return item.role == Role::Storage &&
            (!item.mapping || item.mapping->kind == Mapping::Kind::Associated);
   };
-  return policy_.unified_memory || std::ranges::any_of(items_, may_reach_host);
+  return policy_.unified_memory || policy_.in_place || std::ranges::any_of(items_, may_reach_host);
 }
 
 HeldData DataEnvironment::hand_over() {

@@ -48,7 +48,7 @@ Status DataEnvironment::queue_update() {
     auto section = sections.begin();
     for (const MapItem &item : items_) {
       const StridedSection *strided = item.has(map::kStrided) ? &*section++ : nullptr;
-      if (!item.has(direction) || !is_whole(item))
+      if (!item.has(direction) || !is_whole(item) || item.mapping->is_in_place())
         continue;
       if (!strided || strided->runs.dimensions.empty())
         copies_.add(*item.mapping, item.begin, item.size, item.name);
