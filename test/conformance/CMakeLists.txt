@@ -2,8 +2,8 @@
 find_package(GTest REQUIRED)
 find_program(DAVIT_CONFORMANCE_CLANG clang-22 REQUIRED)
 find_program(DAVIT_CONFORMANCE_PTXAS ptxas HINTS ${DAVIT_DEPS}/cuda/bin)
-set(DAVIT_CONFORMANCE_AMD_ARCHS gfx906 gfx908 gfx90a gfx942 gfx1030 gfx1100 gfx1201 CACHE STRING
-  "The AMD GPUs that davit-conformance has kernels for")
+set(DAVIT_CONFORMANCE_AMD_ARCHS gfx906 gfx908 gfx90a gfx942 gfx950 gfx1030 gfx1100 gfx1201
+  CACHE STRING "The AMD GPUs that davit-conformance has kernels for")
 
 set(code_files "")
 set(code_table "")
