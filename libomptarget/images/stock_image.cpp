@@ -147,7 +147,7 @@ public:
         host_teams_ = reinterpret_cast<HostTeams *>(found->data());
       return {};
     }
-    DAVIT_TRY(refuse_host_calls());
+    DAVIT_TRY(refuse_host_calls(source.image.code));
     DAVIT_TRY(place_heap());
     if (module_->kernel("nvptx$device$init").ok() || module_->kernel("nvptx$device$fini").ok())
       return failure(DAVIT_ERROR_UNSUPPORTED,
@@ -197,14 +197,18 @@ private:
         host_destructors_ = library->take_finalizers();
   }
 
-  /// LLVM's optimiser removes the client from an image that does not use it.
-  Status refuse_host_calls() {
+  /// LLVM's optimiser removes the client from an image that does not use it. Where all of its
+  /// device runtime is left, the client gets one port and no buffer, so that a call faults and
+  /// cannot hang.
+  Status refuse_host_calls(const davit_code &code) {
+    if (std::string_view(static_cast<const char *>(code.bytes), code.size)
+            .find("__llvm_omp_host_call") != std::string_view::npos)
+      return write_if_present("__llvm_rpc_client", uint32_t{1});
     for (const char *client : {"__llvm_rpc_client", "__llvm_libc_rpc_client"})
       if (module_->variable(client).ok())
         return failure(DAVIT_ERROR_UNSUPPORTED,
                        "the image calls the host through %s, as LLVM's C library for GPUs does, "
-                       "and Davit has no server for that; rebuild the program with davit-cc, or "
-                       "with -O1 or more if it makes no such call",
+                       "and Davit has no server for that; rebuild the program with davit-cc",
                        client);
     return {};
   }

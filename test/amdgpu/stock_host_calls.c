@@ -3,7 +3,8 @@
 // REQUIRES: has-llvm19
 // BUILD: stock() { %root/test/integration/Inputs/stock-clang 19 %arch %s -DCLIENT=$1 -o $1; }
 // BUILD: stock __llvm_rpc_client && stock __llvm_libc_rpc_client && stock harmless
-// RUN: passes davit-run %out/harmless
+// BUILD: %root/test/integration/Inputs/stock-clang 19 %arch %s -DCLIENT=__llvm_rpc_client -DWHOLE -o whole
+// RUN: passes davit-run %out/harmless && passes davit-run %out/whole
 // RUN: not davit-run %out/__llvm_rpc_client 2>&1 | FileCheck %s -DNAME=__llvm_rpc_client
 // RUN: not davit-run %out/__llvm_libc_rpc_client 2>&1 | FileCheck %s -DNAME=__llvm_libc_rpc_client
 // CHECK: calls the host through [[NAME]]{{.*}}davit-cc
@@ -16,9 +17,19 @@
 int CLIENT;
 #pragma omp declare target to(CLIENT)
 
+// Stands for an image that was not optimised, whose client says nothing about what it calls.
+#ifdef WHOLE
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+int __llvm_omp_host_call;
+#pragma omp declare target to(__llvm_omp_host_call)
+#define PORTS 1
+#else
+#define PORTS 0
+#endif
+
 int main(void) {
   int on_device = 0;
 #pragma omp target map(from : on_device)
-  on_device = ON_DEVICE + CLIENT++;
+  on_device = ON_DEVICE + CLIENT++ - PORTS;
   return test_result(on_device);
 }
