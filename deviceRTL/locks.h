@@ -10,7 +10,11 @@ namespace davit {
 
 /// How many neighbouring threads may move in lock step. SPIR-V does not say, so assume the most.
 DAVIT_INLINE uint32_t lock_step_width() {
-  return hardware::warp_size() > 1 ? hardware::warp_size() : 64;
+#ifdef __SPIRV__
+  return 64;
+#else
+  return hardware::warp_size();
+#endif
 }
 
 DAVIT_INLINE uint32_t turn_count() { return __davit_is_cpu_shape() ? 1 : lock_step_width(); }

@@ -5,6 +5,9 @@ namespace davit {
 namespace {
 
 template <class T> DAVIT_INLINE T shuffle_down(uint64_t lanes, T value, unsigned by, int width) {
+  __davit_asks_for_warps();
+  if (static_cast<uint32_t>(width) > hardware::warp_size() && by >= hardware::warp_size())
+    fail("ompx_shfl_down_sync reaches beyond this device's warps");
   uint32_t words[sizeof value / sizeof(uint32_t)];
   __builtin_memcpy(words, &value, sizeof value);
   for (uint32_t &word : words)
@@ -31,9 +34,8 @@ DAVIT_ENTRY void ompx_sync_block(int) { team_barrier(); }
 DAVIT_ENTRY void ompx_sync_block_acq_rel() { team_barrier(); }
 DAVIT_ENTRY void ompx_sync_block_divergent(int) { team_barrier(); }
 
-// SPIR-V 1.2 has no sub-groups, so there a use of these is a link error.
-#ifndef __SPIRV__
 DAVIT_ENTRY uint64_t ompx_ballot_sync(uint64_t lanes, int vote) {
+  __davit_asks_for_warps();
   return hardware::ballot(lanes, vote);
 }
 DAVIT_ENTRY int ompx_shfl_down_sync_i(uint64_t lanes, int value, unsigned by, int width) {
@@ -48,6 +50,5 @@ DAVIT_ENTRY long ompx_shfl_down_sync_l(uint64_t lanes, long value, unsigned by, 
 DAVIT_ENTRY double ompx_shfl_down_sync_d(uint64_t lanes, double value, unsigned by, int width) {
   return shuffle_down(lanes, value, by, width);
 }
-#endif
 
 } // namespace davit

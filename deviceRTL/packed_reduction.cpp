@@ -28,7 +28,7 @@ struct Partial {
 constexpr uint32_t kThreadPieceWords = 2;
 constexpr uint32_t kWarpPieceWords = 4;
 DAVIT_TEAM_SHARED Word thread_slots alignas(16)[kMaxTeamSize / 2 * kThreadPieceWords];
-DAVIT_TEAM_SHARED Word warp_slots alignas(16)[kMaxTeamSize / 32 * kWarpPieceWords];
+[[maybe_unused]] DAVIT_TEAM_SHARED Word warp_slots alignas(16)[kMaxTeamSize / 32 * kWarpPieceWords];
 DAVIT_TEAM_SHARED uint32_t is_last_team;
 
 DAVIT_INLINE void copy(Word *to, const Word *from, uint32_t words) {
@@ -61,7 +61,7 @@ DAVIT_INLINE void combine_lanes(const Partial &value, uint64_t lanes, uint32_t d
 
 /// Leaves in lane 0 the combination of all lanes. This is the usual case, and all but `lane` is
 /// constant.
-DAVIT_INLINE void reduce_whole_warp(const Partial &value, uint32_t lane) {
+[[maybe_unused]] DAVIT_INLINE void reduce_whole_warp(const Partial &value, uint32_t lane) {
   const uint32_t width = hardware::warp_size();
   for (uint32_t distance = width / 2; distance > 0; distance /= 2)
     combine_lanes(value, UINT64_MAX >> (64 - width), distance, lane < distance);
@@ -80,8 +80,7 @@ DAVIT_INLINE void reduce_warp(const Partial &value, uint32_t lane, uint32_t coun
 /// Leaves in thread 0 the combination of the first `count` threads' values.
 DAVIT_INLINE void reduce_team(const Partial &value, uint32_t count) {
   const uint32_t id = this_thread().id;
-  const uint32_t width = hardware::warp_size();
-  if (width == 1 || (kWarpsNeedToBeInStep && __davit_is_scheduled())) {
+  if (!__davit_has_sub_groups() || (kWarpsNeedToBeInStep && __davit_is_scheduled())) {
     for (uint32_t left = count; left > 1;) {
       const uint32_t kept = (left + 1) / 2;
       const bool receives = id + kept < left;
@@ -93,9 +92,21 @@ DAVIT_INLINE void reduce_team(const Partial &value, uint32_t count) {
     }
     return;
   }
-  const uint32_t lane = id % width;
+  const uint32_t width = hardware::warp_size();
+  const uint32_t lane = id & (width - 1);
   const uint32_t first = id - lane;
   const uint32_t present = min(width, this_thread().team_size - first);
+#ifdef __SPIRV__
+  // Sub-groups can be so narrow that their results fill several more.
+  for (; count > width; count = (count + width - 1) / width) {
+    if (first < count)
+      reduce_warp(value, lane, min(count - first, width), present);
+    pass<kThreadPieceWords>((Word *)thread_slots, value.mine, lane == 0 && id < count, id / width,
+                            value.mine, id * width < count, id, value.words);
+  }
+  if (first == 0)
+    reduce_warp(value, lane, count, present);
+#else
   if (first + width <= count) [[likely]]
     reduce_whole_warp(value, lane);
   else
@@ -105,7 +116,41 @@ DAVIT_INLINE void reduce_team(const Partial &value, uint32_t count) {
                         value.mine, id < warps, id, value.words);
   if (first == 0)
     reduce_warp(value, lane, warps, present);
+#endif
 }
+
+#ifdef __SPIRV__
+// Some drivers have no fences. So the results pass through atomic operations, and the count waits
+// for their answers, which orders them on such a GPU too.
+
+/// Leaves a team's result, and counts the team in. True for the last.
+DAVIT_INLINE bool deposit(Word *to, const Word *from, uint32_t words) {
+  Word answers = 0;
+  for (uint32_t i = 0; i < words; ++i)
+    answers |= __scoped_atomic_exchange_n(to + i, from[i], __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE);
+  const Word unknown_zero = launch_value(LaunchValue::Counters) % sizeof(Word);
+  DeviceCounter &counter = launch_counters().teams_reduced;
+  if (hardware::add_in_order(&counter.word, 1 + (answers & unknown_zero)) + 1 != team_count())
+    return false;
+  write(counter, 0);
+  return true;
+}
+
+DAVIT_INLINE void see_deposits() {}
+
+DAVIT_INLINE void withdraw(Word *to, Word *from, uint32_t words) {
+  for (uint32_t i = 0; i < words; ++i)
+    to[i] = __scoped_atomic_load_n(from + i, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE);
+}
+#else
+DAVIT_INLINE bool deposit(Word *to, const Word *from, uint32_t words) {
+  copy(to, from, words);
+  return is_last_team_at(launch_counters().teams_reduced);
+}
+
+DAVIT_INLINE void see_deposits() { hardware::device_fence(); }
+DAVIT_INLINE void withdraw(Word *to, Word *from, uint32_t words) { copy(to, from, words); }
+#endif
 
 } // namespace
 
@@ -129,8 +174,7 @@ DAVIT_ENTRY bool __davit_reduce_teams(Word *value, Word *mine, Word *other, uint
   const uint64_t words = bytes / sizeof(Word);
   bool last = false;
   if (id == 0) {
-    copy(results + team_number() * words, value, words);
-    last = is_last_team_at(launch_counters().teams_reduced);
+    last = deposit(results + team_number() * words, value, words);
     if (in_team())
       is_last_team = last;
   }
@@ -138,13 +182,13 @@ DAVIT_ENTRY bool __davit_reduce_teams(Word *value, Word *mine, Word *other, uint
   if (in_team() ? !is_last_team : !last)
     return false;
 
-  hardware::device_fence();
+  see_deposits();
   const uint32_t threads = this_thread().team_size;
-  copy(mine, results + min(id, teams - 1) * words, words);
+  withdraw(mine, results + min(id, teams - 1) * words, words);
   // Counted, so that several loads are under way at once.
   const uint32_t more = id < teams ? (teams - 1 - id) / threads : 0;
   for (uint32_t round = 1; round <= more; ++round) {
-    copy(other, results + (id + round * threads) * words, words);
+    withdraw(other, results + (id + round * threads) * words, words);
     combine(mine, other);
   }
   if (in_team())

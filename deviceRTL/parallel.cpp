@@ -38,7 +38,9 @@ DAVIT_ENTRY uint32_t __davit_group_size() { return group_size(); }
 DAVIT_ENTRY uint32_t __kmpc_get_hardware_thread_id_in_block() { return group_thread(); }
 DAVIT_ENTRY uint32_t __kmpc_get_hardware_num_threads_in_block() { return group_size(); }
 DAVIT_ENTRY uint32_t __kmpc_get_hardware_num_blocks() { return team_count(); }
-DAVIT_ENTRY uint32_t __kmpc_get_warp_size() { return hardware::warp_size(); }
+DAVIT_ENTRY uint32_t __kmpc_get_warp_size() {
+  return __davit_has_sub_groups() ? hardware::warp_size() : 1;
+}
 
 /// Only in an ompx_bare kernel is the whole team there from the start.
 DAVIT_ENTRY void __davit_start_thread(Thread *thread) {

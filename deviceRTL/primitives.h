@@ -15,6 +15,15 @@
 extern "C" [[gnu::const]] uint64_t __davit_launch_value(uint32_t which);
 /// davit-link answers this. Only such a kernel is launched in batches of teams.
 extern "C" [[gnu::const]] bool __davit_has_workspace();
+#ifdef __SPIRV__
+/// davit-link builds a kernel that asks this with each answer. Only if it holds are there warps.
+extern "C" [[gnu::const]] bool __davit_has_sub_groups();
+/// The program exchanges values between lanes itself.
+extern "C" void __davit_asks_for_warps();
+#else
+inline bool __davit_has_sub_groups() { return true; }
+inline void __davit_asks_for_warps() {}
+#endif
 /// Ends the thread after `fail`, and soon the kernel. davit-link replaces it.
 extern "C" [[noreturn]] void __davit_stop_thread();
 
@@ -42,12 +51,17 @@ namespace hardware {
 /// Waits for the group and orders its memory accesses. Every thread must reach the same call.
 void group_barrier();
 
-/// How many threads can exchange registers: 1 where the device offers no way to.
+/// How many threads can exchange registers. It is a power of two, and on SPIR-V no constant.
 [[gnu::const]] uint32_t warp_size();
 /// The value of the lane `distance` above, among the `lanes` that all make this call.
 uint32_t shuffle_down(uint64_t lanes, uint32_t value, uint32_t distance, uint32_t width);
 uint64_t ballot(uint64_t lanes, bool vote);
 
+/// SPIR-V only: atomic operations on global memory that acquire or release, on a device that can.
+/// Unlike a fence, they do not keep a kernel from running on one that cannot.
+uint32_t add_in_order(uint32_t *word, uint32_t amount);
+uint32_t load_in_order(uint32_t *word);
+void store_in_order(uint32_t *word, uint32_t value);
 /// Orders this thread's memory accesses as seen from the whole device.
 void device_fence();
 /// Likewise from its group.
@@ -57,7 +71,7 @@ void pause();
 /// The same after so many vain attempts at a lock, for which the whole device may be waiting.
 void back_off(uint32_t attempts);
 
-/// Seconds for each tick, and ticks from an arbitrary origin. SPIR-V has neither.
+/// Seconds for each tick, and ticks from an arbitrary origin.
 double tick_seconds();
 uint64_t ticks();
 

@@ -87,10 +87,7 @@ DAVIT_ENTRY void omp_get_place_proc_ids(int, int *) {}
 DAVIT_ENTRY int omp_get_partition_num_places() { return 0; }
 DAVIT_ENTRY void omp_get_partition_place_nums(int *) {}
 
-// SPIR-V has no clock, so there a use of these is a link error.
-#ifndef __SPIRV__
 DAVIT_ENTRY double omp_get_wtick() { return hardware::tick_seconds(); }
 DAVIT_ENTRY double omp_get_wtime() { return hardware::ticks() * hardware::tick_seconds(); }
-#endif
 
 } // namespace davit

@@ -25,7 +25,7 @@ inline constexpr uint32_t kImageVersion = 2;
 struct Image {
   struct Module {
     uint32_t format = 0; ///< One davit_code_format.
-    uint32_t needs = 0;  ///< The davit_device_flags that a device must have.
+    uint32_t needs = 0;  ///< See device_needs.h.
     std::string_view code;
     std::string_view cubin; ///< The same as the PTX in `code`, or empty. Since format 2.
     bool operator==(const Module &) const = default;
@@ -43,8 +43,10 @@ struct Image {
     std::string_view entry; ///< The kernel's name inside that module.
     KernelTraits traits;
     std::vector<Parameter> parameters;
-    WorkspaceNeeds workspace; ///< Since format 2, as is the next.
+    WorkspaceNeeds workspace; ///< Since format 2, as are the next.
     LaunchFacts facts;
+    /// Modules with the same entry that make use of what only some devices have, the best first.
+    std::vector<uint32_t> better_modules;
     bool operator==(const Variant &) const = default;
   };
 
@@ -84,6 +86,8 @@ struct Image {
 /// Kernels of these names, if present, run on one thread after loading and before unloading.
 inline constexpr std::string_view kConstructorKernel = "__davit_constructors";
 inline constexpr std::string_view kDestructorKernel = "__davit_destructors";
+/// Stores the count of the device's clock where its one argument points.
+inline constexpr std::string_view kClockKernel = "__davit_clock";
 
 bool has_image_magic(std::string_view bytes);
 std::string encode_image(const Image &image);

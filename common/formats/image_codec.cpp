@@ -45,7 +45,7 @@ template <class T, class Archive> void members(T &self, Archive &archive) {
   else if constexpr (std::same_as<Plain, Image::Variant>) {
     archive(self.module, self.entry, self.traits, self.parameters);
     if (archive.version >= 2)
-      archive(self.workspace, self.facts);
+      archive(self.workspace, self.facts, self.better_modules);
   } else if constexpr (std::same_as<Plain, Image::Parameter>)
     archive(self.source, self.argument);
   else if constexpr (std::same_as<Plain, Image::DataSegment>)
@@ -149,8 +149,9 @@ bool is_consistent(const Image &image) {
            (module.format != DAVIT_CODE_PTX || module.code.ends_with('\0'));
   };
   const auto good_variant = [&](const Image::Variant &variant) {
-    return variant.module < image.modules.size() && has_its_steps(variant) &&
-           is_well_formed(variant.workspace.stack_per_thread) &&
+    const auto is_module = [&](uint32_t index) { return index < image.modules.size(); };
+    return is_module(variant.module) && all_of(variant.better_modules, is_module) &&
+           has_its_steps(variant) && is_well_formed(variant.workspace.stack_per_thread) &&
            is_well_formed(variant.workspace.stack_for_leader);
   };
   const auto good_kernel = [&](const Image::Kernel &kernel) {

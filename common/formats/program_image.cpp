@@ -3,6 +3,7 @@
 #include "common/formats/elf_file.h"
 
 #include <algorithm>
+#include <tuple>
 
 namespace davit {
 namespace {
@@ -41,10 +42,12 @@ Result<ProgramImage> read_program_image(std::string_view bytes) {
   ProgramImage image;
   if (has_image_magic(bytes)) {
     const Image &own = image.own.emplace(DAVIT_UNWRAP(decode_image(bytes)));
-    // A device that lacks fp64 can still run the other modules, so it is asked about one of those.
+    // A device that cannot run one module may run the others, so it is asked about the plainest.
     image.code =
         code_of(*std::ranges::min_element(own.modules, {}, [](const Image::Module &module) {
-          return std::pair(module.needs & DAVIT_DEVICE_FP64, module.needs);
+          return std::tuple(module.needs & DAVIT_DEVICE_FP64,
+                            module.needs & DAVIT_DEVICE_NO_GENERIC_POINTERS,
+                            module.needs & DAVIT_DEVICE_INT64_ATOMICS, module.needs);
         }));
   } else if (ElfFile::has_magic(bytes)) {
     image.code = {DAVIT_UNWRAP(elf_format(bytes)), bytes.data(), bytes.size()};

@@ -1,6 +1,9 @@
 #include "common/formats/spirv.h"
 
+#include "common/formats/device_needs.h"
+
 #include <cstring>
+#include <utility>
 
 namespace davit {
 namespace {
@@ -9,18 +12,12 @@ constexpr uint32_t kMagic = 0x07230203;
 constexpr size_t kHeaderWords = 5;
 constexpr uint32_t kOpCapability = 17;
 
-struct OptionalCapability {
-  uint32_t number;
-  uint32_t device_flag;
-  const char *description;
-  const char *remedy = "";
-};
-
-constexpr OptionalCapability kOptionalCapabilities[] = {
-    {9, DAVIT_DEVICE_FP16, "half precision (fp16)"},
-    {10, DAVIT_DEVICE_FP64, "double precision (fp64)",
-     "; on an Intel Arc A-series GPU, NEO_FP64_EMULATION=1 emulates it, slowly"},
-    {12, DAVIT_DEVICE_INT64_ATOMICS, "64-bit atomics"}};
+/// By SPIR-V's numbers.
+constexpr std::pair<uint32_t, uint32_t> kOptionalCapabilities[] = {
+    {9, DAVIT_DEVICE_FP16},
+    {10, DAVIT_DEVICE_FP64},
+    {12, DAVIT_DEVICE_INT64_ATOMICS},
+    {38, DAVIT_DEVICE_NO_GENERIC_POINTERS}};
 
 uint32_t word_at(const davit_code &code, size_t index) {
   uint32_t word = 0;
@@ -49,10 +46,11 @@ Status check_spirv(const davit_code &code, uint32_t device_flags, uint32_t newes
       return failure("the SPIR-V module is cut short; build the program again");
     if (word_at(code, at) != (2 << 16 | kOpCapability))
       continue;
-    for (const OptionalCapability &capability : kOptionalCapabilities)
-      if (word_at(code, at + 1) == capability.number && !(device_flags & capability.device_flag))
-        return failure(DAVIT_ERROR_UNSUPPORTED, "the code needs %s, which the device lacks%s",
-                       capability.description, capability.remedy);
+    for (const auto &[capability, flag] : kOptionalCapabilities)
+      if (const DeviceNeed *need = first_unmet_need(flag, device_flags);
+          need && word_at(code, at + 1) == capability)
+        return failure(DAVIT_ERROR_UNSUPPORTED, "the code needs %s, which the device lacks; %s",
+                       need->name, need->remedy);
   }
   return {};
 }

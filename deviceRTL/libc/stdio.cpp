@@ -83,31 +83,62 @@ struct RecordWriter {
   }
 };
 
+constexpr uint64_t kNoOffset = UINT64_MAX;
+
+#ifdef __SPIRV__
+// Some drivers have neither fences nor 64-bit atomics. So only the low half of each counter is
+// used, and a kernel's output ends at 2 GiB.
+uint32_t *low_half(uint64_t &counter) { return reinterpret_cast<uint32_t *>(&counter); }
+
+/// Gives the offset, or one beyond all room.
+uint64_t add_bytes(OutputHeader &header, uint64_t bytes) {
+  uint32_t *count = low_half(header.record_bytes);
+  return (__atomic_load_n(count, __ATOMIC_RELAXED) | bytes) > INT32_MAX
+             ? kNoOffset
+             : __atomic_fetch_add(count, bytes, __ATOMIC_RELAXED);
+}
+
+uint64_t taken_from(OverflowRing &ring) { return hardware::load_in_order(low_half(ring.taken)); }
+void see_what_was_taken() {}
+
+/// Shows the host a record in the ring.
+void publish(PrintRecord *record, uint64_t bytes) {
+  hardware::store_in_order(&record->bytes, bytes);
+}
+#else
+uint64_t add_bytes(OutputHeader &header, uint64_t bytes) {
+  return __atomic_fetch_add(&header.record_bytes, bytes, __ATOMIC_RELAXED);
+}
+
+uint64_t taken_from(OverflowRing &ring) { return __atomic_load_n(&ring.taken, __ATOMIC_RELAXED); }
+void see_what_was_taken() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
+
+void publish(PrintRecord *record, uint64_t bytes) {
+  __atomic_thread_fence(__ATOMIC_SEQ_CST);
+  __atomic_store_n(&record->bytes, static_cast<uint32_t>(bytes), __ATOMIC_RELAXED);
+}
+#endif
+
 /// Waits until the ring is free up to `end`. False if the host does not get on, or a thread failed.
 bool wait_for_room(const OutputHeader &header, OverflowRing &ring, uint64_t end) {
   constexpr uint32_t kPatience = 1U << 30;
+  auto *abandoned = reinterpret_cast<uint32_t *>(&ring.abandoned);
   uint64_t seen = 0;
   for (uint32_t tries = 0; tries < kPatience; ++tries) {
-    const uint64_t taken = __atomic_load_n(&ring.taken, __ATOMIC_RELAXED);
+    const uint64_t taken = taken_from(ring);
     if (end <= taken + OverflowRing::kBytes) {
-      __atomic_thread_fence(__ATOMIC_SEQ_CST);
+      see_what_was_taken();
       return true;
     }
-    if (__atomic_load_n(&ring.abandoned, __ATOMIC_RELAXED) ||
+    if (__atomic_load_n(abandoned, __ATOMIC_RELAXED) ||
         __atomic_load_n(reinterpret_cast<const uint32_t *>(&header.failure), __ATOMIC_RELAXED))
       break;
     tries = taken == seen ? tries : 0;
     seen = taken;
     hardware::pause();
   }
-  __atomic_store_n(&ring.abandoned, 1, __ATOMIC_RELAXED);
+  __atomic_store_n(abandoned, 1, __ATOMIC_RELAXED);
   return false;
-}
-
-/// Shows the host a record in the ring.
-void publish(PrintRecord *record, uint64_t bytes) {
-  __atomic_thread_fence(__ATOMIC_SEQ_CST);
-  __atomic_store_n(&record->bytes, static_cast<uint32_t>(bytes), __ATOMIC_RELAXED);
 }
 
 struct Claim {
@@ -119,7 +150,9 @@ Claim claim(OutputHeader &header, uint64_t bytes) {
   char *records = reinterpret_cast<char *>(&header) + kFirstRecordOffset;
   auto *ring = launch_pointer<OverflowRing>(LaunchValue::OutputOverflow);
   while (true) {
-    const uint64_t offset = __atomic_fetch_add(&header.record_bytes, bytes, __ATOMIC_RELAXED);
+    const uint64_t offset = add_bytes(header, bytes);
+    if (offset == kNoOffset)
+      return {};
     if (offset + bytes <= kRecordCapacity)
       return {reinterpret_cast<PrintRecord *>(records + offset)};
     const bool straddles = offset < kRecordCapacity;

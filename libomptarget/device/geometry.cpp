@@ -143,7 +143,9 @@ size_t choose_variant(const Image::Kernel &kernel, const davit_device_info &devi
            !(asks_for_threads && variant.traits.threads_visible);
   };
   auto found = kernel.variants.end();
-  if (is_cpu(device) && !request.gpu_shape_only)
+  // The CPU variant has generic pointers.
+  if (is_cpu(device) && !request.gpu_shape_only &&
+      !(device.flags & DAVIT_DEVICE_NO_GENERIC_POINTERS))
     found = std::ranges::find_if(kernel.variants, suits);
   if (found == kernel.variants.end())
     found = std::ranges::find(kernel.variants, KernelShape::Gpu,

@@ -246,8 +246,8 @@ Result<char *> Queue::output() {
 }
 
 OverflowRing *Queue::output_overflow() {
-  // The kernel and the host keep in step by atomic operations on the ring.
-  if (!overflow_ && !(device_flags_ & DAVIT_DEVICE_NO_HOST_ATOMICS))
+  // The kernel and the host keep in step by ordered atomic operations on the ring.
+  if (!overflow_ && !(device_flags_ & (DAVIT_DEVICE_NO_HOST_ATOMICS | DAVIT_DEVICE_NO_FENCES)))
     if (Result<Buffer> ring = device_.memory.buffer(DAVIT_MEMORY_HOST, sizeof(OverflowRing));
         ring.ok())
       overflow_ = std::make_unique<OutputOverflow>(std::move(*ring));

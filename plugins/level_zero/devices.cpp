@@ -62,9 +62,11 @@ Status describe_driver(Driver &driver) {
       DAVIT_UNWRAP(read_list<ze_driver_extension_properties_t>([&](uint32_t *count, auto *items) {
         return ZE_CALL(zeDriverGetExtensionProperties, driver.handle, count, items);
       }));
-  driver.relaxes_allocation_limit = std::ranges::any_of(extensions, [](const auto &extension) {
-    return std::string_view(extension.name) == ZE_RELAXED_ALLOCATION_LIMITS_EXP_NAME;
-  });
+  const auto has = [&](std::string_view name) {
+    return std::ranges::any_of(extensions, [&](const auto &each) { return each.name == name; });
+  };
+  driver.relaxes_allocation_limit = has(ZE_RELAXED_ALLOCATION_LIMITS_EXP_NAME);
+  driver.describes_real_atomics = has(ZE_FLOAT_ATOMICS_EXT_NAME);
   return {};
 }
 
@@ -99,7 +101,9 @@ Status describe_gpu(Gpu &gpu) {
   if (gpu.properties.flags & ZE_DEVICE_PROPERTY_FLAG_SUBDEVICE)
     gpu.name += formatted(", tile %u", gpu.properties.subdeviceId);
   DAVIT_TRY(ZE_CALL(zeDeviceGetComputeProperties, gpu.handle, &gpu.compute));
+  gpu.modules.pNext = gpu.driver->describes_real_atomics ? &gpu.real_atomics : nullptr;
   DAVIT_TRY(ZE_CALL(zeDeviceGetModuleProperties, gpu.handle, &gpu.modules));
+  gpu.modules.pNext = nullptr;
   DAVIT_TRY(ZE_CALL(zeDeviceGetMemoryAccessProperties, gpu.handle, &gpu.access));
   const auto memories = DAVIT_UNWRAP(read_list(
       [&](uint32_t *count, auto *items) {
@@ -155,10 +159,26 @@ Result<const Gpu *> gpu_at(uint32_t index) {
   return &inventory->gpus[index];
 }
 
+uint32_t spirv_features(const Gpu &gpu) {
+  const auto adds = [](ze_device_fp_atomic_ext_flags_t operations) {
+    return (operations & ZE_DEVICE_FP_ATOMIC_EXT_FLAG_GLOBAL_ADD) &&
+           (operations & ZE_DEVICE_FP_ATOMIC_EXT_FLAG_LOCAL_ADD);
+  };
+  uint32_t flags = DAVIT_DEVICE_ANY_BARRIERS |
+                   (adds(gpu.real_atomics.fp32Flags) ? DAVIT_DEVICE_FP32_ATOMIC_ADD : 0) |
+                   (adds(gpu.real_atomics.fp64Flags) ? DAVIT_DEVICE_FP64_ATOMIC_ADD : 0);
+  // The specification does not say which threads form a sub-group.
+  if (gpu.properties.vendorId != kIntelVendorId ||
+      gpu.modules.spirvVersionSupported < ZE_MAKE_VERSION(1, 3))
+    return flags;
+  const bool has_32 = std::ranges::count(gpu.compute.subGroupSizes, 32);
+  return flags | DAVIT_DEVICE_SUB_GROUPS | (has_32 ? DAVIT_DEVICE_SUB_GROUPS_OF_32 : 0);
+}
+
 } // namespace
 
 uint32_t Gpu::flags() const {
-  uint32_t flags = 0;
+  uint32_t flags = spirv_features(*this);
   if (modules.flags & ZE_DEVICE_MODULE_FLAG_FP64)
     flags |= DAVIT_DEVICE_FP64;
   if (modules.flags & ZE_DEVICE_MODULE_FLAG_FP16)

@@ -17,6 +17,7 @@ struct Driver {
   std::string version;
   ze_api_version_t api_version{};
   bool relaxes_allocation_limit = false;
+  bool describes_real_atomics = false;
 
   std::mutex mutex;
   /// One for all open devices, since a copy between two of them must stay within a context.
@@ -33,6 +34,7 @@ struct Gpu {
   ze_device_compute_properties_t compute{ZE_STRUCTURE_TYPE_DEVICE_COMPUTE_PROPERTIES};
   ze_device_module_properties_t modules{ZE_STRUCTURE_TYPE_DEVICE_MODULE_PROPERTIES};
   ze_device_memory_access_properties_t access{ZE_STRUCTURE_TYPE_DEVICE_MEMORY_ACCESS_PROPERTIES};
+  ze_float_atomic_ext_properties_t real_atomics{ZE_STRUCTURE_TYPE_FLOAT_ATOMIC_EXT_PROPERTIES};
   uint64_t memory_bytes = 0;
   /// Ordinals of command queue groups.
   uint32_t compute_engines = 0;

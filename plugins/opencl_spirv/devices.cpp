@@ -5,6 +5,7 @@
 #include "common/support/text.h"
 #include "plugins/opencl_spirv/intel_vectoriser.h"
 #include "plugins/opencl_spirv/pocl_cache.h"
+#include "plugins/opencl_spirv/spirv_features.h"
 #include "plugins/opencl_spirv/vendors.h"
 
 #include <algorithm>
@@ -22,29 +23,6 @@ std::vector<Description> &descriptions() {
   static auto &all = *new std::vector<Description>;
   return all;
 }
-
-/// Reads a device's properties. One that the driver does not know reads as zero.
-class Properties {
-public:
-  explicit Properties(cl_device_id id)
-      : id_(id), extensions_(" " + text(CL_DEVICE_EXTENSIONS) + " ") {}
-
-  template <class T> T get(cl_device_info property) const {
-    T value{};
-    CL_CALL(PROMPT, clGetDeviceInfo, id_, property, sizeof value, &value, nullptr).ignore();
-    return value;
-  }
-  std::string text(cl_device_info property) const {
-    return std::string(trimmed(CL_TEXT(clGetDeviceInfo, id_, property)));
-  }
-  bool has(const std::string &extension) const {
-    return extensions_.find(" " + extension + " ") != std::string::npos;
-  }
-
-private:
-  cl_device_id id_;
-  std::string extensions_;
-};
 
 void find_code_formats(Description &device, const Properties &properties) {
   device.arch = "spirv64";
@@ -98,6 +76,9 @@ void find_memory(Description &device, const Properties &properties) {
   device.info.group_memory_bytes = properties.get<cl_ulong>(CL_DEVICE_LOCAL_MEM_SIZE);
   if (device.svm & CL_DEVICE_SVM_FINE_GRAIN_SYSTEM)
     device.info.flags |= DAVIT_DEVICE_READS_HOST_MEMORY;
+  // PoCL's CUDA back end aborts the program on a longer one.
+  if (properties.has("cl_nv_device_attribute_query") && !device.sm)
+    device.longest_fill_pattern = 4;
   if (!device.shares_memory || (device.info.flags & DAVIT_DEVICE_CPU))
     return;
   const auto lacks = [&](cl_device_info usm_kind, cl_bitfield capability) {
@@ -124,7 +105,7 @@ void find_geometry(Description &device, const Properties &properties) {
   if (info.flags & DAVIT_DEVICE_CPU) {
     info.warp_size = 1;
     info.threads_per_unit = 1;
-  } else if (device.sm) {
+  } else if (properties.has("cl_nv_device_attribute_query")) {
     info.warp_size = properties.get<cl_uint>(CL_DEVICE_WARP_SIZE_NV);
     info.threads_per_unit = 2048;
   } else if (properties.has("cl_intel_device_attribute_query")) {
@@ -150,17 +131,6 @@ const char *missing_feature(const Description &device, const Properties &propert
     return "has neither unified shared memory nor shared virtual memory";
   if (!properties.get<cl_bool>(CL_DEVICE_AVAILABLE))
     return "reports the device as unavailable";
-  // PTX and OpenCL 2 always have the rest.
-  if (device.sm || properties.text(CL_DEVICE_VERSION).starts_with("OpenCL 2."))
-    return nullptr;
-  if (!properties.get<cl_bool>(CL_DEVICE_GENERIC_ADDRESS_SPACE_SUPPORT))
-    return "has no generic address space";
-  constexpr cl_bitfield kAcrossTeams =
-      CL_DEVICE_ATOMIC_SCOPE_DEVICE | CL_DEVICE_ATOMIC_ORDER_ACQ_REL;
-  if ((properties.get<cl_bitfield>(CL_DEVICE_ATOMIC_MEMORY_CAPABILITIES) &
-       properties.get<cl_bitfield>(CL_DEVICE_ATOMIC_FENCE_CAPABILITIES) & kAcrossTeams) !=
-      kAcrossTeams)
-    return "cannot order memory between work-groups";
   return nullptr;
 }
 
@@ -185,6 +155,8 @@ Description describe(cl_platform_id platform, cl_device_id id) {
   find_code_formats(device, properties);
   find_memory(device, properties);
   find_geometry(device, properties);
+  if (device.info.formats & DAVIT_CODE_SPIRV)
+    find_spirv_features(device, properties);
   if (const char *missing = missing_feature(device, properties))
     device.unusable =
         formatted("its OpenCL driver, %s, %s; %s", device.driver_version.c_str(), missing,

@@ -3,6 +3,7 @@
 
 #include "plugins/opencl_spirv/api.h"
 #include "plugins/opencl_spirv/memory.h"
+#include "plugins/opencl_spirv/spirv_repairs.h"
 
 #include <string>
 
@@ -23,6 +24,8 @@ struct Description {
   bool lifts_allocation_limit = false; ///< Intel's GPUs do, if asked when allocating and building.
 
   decltype(&::clCreateProgramWithIL) create_program_with_il = nullptr;
+  size_t longest_fill_pattern = 128;
+  SpirvRepair repair = nullptr;
   bool can_round_correctly = false; ///< Single-precision division and square root, if asked.
   uint32_t spirv_version = 0;       ///< The newest it takes, as a SPIR-V header stores it.
   uint32_t sm = 0;                  ///< NVIDIA's compute capability, such as 90.

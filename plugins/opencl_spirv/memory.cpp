@@ -177,8 +177,8 @@ Status Memory::fill(cl_command_queue queue, void *to, uint8_t value, size_t size
   // Drivers store one pattern at a time, so use the longest that the range is aligned to.
   std::array<uint8_t, 128> pattern{};
   pattern.fill(value);
-  const size_t length =
-      size_t{1} << std::countr_zero(reinterpret_cast<uintptr_t>(to) | size | pattern.size());
+  const size_t length = size_t{1} << std::countr_zero(reinterpret_cast<uintptr_t>(to) | size |
+                                                      device_.longest_fill_pattern);
   if (device_.has_usm)
     return CL_CALL_IN(device_.usm, WAITS, clEnqueueMemFillINTEL, queue, to, pattern.data(), length,
                       size, 0, nullptr, done);

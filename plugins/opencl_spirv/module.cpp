@@ -130,7 +130,8 @@ Status module_load(davit_device *device, const davit_code *code, davit_module **
     const SpirvModule spirv(*code);
     if (device->description.can_round_correctly && needs_correct_rounding(spirv))
       options += " -cl-fp32-correctly-rounded-divide-sqrt";
-    DAVIT_TRY(build_spirv(*device, bytes, options, program));
+    const SpirvRepair repair = device->description.repair;
+    DAVIT_TRY(build_spirv(*device, repair ? repair(*code) : bytes, options, program));
     if (device->description.info.flags &
         (DAVIT_DEVICE_NO_HOST_ATOMICS | DAVIT_DEVICE_MIGRATES_WHOLE))
       address_uses = trace_addresses(spirv);

@@ -28,6 +28,11 @@ class Configuration:
     def features(self) -> set[str]:
         return {self.name, self.device, self.arch, *self.traits.split()}
 
+    @property
+    def launcher(self) -> list[str]:
+        """What must start a test, where an environment is not enough to select the device."""
+        return [str(ROOT / "tools/with-device"), self.device] if self.device == "rusticl" else []
+
 
 CONFIGURATIONS = {
     configuration.name: configuration
@@ -39,6 +44,7 @@ CONFIGURATIONS = {
         Configuration("pocl-gpu-shape", "pocl", "spirv64", "opencl gpu-shape"),
         Configuration("intel-cpu", "intel-cpu", "spirv64", "opencl cpu-shape"),
         Configuration("intel-cpu-gpu-shape", "intel-cpu", "spirv64", "opencl gpu-shape"),
+        Configuration("rusticl", "rusticl", "spirv64", "opencl gpu-shape"),
         Configuration("level-zero-sim", "level-zero-sim", "spirv64", "level-zero gpu-shape sim"),
         Configuration("hsa-sim", "hsa-sim", "gfx90a", "amdgcn gpu-shape sim"),
         Configuration("cuda", "cuda", "sm_90", "nvptx gpu-shape real-gpu"),
@@ -81,6 +87,8 @@ def probe(configuration: Configuration) -> Environment | str:
         return found.stderr.strip().removeprefix("with-device: ")
     if found.returncode != 0:
         raise RuntimeError(found.stderr)
+    if configuration.launcher:
+        return base_environment()
     environment = dict(entry.split("=", 1) for entry in found.stdout.split("\0") if entry)
     if configuration.name.endswith("-gpu-shape"):
         environment["DAVIT_KERNEL_SHAPE"] = "gpu"

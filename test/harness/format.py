@@ -32,7 +32,13 @@ def directives(source: Path, keyword: str) -> list[str]:
     return "\n".join(lines).replace("\\\n", " ").splitlines()
 
 
-def run_script(lines: list[str], folder: Path, environment: Environment, seconds: int) -> str:
+def run_script(
+    lines: list[str],
+    folder: Path,
+    environment: Environment,
+    seconds: int,
+    launcher: list[str] | None = None,
+) -> str:
     """Runs lines of bash in an emptied folder. Returns what went wrong, or nothing."""
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
@@ -42,7 +48,7 @@ def run_script(lines: list[str], folder: Path, environment: Environment, seconds
         script += [f"echo {shlex.quote('$ ' + line)}", line, "(exit $?)"]
     with tempfile.TemporaryFile() as log:
         shell = subprocess.Popen(
-            ["bash", "-c", "\n".join(script)],
+            [*(launcher or []), "bash", "-c", "\n".join(script)],
             cwd=folder,
             env=environment,
             stdin=subprocess.DEVNULL,
@@ -192,7 +198,8 @@ class DeviceFormat(FileBasedTest):
             environment["DAVIT_CACHE_DIR"] = str(test.scratch / "cache")
             seconds = int((directives(test.source, "TIMEOUT") or [str(TIMEOUT_SECONDS)])[0])
             script = test.expand(run or ["passes %exe"], self.mode.under)
-            problem = run_script(script, test.scratch, environment, seconds)
+            launcher = test.on.launcher if test.on else None
+            problem = run_script(script, test.scratch, environment, seconds, launcher)
         if self.build_only and not problem:
             test.xfails = []
         if problem and test.isExpectedToFail():

@@ -8,7 +8,7 @@
 // RUN: davit-cc -O3 -fopenmp --offload-arch=spirv64 -shared -fPIC %s -o library \
 // RUN:   -Xoffload-linker-spirv64 --dump=step %{general}
 // RUN: FileCheck %s --check-prefix=CPU --implicit-check-not=ControlBarrier < step.cpu.optimised.ll
-// RUN: FileCheck %s --check-prefix=SPIRV < step.gpu.optimised.ll
+// RUN: FileCheck %s --check-prefix=SPIRV < step.gpu.lowered.ll
 //
 // TRAITS: triad{{.*}} max_threads=1024 wanted_threads=0 work_unit=thread scratch=0 workspace=0+0 may_have_fewer_teams{{$}}
 // TRAITS: stencil{{.*}} work_unit=thread scratch=0 workspace=0+0 costly_start may_have_fewer_teams{{$}}

@@ -66,10 +66,11 @@ define spir_kernel void @odd_vector(ptr addrspace(1) %p, i32 %lane) {
   ret void
 }
 
-; A pointer that may be of either kind becomes generic.
+; A pointer that may be of either kind has a tag.
 ; CHECK-LABEL: @either(
-; CHECK:       select i1 {{.*}}, ptr addrspace(4)
-; CHECK-NOT:   memmove
+; CHECK:       or {{.*}}i64 {{.*}}, [[#mul(2,0x1000000000000000)]]
+; CHECK:       select i1 {{.*}}, ptr addrspace(1)
+; CHECK-NOT:   {{memmove|addrspace\(4\)}}
 ; CHECK:       ret void
 define spir_kernel void @either(ptr addrspace(1) %p, i64 %size) {
   %own = alloca [9 x i8]

@@ -95,14 +95,24 @@ typedef enum davit_device_flags {
   DAVIT_DEVICE_STAGE_COPIES = 1 << 5,        /* Copies are faster through DAVIT_MEMORY_HOST. */
   DAVIT_DEVICE_SYNCHRONOUS = 1 << 6,         /* Queued work is finished when the call returns. */
   DAVIT_DEVICE_READS_PINNED_MEMORY = 1 << 7, /* Kernels can use any pointer after memory_pin. */
-  DAVIT_DEVICE_NO_HOST_ATOMICS = 1 << 12, /* Kernels' atomics do not work on DAVIT_MEMORY_HOST. */
+  DAVIT_DEVICE_NO_HOST_ATOMICS = 1 << 8, /* Kernels' atomics do not work on DAVIT_MEMORY_HOST. */
   /* An allocation of DAVIT_MEMORY_SHARED is all on one side: the host must leave it alone while a
    * kernel uses any part of it. */
-  DAVIT_DEVICE_MIGRATES_WHOLE = 1 << 13,
+  DAVIT_DEVICE_MIGRATES_WHOLE = 1 << 9,
   /* The host and the plugin's other devices can use DAVIT_MEMORY_DEVICE between kernels. */
-  DAVIT_DEVICE_EXPOSES_MEMORY = 1 << 16,
+  DAVIT_DEVICE_EXPOSES_MEMORY = 1 << 10,
   /* Kernels can use any pointer of the process, and a copy of their own would be no faster. */
-  DAVIT_DEVICE_NEEDS_NO_COPIES = 1 << 17
+  DAVIT_DEVICE_NEEDS_NO_COPIES = 1 << 11,
+
+  /* These are about SPIR-V. Two say what a device lacks. */
+  DAVIT_DEVICE_NO_GENERIC_POINTERS = 1 << 12,
+  DAVIT_DEVICE_NO_FENCES = 1 << 13,        /* It orders no accesses across groups. */
+  DAVIT_DEVICE_ANY_BARRIERS = 1 << 14,     /* Barriers under conditions are compiled correctly. */
+  DAVIT_DEVICE_SUB_GROUPS = 1 << 15,       /* Of consecutive threads, with shuffle and ballot. */
+  DAVIT_DEVICE_SUB_GROUPS_OF_32 = 1 << 16, /* A kernel may ask for that size. */
+  DAVIT_DEVICE_FP32_ATOMIC_ADD = 1 << 17,  /* In global and in group memory, as is the next. */
+  DAVIT_DEVICE_FP64_ATOMIC_ADD = 1 << 18,
+  DAVIT_DEVICE_CLOCK = 1 << 19 /* OpReadClockKHR, with the scope of the device. */
 } davit_device_flags;
 
 /* The caller zeroes this and sets `size`. Strings belong to the plugin and live until deinit. */

@@ -76,9 +76,11 @@ ze_result_t get_driver_properties(ze_driver_handle_t /*driver*/,
 
 ze_result_t get_extensions(ze_driver_handle_t /*driver*/, uint32_t *count,
                            ze_driver_extension_properties_t *extensions) {
-  return answer_list(1, count, extensions, [](uint32_t, auto &extension) {
-    extension = {ZE_RELAXED_ALLOCATION_LIMITS_EXP_NAME, ZE_MAKE_VERSION(1, 0)};
-  });
+  static constexpr ze_driver_extension_properties_t kAll[] = {
+      {ZE_RELAXED_ALLOCATION_LIMITS_EXP_NAME, ZE_MAKE_VERSION(1, 0)},
+      {ZE_FLOAT_ATOMICS_EXT_NAME, ZE_MAKE_VERSION(1, 0)}};
+  return answer_list(std::size(kAll), count, extensions,
+                     [](uint32_t index, auto &extension) { extension = kAll[index]; });
 }
 
 ze_result_t get_devices(ze_driver_handle_t driver, uint32_t *count, ze_device_handle_t *devices) {
@@ -140,11 +142,17 @@ ze_result_t get_modules(ze_device_handle_t /*device*/, ze_device_module_properti
   require_type(properties, ZE_STRUCTURE_TYPE_DEVICE_MODULE_PROPERTIES);
   *properties = {.stype = properties->stype,
                  .pNext = properties->pNext,
-                 .spirvVersionSupported = ZE_MAKE_VERSION(1, 2),
+                 .spirvVersionSupported = ZE_MAKE_VERSION(1, 3),
                  .flags = ZE_DEVICE_MODULE_FLAG_FP16 | ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS,
                  .maxArgumentsSize = 1024};
   if (has_fp64())
     properties->flags |= ZE_DEVICE_MODULE_FLAG_FP64;
+  if (auto *atomics = static_cast<ze_float_atomic_ext_properties_t *>(properties->pNext)) {
+    require_type(atomics, ZE_STRUCTURE_TYPE_FLOAT_ATOMIC_EXT_PROPERTIES);
+    atomics->fp32Flags =
+        ZE_DEVICE_FP_ATOMIC_EXT_FLAG_GLOBAL_ADD | ZE_DEVICE_FP_ATOMIC_EXT_FLAG_LOCAL_ADD;
+    atomics->fp64Flags = has_fp64() ? atomics->fp32Flags : 0;
+  }
   return ZE_RESULT_SUCCESS;
 }
 

@@ -1,6 +1,8 @@
 // Virtual calls, dynamic_cast and typeid, on objects that a region makes and on those that the host
 // made and mapped. Virtual functions that no region calls may need the host.
 // BUILD: %cxx -O2 -Wno-openmp-mapping %s %S/classes.lib.cpp -o %exe
+// UNSUPPORTED: rusticl
+// WHY: Rusticl has no 64-bit atomics, which the heap needs.
 #include "../device/device_test.h"
 #include "classes.lib.h"
 

@@ -1,5 +1,7 @@
 // The standard library's containers and algorithms give in a region what they give on the host.
 // BUILD: %cxx -O2 -std=c++17 %s -o %exe
+// UNSUPPORTED: rusticl
+// WHY: Rusticl has no 64-bit atomics, which the heap needs.
 #include "davit_test.h"
 
 #include <algorithm>

@@ -1,4 +1,6 @@
 // A program may replace `new` and `delete`, and its regions then use its own.
+// UNSUPPORTED: rusticl
+// WHY: Rusticl has no 64-bit atomics, which the heap needs.
 #include "davit_test.h"
 
 #include <cstdlib>

@@ -1,6 +1,7 @@
 // Allocators made on a device keep their traits: pools and who shares them, fallbacks, alignment.
-// UNSUPPORTED: host || host-libomp22
+// UNSUPPORTED: host || host-libomp22 || rusticl
 // WHY: On the host device these are libomp's, which counts its own headers and ignores `access`.
+// WHY: Rusticl has no 64-bit atomics, which the heap needs.
 // RUN: LIBOMPTARGET_HEAP_SIZE=256K passes %exe
 // RUN: exits 1 %exe abort 2>&1 | FileCheck %s --implicit-check-not="carried on"
 // CHECK: fallback is abort_fb has no room

@@ -1,4 +1,6 @@
 // Function pointers, virtual calls, the standard library's templates, and <string.h>.
+// UNSUPPORTED: rusticl
+// WHY: Rusticl has no 64-bit atomics.
 #include "device_test.h"
 
 #include <algorithm>

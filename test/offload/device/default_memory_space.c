@@ -1,5 +1,7 @@
 // An allocator of the default memory space keeps its pool's size, on the device and on the host,
 // whichever libomp the program runs with.
+// UNSUPPORTED: rusticl
+// WHY: Rusticl has no 64-bit atomics, which the heap needs.
 #include "davit_test.h"
 
 #pragma omp requires dynamic_allocators

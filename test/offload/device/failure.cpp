@@ -1,7 +1,8 @@
 // A failed assert, an abort or a trap names the kernel and ends the program, whoever waits for the
 // failed thread. The same kernels give right answers when nothing fails.
-// UNSUPPORTED: host || host-libomp22
+// UNSUPPORTED: host || host-libomp22 || rusticl
 // WHY: On the host device these are the C library's own, and end the process by a signal.
+// WHY: Rusticl has no 64-bit atomics.
 // RUN: passes %exe
 // RUN: exits 1 %exe 1 2>&1 | FileCheck %s --check-prefixes=ALL,ASSERT
 // RUN: exits 1 %exe 2 2>&1 | FileCheck %s --check-prefixes=ALL,ABORT

@@ -1,6 +1,8 @@
 // A full heap refuses, serves again what is freed, and keeps its blocks over a soft pause.
 // DEVICES: !host
 // RUN: LIBOMPTARGET_HEAP_SIZE=64K passes %exe
+// UNSUPPORTED: rusticl
+// WHY: Rusticl has no 64-bit atomics, which the heap needs.
 #include "davit_test.h"
 
 #include <stdlib.h>

@@ -1,5 +1,7 @@
 // Every loop schedule runs each iteration once, with the order and the last values that it
 // promises.
+// UNSUPPORTED: rusticl
+// WHY: Rusticl has no 64-bit atomics.
 #include "device_test.h"
 
 enum { N = 37, kThreads = 5, kLoops = 12 };

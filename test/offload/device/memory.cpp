@@ -1,5 +1,7 @@
 // The heap under contention and to exhaustion, new and delete, and OpenMP's allocators.
 // RUN: LIBOMPTARGET_HEAP_SIZE=256K passes %exe %if !host && !host-libomp22 %{ bounded %}
+// UNSUPPORTED: rusticl
+// WHY: Rusticl has no 64-bit atomics, which the heap needs.
 #include "device_test.h"
 
 #include <cstdint>

@@ -1,4 +1,6 @@
 // The random numbers of <stdlib.h>.
+// UNSUPPORTED: rusticl
+// WHY: Rusticl has no 64-bit atomics.
 #include "davit_test.h"
 
 #include <stdlib.h>

@@ -1,4 +1,6 @@
 // Mutual exclusion, work sharing without loops, and atomics of every width.
+// UNSUPPORTED: rusticl
+// WHY: Rusticl has no 64-bit atomics.
 #include "device_test.h"
 
 #include <cstdint>

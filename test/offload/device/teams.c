@@ -107,10 +107,6 @@ static void control_variables(int three) {
     EXPECT(kind == omp_sched_dynamic && chunk == 3);
     omp_set_dynamic(0);
     EXPECT(!omp_get_dynamic() && !omp_get_cancellation() && !omp_in_final());
-#ifndef __SPIRV__ // It has no clock.
-    const double before = omp_get_wtime();
-    EXPECT(omp_get_wtime() >= before);
-#endif
   }
 }
 

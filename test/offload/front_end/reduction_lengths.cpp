@@ -2,6 +2,8 @@
 // BUILD: %cxx -O2 -Wno-vla-cxx-extension %s -o %exe
 // BUILD: %cxx -O0 -g -Wno-vla-cxx-extension %s -o %exe-debug
 // RUN: passes %exe && passes %exe-debug
+// UNSUPPORTED: rusticl
+// WHY: Rusticl has no 64-bit atomics, which the heap needs.
 #include "davit_test.h"
 
 constexpr int kRoom = 12, kEach = 20;

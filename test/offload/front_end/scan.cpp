@@ -2,6 +2,8 @@
 // BUILD: %cxx -O2 %s -o %exe && %cxx -O0 -g %s -o %exe-debug
 // BUILD: not %cxx -c -DWRONG_ITEM %s 2>&1 | FileCheck %s
 // RUN: passes %exe && passes %exe-debug
+// UNSUPPORTED: rusticl
+// WHY: Rusticl has no 64-bit atomics, which the heap needs.
 #include "davit_test.h"
 
 constexpr int kMost = 40, kStart = 5;

@@ -1,6 +1,8 @@
 // Variable-length arrays in regions, and the alignment of locals that a team shares.
 // BUILD: %cc -O2 %s -o %exe && %cc -O0 -g %s -o %exe-debug
 // RUN: passes %exe && passes %exe-debug
+// UNSUPPORTED: rusticl
+// WHY: Rusticl has no 64-bit atomics, which the heap needs.
 #include "davit_test.h"
 
 #include <stdint.h>

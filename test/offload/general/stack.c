@@ -1,7 +1,8 @@
 // Recursion and alloca use a stack whose overflow is reported. The arguments are the depth, and
 // the bytes that the deepest call takes.
-// UNSUPPORTED: host || host-libomp22
+// UNSUPPORTED: host || host-libomp22 || rusticl
 // WHY: The host device's kernels use the stacks of ordinary threads.
+// WHY: Rusticl has no 64-bit atomics, which the heap needs.
 // RUN: passes %exe 400 100
 // RUN: passes %exe 3 20000000
 // RUN: exits 1 %exe 3000 100 2>&1 | FileCheck %s

@@ -1,4 +1,6 @@
 // Threads that wait for each other elsewhere than at a barrier.
+// UNSUPPORTED: rusticl
+// WHY: Rusticl has no 64-bit atomics.
 #include "../device/device_test.h"
 
 enum { kThreads = 6, kTurns = 20 };

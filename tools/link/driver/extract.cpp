@@ -49,7 +49,10 @@ Status extract_image(const Image &image, const std::string &prefix, unsigned &co
              << (variant.traits.shape == KernelShape::Gpu ? "gpu" : "cpu") << " shape, "
              << variant.parameters.size() << " parameters, "
              << (image.modules[variant.module].needs & DAVIT_DEVICE_FP64 ? "needs fp64, " : "")
-             << "in " << paths[variant.module] << "\n";
+             << "in " << paths[variant.module];
+      for (const uint32_t better : variant.better_modules)
+        outs() << " or " << paths[better];
+      outs() << "\n";
       print_needs(variant);
     }
   return {};

@@ -5,6 +5,7 @@
 #include "tools/link/ir/optimise.h"
 #include "tools/link/lowering/lowering.h"
 
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
 #include <map>
@@ -14,28 +15,47 @@ using namespace llvm;
 namespace davit {
 namespace {
 
+using Variants = std::vector<const Shape::Variant *>;
+
+/// A copy of the module with only these functions.
+std::unique_ptr<Module> part_of(const Module &module, const Functions &functions,
+                                const Target &target) {
+  ValueToValueMapTy unused;
+  std::unique_ptr<Module> part = CloneModule(module, unused, [&](const GlobalValue *value) {
+    return !isa<Function>(value) ||
+           functions.contains(const_cast<Function *>(cast<Function>(value)));
+  });
+  run_passes(*part, target, "globaldce");
+  return part;
+}
+
 /// The kernels of one module of the image.
 struct Group {
   uint32_t needs = 0;
   uint64_t instructions = 0;
   Functions functions;
-  std::vector<const Shape::Variant *> variants;
+  Variants variants;
 };
 
-/// A driver refuses a whole portable module for one type that it lacks, so such kernels go apart.
+/// A driver refuses a whole portable module for one thing that it lacks, so such kernels go apart.
 /// It may also compile a whole module before the first launch, so a module's size is limited,
 /// and the specialised variants are not with the general ones.
-std::vector<Group> group_kernels(const Shape &shape, const BackEnd &back_end) {
+std::vector<Group> group_kernels(Module &module, const Variants &variants,
+                                 const BackEnd &back_end) {
   constexpr uint64_t kFullModule = 10000;
-  const CallGraph graph(*shape.module);
+  // CPU drivers have all the rest, and are slow to build each module.
+  constexpr uint32_t kLackedByCpus =
+      DAVIT_DEVICE_FP64 | DAVIT_DEVICE_SUB_GROUPS | DAVIT_DEVICE_CLOCK;
+  const CallGraph graph(module);
   const auto all_needs = graph.accumulate<uint32_t>([&](Function &f) { return back_end.needs(f); });
   std::vector<Group> groups;
   std::map<std::pair<uint32_t, bool>, size_t> open;
-  for (const Shape::Variant &variant : shape.variants) {
-    Function *kernel = shape.module->getFunction(variant.name);
+  for (const Shape::Variant *variant : variants) {
+    Function *kernel = module.getFunction(variant->name);
     const uint32_t needs = all_needs.at(kernel);
-    const bool is_apart = back_end.target.is_portable && variant.facts.has_assumptions();
-    size_t &index = open.try_emplace({needs & DAVIT_DEVICE_FP64, is_apart}, SIZE_MAX).first->second;
+    const bool is_apart = back_end.target.is_portable && variant->facts.has_assumptions();
+    const uint32_t kind = variant->traits.shape == KernelShape::Cpu ? needs & kLackedByCpus : needs;
+    size_t &index = open.try_emplace({kind, is_apart}, SIZE_MAX).first->second;
     if (index == SIZE_MAX ||
         (back_end.target.is_portable && groups[index].instructions >= kFullModule)) {
       index = groups.size();
@@ -43,7 +63,7 @@ std::vector<Group> group_kernels(const Shape &shape, const BackEnd &back_end) {
     }
     Group &group = groups[index];
     group.needs |= needs;
-    group.variants.push_back(&variant);
+    group.variants.push_back(variant);
     for (Function *function : graph.reachable_from(kernel))
       if (group.functions.insert(function))
         group.instructions += function->getInstructionCount();
@@ -66,42 +86,75 @@ public:
       // Drivers refuse a module that has no kernel.
       Module &module = *shapes.front().module;
       add_empty_kernel(module, "__davit_nothing");
-      DAVIT_TRY(lower(module, "empty").status());
+      DAVIT_TRY(lower_parameters(module, target_).status());
+      DAVIT_TRY(legalise(module, KernelShape::Gpu, 0, "empty"));
       DAVIT_TRY(add_module(module, 0));
     }
     return encode_image(image_);
   }
 
 private:
-  Result<KernelParameters> lower(Module &module, StringRef name) {
-    KernelParameters parameters = DAVIT_UNWRAP(lower_parameters(module, target_));
-    run_passes(module, target_,
-               "function(instcombine<no-verify-fixpoint>,early-cse,simplifycfg),globaldce");
+  using ModuleIndices = DenseMap<const Shape::Variant *, std::vector<uint32_t>>;
+
+  Status legalise(Module &module, KernelShape kind, uint32_t features, const std::string &name) {
+    back_end_.use_features(module, kind, features);
     DAVIT_TRY(back_end_.legalise(module));
-    DAVIT_TRY(checkpoint(module, target_, name, Stage::Lowered));
-    return parameters;
+    return checkpoint(module, target_, name, Stage::Lowered);
+  }
+
+  Status add_modules(Module &module, const Variants &variants, uint32_t features,
+                     const std::string &name, ModuleIndices &indices) {
+    DAVIT_TRY(legalise(module, variants.empty() ? KernelShape::Gpu : variants[0]->traits.shape,
+                       features, name));
+    for (const Group &group : group_kernels(module, variants, back_end_)) {
+      for (const Shape::Variant *variant : group.variants)
+        indices[variant].push_back(image_.modules.size());
+      DAVIT_TRY(add_module(*part_of(module, group.functions, target_), group.needs | features));
+    }
+    return {};
+  }
+
+  /// Builds each kernel once more for each set of features by which it gains something else.
+  Status add_better_modules(const Shape &shape, ModuleIndices &indices) {
+    const CallGraph graph(*shape.module);
+    const auto gains = graph.accumulate<uint32_t>([&](Function &f) { return back_end_.gains(f); });
+    DenseSet<std::pair<const Shape::Variant *, uint32_t>> built;
+    for (const uint32_t set : back_end_.feature_sets()) {
+      std::map<uint32_t, std::pair<Variants, SmallVector<Function *>>> by_features;
+      for (const Shape::Variant &variant : shape.variants) {
+        Function *kernel = shape.module->getFunction(variant.name);
+        if (const uint32_t features = gains.at(kernel) & set;
+            features && variant.traits.shape == KernelShape::Gpu &&
+            built.insert({&variant, features}).second) {
+          by_features[features].first.push_back(&variant);
+          by_features[features].second.push_back(kernel);
+        }
+      }
+      for (const auto &[features, kernels] : by_features)
+        DAVIT_TRY(add_modules(
+            *part_of(*shape.module, graph.reachable_from(kernels.second), target_), kernels.first,
+            features, shape.name + ("-" + utohexstr(features)), indices));
+    }
+    return {};
   }
 
   Status add_shape(Shape &shape) {
-    KernelParameters parameters = DAVIT_UNWRAP(lower(*shape.module, shape.name));
-    DenseMap<const Shape::Variant *, uint32_t> module_of;
-    for (const Group &group : group_kernels(shape, back_end_)) {
-      for (const Shape::Variant *variant : group.variants)
-        module_of[variant] = image_.modules.size();
-      ValueToValueMapTy unused;
-      const std::unique_ptr<Module> part =
-          CloneModule(*shape.module, unused, [&](const GlobalValue *value) {
-            return !isa<Function>(value) ||
-                   group.functions.contains(const_cast<Function *>(cast<Function>(value)));
-          });
-      run_passes(*part, target_, "globaldce");
-      DAVIT_TRY(add_module(*part, group.needs));
-    }
-    for (const Shape::Variant &variant : shape.variants)
+    KernelParameters parameters = DAVIT_UNWRAP(lower_parameters(*shape.module, target_));
+    run_passes(*shape.module, target_,
+               "function(instcombine<no-verify-fixpoint>,early-cse,simplifycfg),globaldce");
+    const auto all = make_pointer_range(shape.variants);
+    ModuleIndices indices;
+    DAVIT_TRY(add_better_modules(shape, indices));
+    DAVIT_TRY(add_modules(*shape.module, Variants(all.begin(), all.end()), 0, shape.name, indices));
+    for (const Shape::Variant &variant : shape.variants) {
+      std::vector<uint32_t> &modules = indices[&variant];
+      const uint32_t general = modules.back();
+      modules.pop_back();
       kernel_named(variant.region)
-          .variants.push_back({module_of[&variant], strings_.emplace_back(variant.name),
-                               variant.traits, parameters[variant.name], variant.workspace,
-                               variant.facts});
+          .variants.push_back({general, strings_.emplace_back(variant.name), variant.traits,
+                               parameters[variant.name], variant.workspace, variant.facts,
+                               modules});
+    }
     return {};
   }
 

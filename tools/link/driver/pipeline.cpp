@@ -16,7 +16,8 @@ namespace davit {
 namespace {
 
 /// What all shapes start from. Nothing is optimised yet.
-Status link_everything(Module &module, const Target &target) {
+Status link_everything(Module &module, const BackEnd &back_end) {
+  const Target &target = back_end.target;
   if (!calls_to(module, Entry::Premature).empty())
     return failure("some device code was optimised before linking; compile every file with "
                    "davit-cc, or with one of Davit's config files");
@@ -26,6 +27,7 @@ Status link_everything(Module &module, const Target &target) {
   resolve_indirect_calls(module);
   translate_virtual_pointers(module);
   lower_static_destructors(module, target);
+  back_end.add_kernels(module);
   normalise_parameters(module);
   prepare_for_shapes(module);
   return checkpoint(module, target, "", Stage::Linked);
@@ -70,7 +72,7 @@ Result<Shape> specialise(const Module &linked, const BackEnd &back_end, KernelSh
 
 Result<std::string> build_image(Module &program, const BackEnd &back_end) {
   const Target &target = back_end.target;
-  DAVIT_TRY(link_everything(program, target));
+  DAVIT_TRY(link_everything(program, back_end));
   StringSet<> waiting_kernels;
   std::vector<Shape> shapes;
   shapes.push_back(DAVIT_UNWRAP(specialise(program, back_end, KernelShape::Gpu, waiting_kernels)));

@@ -79,13 +79,13 @@ constexpr Invariant kInvariants[] = {
      }},
     {Stage::Variants, "each loop knows whether it has a single pass",
      [](const Instruction &i, const Target &, const CallGraph &) { return calls_any(i, kIsSinglePass); }},
-    {Stage::Optimised, "a failed thread ends, and the barrier is the hardware's own",
+    {Stage::Optimised, "a failed thread ends",
      [](const Instruction &i, const Target &, const CallGraph &) {
-       return calls_any(i, {kStopThread, kBarrier});
+       return calls_any(i, kStopThread);
      }},
-    {Stage::Lowered, "launch values are parameters",
+    {Stage::Lowered, "launch values are parameters, and the barrier is the hardware's own",
      [](const Instruction &i, const Target &, const CallGraph &) {
-       return calls_any(i, kLaunchValueFunction);
+       return calls_any(i, {kLaunchValueFunction, kBarrier});
      }}};
 // clang-format on
 

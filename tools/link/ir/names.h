@@ -22,6 +22,9 @@ inline constexpr llvm::StringRef kMayWait = "__davit_may_wait";
 inline constexpr llvm::StringRef kIsScheduled = "__davit_is_scheduled";
 inline constexpr llvm::StringRef kHasWorkspace = "__davit_has_workspace";
 inline constexpr llvm::StringRef kIsSinglePass = "__davit_single_pass";
+/// These two stay until a SPIR-V module is built for the features of some devices.
+inline constexpr llvm::StringRef kHasSubGroups = "__davit_has_sub_groups";
+inline constexpr llvm::StringRef kAsksForWarps = "__davit_asks_for_warps";
 inline constexpr llvm::StringRef kRegionSize = "__davit_region_size";
 inline constexpr llvm::StringRef kYield = "__davit_yield";
 inline constexpr llvm::StringRef kYieldIfScheduled = "__davit_yield_if_scheduled";
@@ -29,8 +32,8 @@ inline constexpr llvm::StringRef kStopThread = "__davit_stop_thread";
 
 /// The markers that only ask a question.
 inline constexpr llvm::StringRef kQuestions[] = {
-    kLaunchValueFunction, kCurrentContext, kIsCpuShape,   kMayWait,
-    kIsScheduled,         kHasWorkspace,   kIsSinglePass, kRegionSize};
+    kLaunchValueFunction, kCurrentContext, kIsCpuShape, kMayWait,     kIsScheduled,
+    kHasWorkspace,        kIsSinglePass,   kRegionSize, kHasSubGroups};
 
 // Functions of the device runtime.
 

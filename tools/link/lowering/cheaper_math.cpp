@@ -84,8 +84,10 @@ Value *expand_power(CallInst &call) {
   Value *base = call.getArgOperand(0);
   Type *type = call.getType();
   if (exponent == 0.5) {
-    Value *root = builder.CreateUnaryIntrinsic(Intrinsic::fabs,
-                                               builder.CreateUnaryIntrinsic(Intrinsic::sqrt, base));
+    // The root of -0 is -0. Mesa would drop an absolute value there.
+    Constant *zero = ConstantFP::getZero(type);
+    Value *root = builder.CreateSelect(builder.CreateFCmpOEQ(base, zero), zero,
+                                       builder.CreateUnaryIntrinsic(Intrinsic::sqrt, base));
     return call.hasNoInfs() ? root
                             : builder.CreateSelect(
                                   builder.CreateFCmpOEQ(base, ConstantFP::getInfinity(type, true)),

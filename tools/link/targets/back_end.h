@@ -21,9 +21,17 @@ public:
   virtual void optimise(Program &program) const;
   /// Whether something that the module leaves undefined is given a meaning by `emit`.
   virtual bool defines(const llvm::GlobalValue &value) const;
+  /// Adds the kernels that the runtime launches for itself.
+  virtual void add_kernels(llvm::Module &) const {}
+  /// The sets of davit_device_flags for which kernels are also built, the best first.
+  virtual llvm::ArrayRef<uint32_t> feature_sets() const { return {}; }
+  /// Those of these flags by which an optimised function would gain.
+  virtual uint32_t gains(llvm::Function &) const { return 0; }
+  /// Settles all that depends on them, before `legalise`.
+  virtual void use_features(llvm::Module &, KernelShape, uint32_t /*features*/) const {}
   /// Rewrites or refuses what `emit` cannot take.
   virtual Status legalise(llvm::Module &module) const = 0;
-  /// The davit_device_flags that a legalised function needs for itself.
+  /// What a legalised function needs for itself: see common/formats/device_needs.h.
   virtual uint32_t needs(llvm::Function &) const { return 0; }
   /// The module is used up.
   virtual Result<std::string> emit(llvm::Module &module) const = 0;

@@ -1,6 +1,5 @@
 // Gives a kernel's barriers the one form that CPU drivers handle: each runs exactly once, or else
 // all are merged in one loop. PoCL 7.1 miscompiles barriers under conditions, even uniform ones.
-#include "tools/link/ir/optimise.h"
 #include "tools/link/ir/variables.h"
 #include "tools/link/lowering/lowering.h"
 #include "tools/link/openmp/state_machine.h"
@@ -14,6 +13,9 @@ using namespace llvm;
 
 namespace davit {
 namespace {
+
+/// Of a kernel whose barriers are merged already.
+constexpr StringRef kHasOneLoop = "davit-barriers-in-one-loop";
 
 /// Sends every barrier and every return of `kernel` through one block, where the group decides as
 /// one whether to go on.
@@ -71,21 +73,24 @@ void leave_together(Function &kernel, ArrayRef<CallInst *> barriers) {
 
 } // namespace
 
-void merge_conditional_barriers(Module &module, const Target &target, const Functions &failing) {
-  Function *barrier = module.getFunction(kBarrier);
-  if (!barrier)
-    return;
-  for (Function *kernel : defined_functions(module)) {
-    const std::vector<CallInst *> barriers = calls_in(*kernel, kBarrier);
-    if (barriers.empty())
-      continue;
-    if (failing.contains(kernel))
+void leave_failed_kernels_together(const Functions &failing) {
+  for (Function *kernel : failing)
+    if (const std::vector<CallInst *> barriers = calls_in(*kernel, kBarrier); !barriers.empty()) {
       leave_together(*kernel, barriers);
-    else if (!run_exactly_once(SmallVector<Instruction *>(barriers.begin(), barriers.end())))
+      kernel->addFnAttr(kHasOneLoop);
+    }
+}
+
+bool has_conditional_barriers(Function &kernel) {
+  const std::vector<CallInst *> barriers = calls_in(kernel, kBarrier);
+  return !barriers.empty() && !kernel.hasFnAttribute(kHasOneLoop) &&
+         !run_exactly_once(SmallVector<Instruction *>(barriers.begin(), barriers.end()));
+}
+
+void merge_conditional_barriers(Module &module) {
+  for (Function *kernel : defined_functions(module))
+    if (has_conditional_barriers(*kernel))
       StateMachine::merge_barriers(*kernel, StateMachine::Who::All);
-  }
-  set_inlined(*barrier, true);
-  run_passes(module, target, "always-inline,function(sroa<preserve-cfg>),globaldce");
 }
 
 } // namespace davit

@@ -1,5 +1,5 @@
-// Writes legalised IR as SPIR-V 1.2 without extensions, one instruction for one. Whatever is not
-// known here is refused, so this is also the list of what is allowed.
+// Writes legalised IR as SPIR-V, one instruction for one: 1.2 without extensions, unless the IR
+// uses more. Whatever is not known here is refused, so this is also the list of what is allowed.
 //
 // LLVM's own back end is not used: it guesses what pointers point to, and it combines plain scalar
 // code into invalid instructions (a 16-bit trunc and zext become an OpBitwiseAnd of mixed widths).
@@ -34,13 +34,6 @@ StringRef builtin_name(const Function &function) {
   return name.consume_front("__spirv_ocl_") || !library_function(name) ? name : "";
 }
 
-spv::Op barrier_opcode(StringRef name) {
-  return StringSwitch<spv::Op>(name)
-      .Case("__spirv_ControlBarrier", spv::OpControlBarrier)
-      .Case("__spirv_MemoryBarrier", spv::OpMemoryBarrier)
-      .Default(spv::OpNop);
-}
-
 spv::StorageClass storage_class(const Type *pointer) {
   switch (pointer->getPointerAddressSpace()) {
   case kPrivateSpace:
@@ -59,9 +52,8 @@ public:
   explicit Emitter(Module &module) : module_(module), types_(module.getContext()) {}
 
   Result<std::string> emit() {
-    for (const auto capability :
-         {spv::CapabilityKernel, spv::CapabilityAddresses, spv::CapabilityInt64,
-          spv::CapabilityGenericPointer, spv::CapabilityLinkage})
+    for (const auto capability : {spv::CapabilityKernel, spv::CapabilityAddresses,
+                                  spv::CapabilityInt64, spv::CapabilityLinkage})
       out_.require(capability);
     library_ = out_.new_id();
     out_.add(SpirvWriter::Preamble, spv::OpExtInstImport, {library_}, "OpenCL.std");
@@ -85,6 +77,8 @@ private:
   }
 
   uint32_t pointer_type(const Type *pointer, Type *pointee) {
+    if (storage_class(pointer) == spv::StorageClassGeneric)
+      out_.require(spv::CapabilityGenericPointer);
     return out_.type(spv::OpTypePointer, {storage_class(pointer), type_of(pointee)});
   }
 
@@ -245,6 +239,10 @@ private:
                Operands rest = {}) {
     if (type->isIntegerTy(64))
       out_.require(spv::CapabilityInt64Atomics);
+    else if (type->isFloatTy() || type->isDoubleTy())
+      out_.require(type->isFloatTy() ? spv::CapabilityAtomicFloat32AddEXT
+                                     : spv::CapabilityAtomicFloat64AddEXT,
+                   "SPV_EXT_shader_atomic_float_add");
     else if (!type->isIntegerTy(32))
       unknown();
     Words operands = {address(pointer, type), scope_of(access), number(memory_semantics(ordering))};
@@ -277,7 +275,8 @@ private:
   }
 
   void emit(AtomicRMWInst &update) {
-    define(update, atomic_opcode(update.getOperation()),
+    define(update,
+           is_native_addition(update) ? spv::OpAtomicFAddEXT : atomic_opcode(update.getOperation()),
            atomic(update, update.getPointerOperand(), update.getType(), update.getOrdering(),
                   {id_of(update.getValOperand())}));
   }
@@ -381,7 +380,11 @@ private:
       // LLVM's ctlz and cttz have a second argument, which only permits a shortcut.
       const bool has_flag = *function == OpenCLLIB::Clz || *function == OpenCLLIB::Ctz;
       define(call, spv::OpExtInst, ids_of(drop_end(call.args(), has_flag), {library_, *function}));
-    } else if (const auto variable = work_item_variable(name)) {
+    } else if (const auto variable = work_item_variable(name); variable && call.arg_empty()) {
+      out_.require(spv::CapabilityGroupNonUniform);
+      define(call, spv::OpLoad,
+             {work_item_input(variable->first, variable->second, type_of(call.getType()))});
+    } else if (variable) {
       const uint32_t type = type_of(FixedVectorType::get(types_.getInt64Ty(), 3));
       const uint32_t all =
           compute(spv::OpLoad, type, {work_item_input(variable->first, variable->second, type)});
@@ -389,11 +392,32 @@ private:
         define(call, spv::OpCompositeExtract, {all, Lo_32(dimension->getZExtValue())});
       else
         define(call, spv::OpVectorExtractDynamic, ids_of(call.args(), {all}));
-    } else if (barrier_opcode(name) != spv::OpNop) {
-      statement(barrier_opcode(name), ids_of(call.args()));
+    } else if (const auto instruction = called_instruction(name)) {
+      emit(call, *instruction);
     } else {
       unknown();
     }
+  }
+
+  void emit(CallInst &call, CalledInstruction instruction) {
+    if (instruction.opcode == spv::OpReadClockKHR)
+      out_.require(instruction.capability, "SPV_KHR_shader_clock");
+    else if (instruction.capability != spv::CapabilityKernel)
+      out_.require(spv::CapabilityGroupNonUniform);
+    out_.require(instruction.capability);
+    Words operands;
+    for (Value *argument : call.args())
+      operands.push_back(argument->getType()->isPointerTy() ? address(argument, types_.getInt32Ty())
+                                                            : id_of(argument));
+    if (call.getType()->isVoidTy())
+      return statement(instruction.opcode, operands);
+    if (instruction.opcode != spv::OpGroupNonUniformBallot)
+      return define(call, instruction.opcode, operands);
+    const auto words = [&](unsigned count) {
+      return type_of(FixedVectorType::get(types_.getInt32Ty(), count));
+    };
+    const uint32_t votes = compute(instruction.opcode, words(4), operands);
+    define(call, spv::OpBitcast, {compute(spv::OpVectorShuffle, words(2), {votes, votes, 0, 1})});
   }
 
   void emit(AllocaInst &) {} // Done by emit_variables.
@@ -462,6 +486,10 @@ private:
              kernel.getName(), to_vector(make_second_range(inputs_)));
     // Clang has already fused what the language allows.
     out_.add(SpirvWriter::Modes, spv::OpExecutionMode, {id, spv::ExecutionModeContractionOff});
+    if (kernel.hasFnAttribute(kSubGroupsOf32)) {
+      out_.require(spv::CapabilitySubgroupDispatch);
+      out_.add(SpirvWriter::Modes, spv::OpExecutionMode, {id, spv::ExecutionModeSubgroupSize, 32});
+    }
     if (const MDNode *size = kernel.getMetadata("reqd_work_group_size")) {
       Words operands = {id, spv::ExecutionModeLocalSize};
       for (const MDOperand &extent : size->operands())
@@ -489,7 +517,7 @@ bool is_work_item_query(const Function &function) {
 
 bool is_spirv_builtin(const Function &function) {
   const StringRef name = builtin_name(function);
-  return library_function(name) || work_item_variable(name) || barrier_opcode(name) != spv::OpNop;
+  return library_function(name) || work_item_variable(name) || called_instruction(name);
 }
 
 Result<std::string> emit_spirv(Module &module) { return Emitter(module).emit(); }

@@ -101,7 +101,8 @@ public:
       return reversed(1);
     case Intrinsic::nearbyint:
     case Intrinsic::roundeven:
-      return CreateUnaryIntrinsic(Intrinsic::rint, x_);
+    case Intrinsic::rint:
+      return width_ == 64 ? nearest_even() : CreateUnaryIntrinsic(Intrinsic::rint, x_);
     case Intrinsic::minimumnum:
       return CreateMinNum(x_, y_);
     case Intrinsic::maximumnum:
@@ -125,6 +126,16 @@ public:
   }
 
 private:
+  /// Mesa's rint of a double rounds a tie towards zero.
+  Value *nearest_even() {
+    Constant *half = ConstantFP::get(type_, 0.5);
+    Value *away = CreateUnaryIntrinsic(Intrinsic::round, x_);
+    Value *is_tie =
+        CreateFCmpOEQ(CreateUnaryIntrinsic(Intrinsic::fabs, CreateFSub(away, x_)), half);
+    Value *halved = CreateUnaryIntrinsic(Intrinsic::round, CreateFMul(x_, half));
+    return CreateSelect(is_tie, CreateFAdd(halved, halved), away);
+  }
+
   Type *integer_type() const {
     return type_->getWithNewType(IntegerType::get(type_->getContext(), width_));
   }

@@ -37,18 +37,6 @@ Status refuse_for_spirv(const Instruction &instruction, const Twine &construct) 
                  describe_origin(instruction).c_str(), construct.str().c_str());
 }
 
-uint32_t spirv_needs(Function &function) {
-  uint32_t needs = 0;
-  for (const Instruction &instruction : instructions(function)) {
-    if (instruction.isAtomic() &&
-        involves(instruction, [](Type *type) { return type->isIntegerTy(64); }))
-      needs |= DAVIT_DEVICE_INT64_ATOMICS;
-    if (involves(instruction, [](Type *type) { return type->getScalarType()->isDoubleTy(); }))
-      needs |= DAVIT_DEVICE_FP64;
-  }
-  return needs;
-}
-
 Status legalise_for_spirv(Module &module, const Target &target) {
   for (const Instruction *instruction : all_of_kind(module))
     if (const char *construct = impossible_construct(*instruction))
@@ -74,6 +62,8 @@ Status legalise_for_spirv(Module &module, const Target &target) {
   for (Function *function : defined_functions(module)) {
     split_aggregates(*function);
     legalise_integers(*function);
+    if (!module.getModuleFlag(kKeepsGenericPointers))
+      split_unaligned_accesses(*function);
   }
   run_passes(module, target, "function(early-cse,adce),globaldce");
   expand_constant_expressions(module);

@@ -10,9 +10,22 @@ namespace davit {
 /// vectorise.cpp: the simple innermost loops of the Cpu shape, which drivers may not do themselves.
 void vectorise_loops(llvm::Module &module, const Target &target);
 
-/// barriers.cpp. In the kernels that can fail, all threads of a group also leave together.
-void merge_conditional_barriers(llvm::Module &module, const Target &target,
-                                const Functions &failing);
+/// barriers.cpp: all threads of a group end together in these kernels, in which one may fail.
+void leave_failed_kernels_together(const Functions &failing);
+/// barriers.cpp: works around PoCL, for the kernels that have conditional barriers.
+void merge_conditional_barriers(llvm::Module &module);
+bool has_conditional_barriers(llvm::Function &kernel);
+
+/// features.cpp: see BackEnd.
+uint32_t spirv_needs(llvm::Function &function);
+uint32_t spirv_gains(llvm::Function &function);
+void use_spirv_features(llvm::Module &module, const Target &target, uint32_t features);
+bool is_native_addition(const llvm::AtomicRMWInst &update);
+/// An attribute of a kernel.
+inline constexpr llvm::StringRef kSubGroupsOf32 = "davit-sub-groups-of-32";
+/// A flag of a module for CPUs, where they cost nothing.
+inline constexpr llvm::StringRef kKeepsGenericPointers = "davit-keeps-generic-pointers";
+inline constexpr llvm::StringRef kReadClock = "__spirv_ReadClockKHR";
 
 /// Runs the steps at the end of this file.
 Status legalise_for_spirv(llvm::Module &module, const Target &target);
@@ -21,9 +34,6 @@ Status legalise_for_spirv(llvm::Module &module, const Target &target);
 void guard_against_added_barriers(llvm::Module &module, const Target &target);
 /// PoCL recurses without end on a loop with two entries, which resuming after a barrier makes.
 void give_loops_one_entry(llvm::Function &function, const Target &target);
-
-/// The davit_device_flags that a legalised function needs for itself.
-uint32_t spirv_needs(llvm::Function &function);
 
 Result<std::string> emit_spirv(llvm::Module &module);
 
@@ -61,6 +71,11 @@ void expand_wide_conversions(llvm::Function &function);
 
 /// memory.cpp: leaves only offsets in bytes, and gives each pointer a storage class.
 void legalise_pointers(llvm::Module &module, const Target &target);
+/// generic_pointers.cpp: the first finds the spaces that each function's own code shows.
+void infer_spaces(llvm::Module &module, const Target &target);
+void remove_generic_pointers(llvm::Module &module, const Target &target);
+/// memory.cpp: for a module without generic pointers.
+void split_unaligned_accesses(llvm::Function &function);
 /// memory.cpp: leaves only the atomic operations that SPIR-V has, on 32- and 64-bit integers.
 void simplify_atomics(llvm::Function &function);
 

@@ -147,14 +147,49 @@ void make_plain(Instruction *access) {
     lowerAtomicCmpXchgInst(cast<AtomicCmpXchgInst>(access));
 }
 
+/// Mesa takes an access to the stack or to group memory to be aligned, whatever it is told.
+void split_if_unaligned(Instruction *access) {
+  Type *type = getLoadStoreType(access);
+  const Align alignment = getLoadStoreAlignment(access);
+  const uint64_t bytes = access->getDataLayout().getTypeStoreSize(type);
+  if (getLoadStoreAddressSpace(access) == kGlobalSpace || type->isVectorTy() ||
+      alignment.value() >= bytes || !is_native_width(8 * bytes))
+    return;
+  IRBuilder<> builder(access);
+  Type *piece = builder.getIntNTy(8 * alignment.value());
+  auto *store = dyn_cast<StoreInst>(access);
+  Value *whole =
+      store ? as_integer(builder, store->getValueOperand()) : builder.getIntN(8 * bytes, 0);
+  for (uint64_t at = 0; at < bytes; at += alignment.value()) {
+    Value *address = builder.CreatePtrAdd(getLoadStorePointerOperand(access), builder.getInt64(at));
+    if (store) {
+      builder.CreateAlignedStore(builder.CreateTrunc(builder.CreateLShr(whole, 8 * at), piece),
+                                 address, alignment, access->isVolatile());
+      continue;
+    }
+    Value *part = builder.CreateAlignedLoad(piece, address, alignment, access->isVolatile());
+    whole = builder.CreateOr(builder.CreateShl(builder.CreateZExt(part, whole->getType()), 8 * at),
+                             whole);
+  }
+  replace(access, store ? nullptr : builder.CreateBitOrPointerCast(whole, type));
+}
+
 } // namespace
+
+void split_unaligned_accesses(Function &function) {
+  for (Instruction *access : all_of_kind(function))
+    if (isa<LoadInst, StoreInst>(access) && !access->isAtomic())
+      split_if_unaligned(access);
+}
 
 void legalise_pointers(Module &module, const Target &target) {
   for_each(all_of_kind(module), simplify_pointer_operation);
   expand_constant_expressions(module);
   change_address_space(module, kConstantSpace, kGlobalSpace);
   change_address_space(module, kFlatSpace, kGenericSpace);
-  run_passes(module, target, "function(infer-address-spaces)");
+  infer_spaces(module, target);
+  if (!module.getModuleFlag(kKeepsGenericPointers))
+    remove_generic_pointers(module, target);
   for (Instruction *access : all_of_kind(module))
     if (access->isAtomic() && !isa<FenceInst>(access) &&
         access->getOperand(isa<StoreInst>(access) ? 1 : 0)->getType()->getPointerAddressSpace() ==
@@ -169,7 +204,7 @@ void simplify_atomics(Function &function) {
     else if (auto *store = dyn_cast<StoreInst>(access); store && store->isAtomic())
       AtomicAccess(store, store->getPointerOperand(), getLoadStoreType(store), store->getOrdering())
           .store(store->getValueOperand());
-    else if (auto *update = dyn_cast<AtomicRMWInst>(access))
+    else if (auto *update = dyn_cast<AtomicRMWInst>(access); update && !is_native_addition(*update))
       AtomicAccess(update, update->getPointerOperand(), update->getType(), update->getOrdering())
           .update(update->getOperation(), update->getValOperand());
     else if (auto *exchange = dyn_cast<AtomicCmpXchgInst>(access))

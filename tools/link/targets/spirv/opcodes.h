@@ -141,6 +141,26 @@ inline std::optional<OpenCLLIB::Entrypoints> library_function(llvm::StringRef na
   return std::nullopt;
 }
 
+/// An instruction that the device runtime calls as a function, with the same operands.
+struct CalledInstruction {
+  spv::Op opcode;
+  spv::Capability capability = spv::CapabilityKernel;
+};
+
+inline std::optional<CalledInstruction> called_instruction(llvm::StringRef name) {
+  using I = CalledInstruction;
+  return llvm::StringSwitch<std::optional<I>>(name)
+      .Case("__spirv_ControlBarrier",         I{spv::OpControlBarrier})
+      .Case("__spirv_MemoryBarrier",          I{spv::OpMemoryBarrier})
+      .Case("__spirv_AtomicIAdd",             I{spv::OpAtomicIAdd})
+      .Case("__spirv_AtomicLoad",             I{spv::OpAtomicLoad})
+      .Case("__spirv_AtomicStore",            I{spv::OpAtomicStore})
+      .Case("__spirv_GroupNonUniformShuffle", I{spv::OpGroupNonUniformShuffle, spv::CapabilityGroupNonUniformShuffle})
+      .Case("__spirv_GroupNonUniformBallot",  I{spv::OpGroupNonUniformBallot, spv::CapabilityGroupNonUniformBallot})
+      .Case("__spirv_ReadClockKHR",           I{spv::OpReadClockKHR, spv::CapabilityShaderClockKHR})
+      .Default(std::nullopt);
+}
+
 /// The variable that one of OpenCL C's work-item functions reads.
 inline std::optional<std::pair<spv::BuiltIn, const char *>> work_item_variable(llvm::StringRef name) {
   using Variable = std::pair<spv::BuiltIn, const char *>;
@@ -151,6 +171,8 @@ inline std::optional<std::pair<spv::BuiltIn, const char *>> work_item_variable(l
       .Case("get_num_groups",  Variable{spv::BuiltInNumWorkgroups, "NumWorkgroups"})
       .Case("get_global_id",   Variable{spv::BuiltInGlobalInvocationId, "GlobalInvocationId"})
       .Case("get_global_size", Variable{spv::BuiltInGlobalSize, "GlobalSize"})
+      .Case("get_max_sub_group_size", Variable{spv::BuiltInSubgroupMaxSize, "SubgroupMaxSize"})
+      .Case("get_sub_group_local_id", Variable{spv::BuiltInSubgroupLocalInvocationId, "SubgroupLocalInvocationId"})
       .Default(std::nullopt);
 }
 

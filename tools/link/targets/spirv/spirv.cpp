@@ -1,4 +1,5 @@
 // Level Zero and OpenCL devices, for which an image holds SPIR-V in a GPU and a CPU shape.
+#include "common/formats/image.h"
 #include "tools/link/ir/optimise.h"
 #include "tools/link/lowering/lowering.h"
 #include "tools/link/targets/back_end.h"
@@ -18,11 +19,41 @@ public:
     davit::optimise(module, target);
     if (program.shape == KernelShape::Cpu)
       vectorise_loops(module, target);
-    merge_conditional_barriers(module, target, end_failed_threads(module, target));
+    leave_failed_kernels_together(end_failed_threads(module, target));
   }
 
   bool defines(const GlobalValue &value) const override {
-    return isa<Function>(value) && is_spirv_builtin(cast<Function>(value));
+    return isa<Function>(value) && (is_spirv_builtin(cast<Function>(value)) ||
+                                    is_contained({kHasSubGroups, kAsksForWarps}, value.getName()));
+  }
+
+  void add_kernels(Module &module) const override {
+    const auto is_used = [&](StringRef name) { return !calls_to(module, name).empty(); };
+    if (!is_used("omp_get_wtime") && !is_used("omp_get_wtick"))
+      return;
+    IRBuilder<> builder(module.getContext());
+    Function *kernel =
+        add_parameters(*add_empty_kernel(module, kClockKernel), builder.getPtrTy(kGlobalSpace));
+    builder.SetInsertPoint(kernel->front().getTerminator());
+    builder.CreateStore(call_runtime(builder, "__davit_ticks"), kernel->getArg(1));
+  }
+
+  ArrayRef<uint32_t> feature_sets() const override {
+    constexpr uint32_t kBarriers = DAVIT_DEVICE_ANY_BARRIERS;
+    constexpr uint32_t kShuffles = kBarriers | DAVIT_DEVICE_SUB_GROUPS;
+    constexpr uint32_t kAdditions = DAVIT_DEVICE_FP32_ATOMIC_ADD | DAVIT_DEVICE_FP64_ATOMIC_ADD;
+    static constexpr uint32_t kSets[] = {kShuffles | kAdditions | DAVIT_DEVICE_SUB_GROUPS_OF_32,
+                                         kShuffles | kAdditions, kBarriers | kAdditions, kShuffles,
+                                         kBarriers};
+    return kSets;
+  }
+
+  uint32_t gains(Function &function) const override { return spirv_gains(function); }
+
+  void use_features(Module &module, KernelShape shape, uint32_t features) const override {
+    use_spirv_features(module, target, features);
+    if (shape == KernelShape::Cpu)
+      module.addModuleFlag(Module::Error, kKeepsGenericPointers, 1);
   }
 
   Status legalise(Module &module) const override {

@@ -21,10 +21,24 @@ public:
   using Operands = llvm::ArrayRef<uint32_t>;
 
   /// In the order in which a module must have them, after its capabilities.
-  enum Section : uint8_t { Preamble, EntryPoints, Modes, Names, Decorations, Globals, Code };
+  enum Section : uint8_t {
+    Extensions,
+    Preamble,
+    EntryPoints,
+    Modes,
+    Names,
+    Decorations,
+    Globals,
+    Code
+  };
 
   uint32_t new_id() { return next_id_++; }
   void require(spv::Capability capability) { capabilities_.insert(capability); }
+  void require(spv::Capability capability, llvm::StringRef extension) {
+    require(capability);
+    if (extensions_.insert(extension).second)
+      add(Extensions, spv::OpExtension, {}, extension);
+  }
 
   /// `last` follows the other operands and the text, if there is any.
   void add(Section section, spv::Op opcode, Operands operands, llvm::StringRef text = {},
@@ -48,8 +62,9 @@ public:
   }
 
   std::string finish() const {
-    constexpr uint32_t kVersion = 0x00010200;
-    Words words = {spv::MagicNumber, kVersion, 0, next_id_, 0};
+    const uint32_t version =
+        capabilities_.contains(spv::CapabilityGroupNonUniform) ? 0x00010300 : 0x00010200;
+    Words words = {spv::MagicNumber, version, 0, next_id_, 0};
     for (const uint32_t capability : capabilities_)
       words.insert(words.end(), {2 << spv::WordCountShift | spv::OpCapability, capability});
     for (const Words &section : sections_)
@@ -69,6 +84,7 @@ private:
 
   uint32_t next_id_ = 1;
   std::set<spv::Capability> capabilities_;
+  std::set<llvm::StringRef> extensions_;
   std::array<Words, Code + 1> sections_;
   std::map<std::tuple<spv::Op, Words, Words>, uint32_t> declared_;
 };
