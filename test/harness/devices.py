@@ -2,6 +2,7 @@
 
 import functools
 import os
+import shutil
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -109,6 +110,8 @@ def machine_features() -> set[str]:
         features.add("has-spirv-val")
     if (DEPS / "gpu/lib/libhsa-runtime64.so.1").exists():
         features.add("has-current-rocr")
+    if shutil.which("ocloc"):
+        features.add("has-ocloc")
     if not PACKED.is_dir():
         features.add("has-compiler")
     if (DEPS / "peers/libcxx").exists():

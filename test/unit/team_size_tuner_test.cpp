@@ -75,7 +75,7 @@ TEST(TeamSizeTuner, OthersDoNotWaitForATrial) {
 }
 
 TEST(TeamSizeTuner, NoiseSeldomDecidesAndTrialsEnd) {
-  std::mt19937 random(1);
+  std::mt19937 random(1); // NOLINT(bugprone-random-generator-seed): runs must repeat.
   int changed = 0;
   for (int i = 0; i < 1000; ++i) {
     TeamSizeTuner tuner;

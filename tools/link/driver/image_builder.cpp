@@ -106,11 +106,16 @@ private:
                      const std::string &name, ModuleIndices &indices) {
     DAVIT_TRY(legalise(module, variants.empty() ? KernelShape::Gpu : variants[0]->traits.shape,
                        features, name));
-    for (const Group &group : group_kernels(module, variants, back_end_)) {
-      for (const Shape::Variant *variant : group.variants)
-        indices[variant].push_back(image_.modules.size());
-      DAVIT_TRY(add_module(*part_of(module, group.functions, target_), group.needs | features));
-    }
+    // A driver that takes a better form of one kernel should not build this one with the others.
+    std::map<size_t, Variants> by_better_forms;
+    for (const Shape::Variant *variant : variants)
+      by_better_forms[indices[variant].size()].push_back(variant);
+    for (const Variants &alike : make_second_range(by_better_forms))
+      for (const Group &group : group_kernels(module, alike, back_end_)) {
+        for (const Shape::Variant *variant : group.variants)
+          indices[variant].push_back(image_.modules.size());
+        DAVIT_TRY(add_module(*part_of(module, group.functions, target_), group.needs | features));
+      }
     return {};
   }
 
