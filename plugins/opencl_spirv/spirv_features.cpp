@@ -65,8 +65,9 @@ void find_spirv_features(Description &device, const Properties &properties) {
     flags |= DAVIT_DEVICE_NO_FENCES;
   if (!(is_pocl && is_cpu))
     flags |= DAVIT_DEVICE_ANY_BARRIERS;
-  // OpenCL does not say which threads form a sub-group.
-  if (is_rusticl || platform.starts_with("Intel"))
+  // OpenCL does not say which threads form a sub-group. Intel's CPU driver, whose vectoriser is
+  // off, crashes or hangs on a shuffle that only some sub-groups make.
+  if (is_rusticl || (platform.starts_with("Intel") && !is_cpu))
     flags |= sub_groups(device, properties);
   // PoCL's are the same loops as Davit's own.
   if (!is_pocl)

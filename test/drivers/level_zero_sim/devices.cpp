@@ -142,7 +142,7 @@ ze_result_t get_modules(ze_device_handle_t /*device*/, ze_device_module_properti
   require_type(properties, ZE_STRUCTURE_TYPE_DEVICE_MODULE_PROPERTIES);
   *properties = {.stype = properties->stype,
                  .pNext = properties->pNext,
-                 .spirvVersionSupported = ZE_MAKE_VERSION(1, 3),
+                 .spirvVersionSupported = ZE_MAKE_VERSION(1, 2),
                  .flags = ZE_DEVICE_MODULE_FLAG_FP16 | ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS,
                  .maxArgumentsSize = 1024};
   if (has_fp64())

@@ -23,7 +23,7 @@ Reply build(const ze_module_desc_t &description) {
   const uint32_t flags =
       DAVIT_DEVICE_FP16 | DAVIT_DEVICE_INT64_ATOMICS | (has_fp64() ? DAVIT_DEVICE_FP64 : 0);
   const davit::Status status = davit::check_spirv({DAVIT_CODE_SPIRV, input.data(), input.size()},
-                                                  flags, davit::spirv_version(1, 3));
+                                                  flags, davit::spirv_version(1, 2));
   return status.ok() ? ask_executor(Request::BuildSpirv, input) : Reply{false, status.text()};
 }
 

@@ -1,6 +1,6 @@
 // Lanes exchange values and vote. A device without the means refuses the kernel by name.
 // BUILD: %cxx -O2 -fopenmp-extensions %s -o %exe
-// RUN: %if pocl %{ not %exe 2>&1 | FileCheck %s %} %else %{ passes %exe %}
+// RUN: %if pocl || intel-cpu || level-zero-sim %{ not %exe 2>&1 | FileCheck %s %} %else %{ passes %exe %}
 // UNSUPPORTED: host || host-libomp22
 // WHY: Clang accepts ompx_bare only for GPU targets.
 // CHECK: kernel main:{{[0-9]+}} needs sub-group shuffles, which this device lacks
