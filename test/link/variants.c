@@ -3,7 +3,7 @@
 // RUN: davit-cc -O3 -fopenmp --offload-arch=sm_90 -fPIC -c %s -o kernels.o -Rpass=davit -Rpass-missed=davit -Werror
 // RUN: davit-cc -fopenmp -shared kernels.o -o library 2>&1 | FileCheck %s --check-prefix=REMARK
 // RUN: davit-link --extract=module library
-// RUN: for kernel in AXPY ROWS SOLVE WAVE ORBIT; do \
+// RUN: for kernel in AXPY ROWS SOLVE WAVE ORBIT BITS; do \
 // RUN:   sed -n "/entry.*_${kernel,,}_l[0-9]*_fast(/,/^}/p" module.sm_90.0.ptx | FileCheck %s --check-prefix=$kernel \
 // RUN:     --implicit-check-not=div. --implicit-check-not=bar. --implicit-check-not=.local; done
 //
@@ -88,5 +88,18 @@ void orbit(int *steps, const float *starts, int count) {
     for (float x = starts[i]; step < 100 && (x = x * x - 1.5F) < 4;)
       ++step;
     steps[i] = step;
+  }
+}
+
+// BITS:     popc
+// BITS-NOT: bra
+// BITS:     st.global
+void bits(unsigned *words, int count) {
+#pragma omp target teams distribute parallel for
+  for (int i = 0; i < count; ++i) {
+    unsigned set = 0;
+    for (unsigned word = words[i]; word; word &= word - 1)
+      ++set;
+    words[i] = set;
   }
 }

@@ -15,11 +15,23 @@ STEPS_UP_TO(40)
 STEPS_UP_TO(41)
 STEPS_UP_TO(43)
 
+// These end with the last bit of a word, which may have none.
+static unsigned by_bits(unsigned word) {
+  unsigned sum = 0, rest = word;
+  for (; rest; rest &= rest - 1)
+    ++sum;
+  rest = word;
+  do
+    sum = 3 * sum + (rest & -rest) + 1;
+  while (rest &= rest - 1);
+  return sum;
+}
+
 static unsigned digest(unsigned seed) {
   unsigned last[3];
   const int steps = steps_up_to_40(seed, last) << 16 | steps_up_to_41(seed + 1, last + 1) << 8 |
                     steps_up_to_43(seed + 2, last + 2);
-  return steps + last[0] + 3 * last[1] + 5 * last[2];
+  return by_bits(seed * 0x1010101) + steps + last[0] + 3 * last[1] + 5 * last[2];
 }
 
 int main(void) {

@@ -112,6 +112,8 @@ void internalise(Module &module) {
 void optimise(Module &module, const Target &target) {
   internalise(module);
   for_each(module, limit_inlining);
+  if (target.switches.is_on(Optimisation::Unrolling))
+    for_each(module, count_bit_loops);
   // A GPU's thread issues in order, so only unrolling lets it have several loads under way.
   if (cl::Option *limit = cl::getRegisteredOptions()["unroll-partial-threshold"];
       limit->getNumOccurrences() == 0)

@@ -13,6 +13,8 @@ struct UnrollOverPrivateArrays : llvm::PassInfoMixin<UnrollOverPrivateArrays> {
 };
 
 struct Target;
+/// bit_counts.cpp: runs before LLVM's optimiser.
+void count_bit_loops(llvm::Function &function);
 /// early_exits.cpp: runs after LLVM's optimiser.
 void unroll_loops_with_early_exits(llvm::Function &function, const Target &target);
 
