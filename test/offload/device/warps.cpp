@@ -13,6 +13,9 @@ int main() {
   double sums[kThreads];
   uint64_t votes[kThreads];
   int on_device = 0;
+  // Any device takes a program that has this kernel.
+#pragma omp target map(from : on_device)
+  on_device = 0;
 #pragma omp target teams ompx_bare num_teams(1) thread_limit(kThreads) map(sums, votes, on_device)
   {
     const int thread = ompx::thread_id_x();
