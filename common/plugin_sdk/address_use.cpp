@@ -1,5 +1,7 @@
 #include "common/plugin_sdk/address_use.h"
 
+#include "common/formats/spirv_numbers.h"
+
 #include <algorithm>
 #include <cstring>
 #include <optional>
@@ -10,35 +12,7 @@
 namespace davit {
 namespace {
 
-enum Opcode : uint16_t {
-  OpExtInst = 12,
-  OpEntryPoint = 15,
-  OpTypeVoid = 19,
-  OpTypeBool = 20,
-  OpTypePointer = 32,
-  OpConstantNull = 46,
-  OpFunction = 54,
-  OpFunctionParameter = 55,
-  OpFunctionCall = 57,
-  OpVariable = 59,
-  OpLoad = 61,
-  OpAccessChain = 65,
-  OpInBoundsAccessChain = 66,
-  OpPtrAccessChain = 67,
-  OpInBoundsPtrAccessChain = 70,
-  OpVectorShuffle = 79,
-  OpCompositeExtract = 81,
-  OpCompositeInsert = 82,
-  OpGenericCastToPtrExplicit = 123,
-  OpAtomicLoad = 227,
-  OpAtomicStore = 228,
-  OpAtomicXor = 242,
-  OpReturnValue = 254,
-  OpAtomicFMinEXT = 5614,
-  OpAtomicFMaxEXT = 5615,
-  OpAtomicFAddEXT = 6035
-};
-enum StorageClass : uint8_t { UniformConstant = 0, Input = 1, CrossWorkgroup = 5, Generic = 8 };
+using namespace spirv;
 
 /// What a value may be made from: a bit for each of the kernel's arguments, and kMemory.
 using Origins = uint64_t;

@@ -1,20 +1,14 @@
 #include "common/plugin_sdk/rounding.h"
 
+#include "common/formats/spirv_numbers.h"
+
 #include <unordered_set>
 
 namespace davit {
 namespace {
 
-enum Opcode : uint16_t {
-  OpExtInst = 12,
-  OpTypeFloat = 22,
-  OpTypeVector = 23,
-  OpDecorate = 71,
-  OpFAdd = 129,
-  OpFSub = 131,
-  OpFMul = 133,
-  OpFDiv = 136
-};
+using namespace spirv;
+
 constexpr uint32_t kFastMathMode = 40;
 constexpr uint32_t kFast = 0x10;
 constexpr uint32_t kOpenClSqrt = 61;

@@ -4,11 +4,15 @@
 #include "plugins/opencl_spirv/spirv_editor.h"
 #include "plugins/opencl_spirv/spirv_repairs.h"
 
+#include "common/formats/spirv_numbers.h"
+
 #include <algorithm>
 #include <cstring>
 
 namespace davit::opencl {
 namespace {
+
+using namespace spirv;
 
 constexpr uint32_t kLinkageDecoration = 41;
 constexpr uint32_t kImport = 1;

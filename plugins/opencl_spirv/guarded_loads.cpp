@@ -4,8 +4,12 @@
 #include "plugins/opencl_spirv/spirv_editor.h"
 #include "plugins/opencl_spirv/spirv_repairs.h"
 
+#include "common/formats/spirv_numbers.h"
+
 namespace davit::opencl {
 namespace {
+
+using namespace spirv;
 
 class GuardedLoads final : public SpirvEditor {
 public:

@@ -1,8 +1,12 @@
 #include "plugins/opencl_spirv/spirv_editor.h"
 
+#include "common/formats/spirv_numbers.h"
+
 #include <cstring>
 
 namespace davit::opencl {
+
+using namespace spirv;
 
 SpirvEditor::SpirvEditor(const davit_code &code) : module_(code) {
   constexpr size_t kHeaderWords = 5;

@@ -17,39 +17,6 @@ public:
   std::string edit();
 
 protected:
-  enum Opcode : uint8_t {
-    OpTypeVoid = 19,
-    OpTypeInt = 21,
-    OpTypeFunction = 33,
-    OpConstant = 43,
-    OpConstantNull = 46,
-    OpFunction = 54,
-    OpFunctionParameter = 55,
-    OpFunctionEnd = 56,
-    OpFunctionCall = 57,
-    OpLoad = 61,
-    OpDecorate = 71,
-    OpConvertPtrToU = 117,
-    OpConvertUToPtr = 120,
-    OpIAdd = 128,
-    OpBitwiseXor = 198,
-    OpBitwiseAnd = 199,
-    OpAtomicLoad = 227,
-    OpAtomicStore = 228,
-    OpAtomicExchange = 229,
-    OpAtomicCompareExchange = 230,
-    OpAtomicIAdd = 234,
-    OpAtomicISub = 235,
-    OpAtomicSMin = 236,
-    OpAtomicUMin = 237,
-    OpAtomicSMax = 238,
-    OpAtomicUMax = 239,
-    OpAtomicAnd = 240,
-    OpAtomicOr = 241,
-    OpAtomicXor = 242
-  };
-  enum StorageClass : uint8_t { Workgroup = 4, CrossWorkgroup = 5 };
-
   /// False if the instruction is to be copied as it is.
   virtual bool replace(const SpirvInstruction &instruction) = 0;
 
