@@ -15,6 +15,9 @@ using namespace llvm;
 namespace davit {
 namespace {
 
+/// As a feature: the module may have generic pointers.
+constexpr uint32_t kGeneric = DAVIT_DEVICE_NO_GENERIC_POINTERS;
+
 using Variants = std::vector<const Shape::Variant *>;
 
 /// A copy of the module with only these functions.
@@ -114,7 +117,8 @@ private:
       for (const Group &group : group_kernels(module, alike, back_end_)) {
         for (const Shape::Variant *variant : group.variants)
           indices[variant].push_back(image_.modules.size());
-        DAVIT_TRY(add_module(*part_of(module, group.functions, target_), group.needs | features));
+        DAVIT_TRY(add_module(*part_of(module, group.functions, target_),
+                             group.needs | (features & ~kGeneric)));
       }
     return {};
   }
@@ -138,9 +142,24 @@ private:
       for (const auto &[features, kernels] : by_features)
         DAVIT_TRY(add_modules(
             *part_of(*shape.module, graph.reachable_from(kernels.second), target_), kernels.first,
-            features, shape.name + ("-" + utohexstr(features)), indices));
+            features | kGeneric, shape.name + ("-" + utohexstr(features)), indices));
     }
     return {};
+  }
+
+  /// The last resort, since Intel's GPU compiler does better with generic pointers than with tags.
+  Status add_modules_without_generic(Module &module, const Shape &shape, ModuleIndices &indices) {
+    Variants variants;
+    SmallVector<Function *> kernels;
+    for (const Shape::Variant &variant : shape.variants)
+      if (image_.modules[indices[&variant].back()].needs & kGeneric) {
+        variants.push_back(&variant);
+        kernels.push_back(module.getFunction(variant.name));
+      }
+    return variants.empty()
+               ? Status()
+               : add_modules(*part_of(module, CallGraph(module).reachable_from(kernels), target_),
+                             variants, 0, "gpu-tagged", indices);
   }
 
   Status add_shape(Shape &shape) {
@@ -150,7 +169,13 @@ private:
     const auto all = make_pointer_range(shape.variants);
     ModuleIndices indices;
     DAVIT_TRY(add_better_modules(shape, indices));
-    DAVIT_TRY(add_modules(*shape.module, Variants(all.begin(), all.end()), 0, shape.name, indices));
+    const bool is_for_any_device = target_.is_portable && !shape.variants.empty() &&
+                                   shape.variants[0].traits.shape == KernelShape::Gpu;
+    const std::unique_ptr<Module> copy = is_for_any_device ? CloneModule(*shape.module) : nullptr;
+    DAVIT_TRY(add_modules(*shape.module, Variants(all.begin(), all.end()), kGeneric, shape.name,
+                          indices));
+    if (copy)
+      DAVIT_TRY(add_modules_without_generic(*copy, shape, indices));
     for (const Shape::Variant &variant : shape.variants) {
       std::vector<uint32_t> &modules = indices[&variant];
       const uint32_t general = modules.back();

@@ -62,8 +62,7 @@ Status legalise_for_spirv(Module &module, const Target &target) {
   for (Function *function : defined_functions(module)) {
     split_aggregates(*function);
     legalise_integers(*function);
-    if (!module.getModuleFlag(kKeepsGenericPointers))
-      split_unaligned_accesses(*function);
+    split_unaligned_accesses(*function);
   }
   run_passes(module, target, "function(early-cse,adce),globaldce");
   expand_constant_expressions(module);

@@ -152,8 +152,8 @@ void split_if_unaligned(Instruction *access) {
   Type *type = getLoadStoreType(access);
   const Align alignment = getLoadStoreAlignment(access);
   const uint64_t bytes = access->getDataLayout().getTypeStoreSize(type);
-  if (getLoadStoreAddressSpace(access) == kGlobalSpace || type->isVectorTy() ||
-      alignment.value() >= bytes || !is_native_width(8 * bytes))
+  if (!is_contained({kPrivateSpace, kGroupSpace}, getLoadStoreAddressSpace(access)) ||
+      type->isVectorTy() || alignment.value() >= bytes || !is_native_width(8 * bytes))
     return;
   IRBuilder<> builder(access);
   Type *piece = builder.getIntNTy(8 * alignment.value());

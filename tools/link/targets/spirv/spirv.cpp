@@ -52,7 +52,7 @@ public:
 
   void use_features(Module &module, KernelShape shape, uint32_t features) const override {
     use_spirv_features(module, target, features);
-    if (shape == KernelShape::Cpu)
+    if (shape == KernelShape::Cpu || (features & DAVIT_DEVICE_NO_GENERIC_POINTERS))
       module.addModuleFlag(Module::Error, kKeepsGenericPointers, 1);
   }
 
