@@ -164,12 +164,14 @@ uint32_t spirv_features(const Gpu &gpu) {
     return (operations & ZE_DEVICE_FP_ATOMIC_EXT_FLAG_GLOBAL_ADD) &&
            (operations & ZE_DEVICE_FP_ATOMIC_EXT_FLAG_LOCAL_ADD);
   };
-  uint32_t flags = DAVIT_DEVICE_ANY_BARRIERS |
-                   (adds(gpu.real_atomics.fp32Flags) ? DAVIT_DEVICE_FP32_ATOMIC_ADD : 0) |
+  uint32_t flags = (adds(gpu.real_atomics.fp32Flags) ? DAVIT_DEVICE_FP32_ATOMIC_ADD : 0) |
                    (adds(gpu.real_atomics.fp64Flags) ? DAVIT_DEVICE_FP64_ATOMIC_ADD : 0);
+  // Intel's older compilers crash on more kernels if their barriers are not merged.
+  if (gpu.modules.spirvVersionSupported < ZE_MAKE_VERSION(1, 3))
+    return flags;
+  flags |= DAVIT_DEVICE_ANY_BARRIERS;
   // The specification does not say which threads form a sub-group.
-  if (gpu.properties.vendorId != kIntelVendorId ||
-      gpu.modules.spirvVersionSupported < ZE_MAKE_VERSION(1, 3))
+  if (gpu.properties.vendorId != kIntelVendorId)
     return flags;
   const bool has_32 = std::ranges::count(gpu.compute.subGroupSizes, 32);
   return flags | DAVIT_DEVICE_SUB_GROUPS | (has_32 ? DAVIT_DEVICE_SUB_GROUPS_OF_32 : 0);

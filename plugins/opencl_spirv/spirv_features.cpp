@@ -63,7 +63,8 @@ void find_spirv_features(Description &device, const Properties &properties) {
   // Rusticl reports the least, but its compiler is that of Mesa's Vulkan drivers, and keeps them.
   if (!is_opencl_2 && !is_rusticl && !reports_fences(properties))
     flags |= DAVIT_DEVICE_NO_FENCES;
-  if (!(is_pocl && is_cpu))
+  // Intel's older GPU compilers crash on more kernels if their barriers are not merged.
+  if (!(is_pocl && is_cpu) && device.spirv_version >= spirv_version(1, 3))
     flags |= DAVIT_DEVICE_ANY_BARRIERS;
   // OpenCL does not say which threads form a sub-group. Intel's CPU driver, whose vectoriser is
   // off, crashes or hangs on a shuffle that only some sub-groups make.
