@@ -1,5 +1,7 @@
 // Code whose size would grow exponentially if it were inlined or recomputed, or which a CPU driver
 // would take minutes to compile as it stands.
+// UNSUPPORTED: rusticl
+// WHY: Rusticl can take over two minutes on it.
 #include "../device/device_test.h"
 
 #include <assert.h>

@@ -148,6 +148,7 @@ private:
   }
 
   /// The last resort, since Intel's GPU compiler does better with generic pointers than with tags.
+  /// The drivers that need it take any barrier, and llvmpipe miscompiles some merged ones.
   Status add_modules_without_generic(Module &module, const Shape &shape, ModuleIndices &indices) {
     Variants variants;
     SmallVector<Function *> kernels;
@@ -159,7 +160,7 @@ private:
     return variants.empty()
                ? Status()
                : add_modules(*part_of(module, CallGraph(module).reachable_from(kernels), target_),
-                             variants, 0, "gpu-tagged", indices);
+                             variants, DAVIT_DEVICE_ANY_BARRIERS, "gpu-tagged", indices);
   }
 
   Status add_shape(Shape &shape) {
