@@ -14,7 +14,7 @@
 //
 // RUN: build DOT; show DOT "$general" > portable; show DOT "$better" > better
 // RUN: not grep -E 'Generic|OpMemoryBarrier|GroupNonUniform|Int64Atomics' portable
-// RUN: test $(grep -c OpControlBarrier portable) = $(grep -c OpEntryPoint portable)
+// RUN: show DOT '\S+$' > merged; test $(grep -c OpControlBarrier merged) = $(grep -c OpEntryPoint merged)
 // RUN: grep -q OpGroupNonUniformShuffle better
 //
 // RUN: build SCATTER; show SCATTER "$general" > portable; show SCATTER "$better" > better
