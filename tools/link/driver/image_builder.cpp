@@ -90,7 +90,7 @@ public:
       Module &module = *shapes.front().module;
       add_empty_kernel(module, "__davit_nothing");
       DAVIT_TRY(lower_parameters(module, target_).status());
-      DAVIT_TRY(legalise(module, KernelShape::Gpu, 0, "empty"));
+      DAVIT_TRY(legalise(module, 0, "empty"));
       DAVIT_TRY(add_module(module, 0));
     }
     return encode_image(image_);
@@ -99,16 +99,15 @@ public:
 private:
   using ModuleIndices = DenseMap<const Shape::Variant *, std::vector<uint32_t>>;
 
-  Status legalise(Module &module, KernelShape kind, uint32_t features, const std::string &name) {
-    back_end_.use_features(module, kind, features);
+  Status legalise(Module &module, uint32_t features, const std::string &name) {
+    back_end_.use_features(module, features);
     DAVIT_TRY(back_end_.legalise(module));
     return checkpoint(module, target_, name, Stage::Lowered);
   }
 
   Status add_modules(Module &module, const Variants &variants, uint32_t features,
                      const std::string &name, ModuleIndices &indices) {
-    DAVIT_TRY(legalise(module, variants.empty() ? KernelShape::Gpu : variants[0]->traits.shape,
-                       features, name));
+    DAVIT_TRY(legalise(module, features, name));
     // A driver that takes a better form of one kernel should not build this one with the others.
     std::map<size_t, Variants> by_better_forms;
     for (const Shape::Variant *variant : variants)

@@ -28,7 +28,7 @@ public:
   /// Those of these flags by which an optimised function would gain.
   virtual uint32_t gains(llvm::Function &) const { return 0; }
   /// Settles all that depends on them, before `legalise`.
-  virtual void use_features(llvm::Module &, KernelShape, uint32_t /*features*/) const {}
+  virtual void use_features(llvm::Module &, uint32_t /*features*/) const {}
   /// Rewrites or refuses what `emit` cannot take.
   virtual Status legalise(llvm::Module &module) const = 0;
   /// What a legalised function needs for itself: see common/formats/device_needs.h.

@@ -23,7 +23,7 @@ void use_spirv_features(llvm::Module &module, const Target &target, uint32_t fea
 bool is_native_addition(const llvm::AtomicRMWInst &update);
 /// An attribute of a kernel.
 inline constexpr llvm::StringRef kSubGroupsOf32 = "davit-sub-groups-of-32";
-/// A flag of a module for CPUs, where they cost nothing.
+/// A flag of a module for the devices that have them.
 inline constexpr llvm::StringRef kKeepsGenericPointers = "davit-keeps-generic-pointers";
 inline constexpr llvm::StringRef kReadClock = "__spirv_ReadClockKHR";
 
@@ -74,7 +74,7 @@ void legalise_pointers(llvm::Module &module, const Target &target);
 /// generic_pointers.cpp: the first finds the spaces that each function's own code shows.
 void infer_spaces(llvm::Module &module, const Target &target);
 void remove_generic_pointers(llvm::Module &module, const Target &target);
-/// memory.cpp: for a module without generic pointers.
+/// memory.cpp: of the stack and of group memory.
 void split_unaligned_accesses(llvm::Function &function);
 /// memory.cpp: leaves only the atomic operations that SPIR-V has, on 32- and 64-bit integers.
 void simplify_atomics(llvm::Function &function);

@@ -3,6 +3,7 @@
 #include "tools/link/ir/rewrite.h"
 #include "tools/link/targets/spirv/legalise.h"
 #include "tools/link/targets/spirv/opcodes.h"
+#include "tools/link/targets/spirv/pointer_spaces.h"
 
 #include <llvm/Analysis/Utils/Local.h>
 #include <llvm/Transforms/Utils/LowerAtomic.h>
@@ -192,8 +193,7 @@ void legalise_pointers(Module &module, const Target &target) {
     remove_generic_pointers(module, target);
   for (Instruction *access : all_of_kind(module))
     if (access->isAtomic() && !isa<FenceInst>(access) &&
-        access->getOperand(isa<StoreInst>(access) ? 1 : 0)->getType()->getPointerAddressSpace() ==
-            kPrivateSpace)
+        accessed_pointer(*access)->get()->getType()->getPointerAddressSpace() == kPrivateSpace)
       make_plain(access);
 }
 

@@ -50,9 +50,9 @@ public:
 
   uint32_t gains(Function &function) const override { return spirv_gains(function); }
 
-  void use_features(Module &module, KernelShape shape, uint32_t features) const override {
+  void use_features(Module &module, uint32_t features) const override {
     use_spirv_features(module, target, features);
-    if (shape == KernelShape::Cpu || (features & DAVIT_DEVICE_NO_GENERIC_POINTERS))
+    if (features & DAVIT_DEVICE_NO_GENERIC_POINTERS)
       module.addModuleFlag(Module::Error, kKeepsGenericPointers, 1);
   }
 
