@@ -10,6 +10,9 @@ davit_runtime_code(davit_core)
 
 # Only Abseil's header-only containers are used, so none of its libraries is linked.
 target_include_directories(davit_core SYSTEM PUBLIC ${DAVIT_ABSEIL})
+# They include <iostream> without using it. Its initialiser would link and start all of libstdc++'s
+# locales, which are a third of this library.
+target_compile_definitions(davit_core PRIVATE _GLIBCXX_IOSTREAM)
 # Searched last, because Clang's other headers lie beside it.
 find_path(DAVIT_OMPT omp-tools.h PATHS /usr/lib/llvm-22/lib/clang/22/include REQUIRED)
 target_compile_options(davit_core PRIVATE -idirafter${DAVIT_OMPT})
@@ -21,6 +24,7 @@ endif()
 
 add_library(omptarget SHARED ${entry_points})
 target_link_libraries(omptarget PRIVATE davit_core)
+target_compile_definitions(omptarget PRIVATE _GLIBCXX_IOSTREAM)
 davit_runtime_library(omptarget ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 # A construct passes through a dozen files, and inlining across them saves about 6% of its time.
 if(CMAKE_CXX_COMPILER_ID STREQUAL Clang AND NOT DAVIT_SANITIZE)

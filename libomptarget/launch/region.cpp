@@ -48,12 +48,19 @@ Result<LoadedImage *> image_for(const Construct &construct) {
   DAVIT_TRY(environment.enter_region());
   Queue &queue = *DAVIT_UNWRAP(environment.queue().get());
   const Region &region = region_of(construct);
-  const LaunchRequest request = request_of(arguments, *construct.device, gpu_shape_only);
+  KernelCall call{.kernel = region.kernel,
+                  .label = region.label,
+                  .request = request_of(arguments, *construct.device, gpu_shape_only),
+                  .group_memory_bytes = arguments.group_memory_bytes,
+                  .is_queued = construct.is_queued};
   Captures captures;
-  DAVIT_TRY(collect_captures(environment.items(), image.facts_of(region.kernel, request), queue,
-                             captures));
-  return image.launch(queue, {region.kernel, region.label, captures.values, request,
-                              arguments.group_memory_bytes, captures.items, construct.is_queued});
+  if (!environment.items().empty()) {
+    DAVIT_TRY(collect_captures(environment.items(), image.facts_of(call.kernel, call.request),
+                               queue, captures));
+    call.arguments = captures.values;
+    call.items = captures.items;
+  }
+  return image.launch(queue, call);
 }
 
 } // namespace
