@@ -1,10 +1,13 @@
 cmake_minimum_required(VERSION 3.25)
-# Clang 22 is needed anyway, for the device runtime, so it is the default compiler too.
+set(DAVIT_DEPS ${CMAKE_CURRENT_SOURCE_DIR}/.deps CACHE PATH "Where tools/setup put its packages")
+list(APPEND CMAKE_PREFIX_PATH ${DAVIT_DEPS}/toolchain)
+include(cmake/DavitFindLLVM.cmake)
+# Clang is needed anyway, for the device runtime, so it is the default compiler too.
 if(NOT DEFINED ENV{CC})
-  find_program(CMAKE_C_COMPILER clang-22 REQUIRED)
+  set(CMAKE_C_COMPILER ${DAVIT_CLANG} CACHE FILEPATH "C compiler")
 endif()
 if(NOT DEFINED ENV{CXX})
-  find_program(CMAKE_CXX_COMPILER clang++-22 REQUIRED)
+  set(CMAKE_CXX_COMPILER ${DAVIT_CLANGXX} CACHE FILEPATH "C++ compiler")
 endif()
 if(NOT DEFINED PROJECT_NAME)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Release, RelWithDebInfo, Debug or None")
@@ -18,7 +21,6 @@ if(PROJECT_IS_TOP_LEVEL)
   option(DAVIT_CONFORMANCE "Build and install the conformance suite for plugins" ${GTest_FOUND})
 endif()
 set(DAVIT_SANITIZE "" CACHE STRING "Sanitizers for the run-time libraries, as for -fsanitize=")
-set(DAVIT_DEPS ${PROJECT_SOURCE_DIR}/.deps CACHE PATH "Where tools/setup put its packages")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -30,6 +32,7 @@ if(DAVIT_SANITIZE)
   add_link_options(-fsanitize=${DAVIT_SANITIZE})
 endif()
 
+include(cmake/DavitSysroot.cmake)
 include(cmake/DavitTargets.cmake)
 
 add_subdirectory(common)

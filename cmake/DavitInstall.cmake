@@ -24,7 +24,7 @@ endforeach()
 install(DIRECTORY ${PROJECT_BINARY_DIR}/bin ${PROJECT_BINARY_DIR}/lib DESTINATION ${home}
   USE_SOURCE_PERMISSIONS
   FILES_MATCHING REGEX "\\.(cfg|bc|a|nextgen\\.so)$|/linkers/|/davit/include/|/davit-c\\+\\+$"
-  REGEX "/libomptarget\\.so(\\.19\\.1)?$" PATTERN pkgconfig EXCLUDE)
+  REGEX "/libomptarget\\.so(\\.(19|20|21|23)\\.1)?$" PATTERN pkgconfig EXCLUDE)
 
 # davit-cc gave the self-test's programs the path of the build tree's runtime.
 if(TARGET davit-self-test)
@@ -51,7 +51,8 @@ endforeach()
 
 include(CMakePackageConfigHelpers)
 write_basic_package_version_file(package/DavitConfigVersion.cmake COMPATIBILITY SameMinorVersion)
-install(FILES cmake/DavitConfig.cmake cmake/DavitOffload.cmake
+configure_file(cmake/DavitConfig.cmake.in package/DavitConfig.cmake @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/package/DavitConfig.cmake cmake/DavitOffload.cmake
   ${PROJECT_BINARY_DIR}/package/DavitConfigVersion.cmake DESTINATION lib/cmake/Davit)
 set(home_from_pc ../..)
 configure_file(cmake/davit.pc.in lib/pkgconfig/davit.pc @ONLY)
@@ -65,7 +66,7 @@ install(FILES LICENSE README.md CHANGELOG.md CONTRIBUTING.md DESTINATION share/d
 
 set(CPACK_GENERATOR DEB TGZ)
 set(CPACK_PACKAGE_NAME davit)
-set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "OpenMP offload runtime for stock Clang 22")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "OpenMP offload runtime for stock Clang ${DAVIT_LLVM_VERSION}")
 set(CPACK_PACKAGE_DESCRIPTION "Runs OpenMP target regions on AMD, Intel and NVIDIA GPUs, on OpenCL
 devices that take SPIR-V, and on the host.")
 set(CPACK_PACKAGE_CONTACT "The Davit project" CACHE STRING "The packages' maintainer")
@@ -73,7 +74,8 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "clang-22, clang-tools-22, lld-22, libllvm22, libomp-22-dev")
+string(REPLACE N ${DAVIT_LLVM_VERSION} CPACK_DEBIAN_PACKAGE_DEPENDS
+  "clang-N, clang-tools-N, lld-N, libllvmN, libomp-N-dev")
 # Plugins open their drivers at run time, and do without those that are absent.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS ocl-icd-libopencl1)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libhsa-runtime64-1, libze1")

@@ -1,12 +1,14 @@
 # Defines Davit::offload, for an installed Davit and for one that is built as part of a project.
 
-# Sets `problem` unless the project's compilers can use Davit's config files.
-function(davit_check_compilers problem)
+# Sets `problem` unless the project's compilers can load the plugin of a Davit that was built against
+# this version of LLVM.
+function(davit_check_compilers problem version)
   foreach(language C CXX)
     set(compiler "${CMAKE_${language}_COMPILER_ID} ${CMAKE_${language}_COMPILER_VERSION}")
-    if(CMAKE_${language}_COMPILER_LOADED AND NOT compiler MATCHES "^Clang 22\\.")
-      set(${problem} "Offloading with Davit needs Clang 22, but the ${language} compiler is \
-${compiler}. Configure a new build folder with CC=clang-22 CXX=clang++-22." PARENT_SCOPE)
+    if(CMAKE_${language}_COMPILER_LOADED AND NOT compiler MATCHES "^Clang ${version}\\.")
+      set(${problem} "Offloading with this Davit needs Clang ${version}, but the ${language} \
+compiler is ${compiler}. Configure a new build folder with CC=clang-${version} \
+CXX=clang++-${version}." PARENT_SCOPE)
     endif()
   endforeach()
 endfunction()

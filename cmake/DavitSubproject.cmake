@@ -1,7 +1,7 @@
 # What a project gets from FetchContent or add_subdirectory: the same Davit::offload as from
 # find_package, which first builds the parts of Davit that it needs.
 include(${CMAKE_CURRENT_LIST_DIR}/DavitOffload.cmake)
-davit_check_compilers(problem)
+davit_check_compilers(problem ${DAVIT_LLVM_VERSION})
 if(problem)
   message(FATAL_ERROR "${problem}")
 endif()

@@ -6,21 +6,29 @@ function(davit_code target)
   set_target_properties(${target} PROPERTIES COMPILE_WARNING_AS_ERROR ${DAVIT_WERROR})
 endfunction()
 
+# For what must also run where glibc is older, and LLVM is absent. Its libstdc++ is private,
+# because some drivers need a newer one than the system's.
+function(davit_portable target)
+  target_compile_options(${target} PRIVATE ${DAVIT_SYSROOT_OPTIONS})
+  target_link_options(${target} PRIVATE ${DAVIT_SYSROOT_OPTIONS} -static-libstdc++ -static-libgcc)
+endfunction()
+
 # Code that lives in other people's processes: nothing exported by accident, nothing run at exit.
 function(davit_runtime_code target)
   davit_code(${target})
-  target_compile_options(${target} PRIVATE -fno-exceptions -fno-rtti -ffunction-sections
-    -fdata-sections $<$<CXX_COMPILER_ID:Clang>:-Wexit-time-destructors -Wglobal-constructors>)
+  target_compile_options(${target} PRIVATE ${DAVIT_SYSROOT_OPTIONS} -fno-exceptions -fno-rtti
+    -ffunction-sections -fdata-sections
+    $<$<CXX_COMPILER_ID:Clang>:-Wexit-time-destructors -Wglobal-constructors>)
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON
     CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 endfunction()
 
-# A run-time shared library that exports what `version_script` lists. Its libstdc++ is private,
-# because some drivers need a newer one than the system's.
+# A run-time shared library that exports what `version_script` lists.
 function(davit_runtime_library target version_script)
   davit_runtime_code(${target})
+  davit_portable(${target})
   target_link_libraries(${target} PRIVATE davit_common)
-  target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc
+  target_link_options(${target} PRIVATE
     LINKER:--version-script=${version_script},--gc-sections,-z,nodelete,-z,now)
   if(NOT DAVIT_SANITIZE)
     target_link_options(${target} PRIVATE LINKER:-z,defs)

@@ -1,6 +1,4 @@
 # The device runtime: one source, compiled to two bitcode files for each kind of device.
-find_program(DAVIT_CLANG clang-22 REQUIRED)
-find_program(DAVIT_LLVM_LINK llvm-link-22 REQUIRED)
 file(GLOB openmp_sources CONFIGURE_DEPENDS *.cpp)
 file(GLOB_RECURSE libc_sources CONFIGURE_DEPENDS libc/*.cpp)
 
@@ -61,6 +59,6 @@ endif()
 
 add_library(devicertl-host STATIC targets/host.c targets/host_allocators.c targets/host_bfloat.c
   targets/host_tables.c)
-target_compile_options(devicertl-host PRIVATE -fno-sanitize=all -fno-lto)
+target_compile_options(devicertl-host PRIVATE ${DAVIT_SYSROOT_OPTIONS} -fno-sanitize=all -fno-lto)
 set_target_properties(devicertl-host PROPERTIES POSITION_INDEPENDENT_CODE ON PREFIX ""
   ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/davit)

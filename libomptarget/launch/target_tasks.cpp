@@ -5,9 +5,9 @@
 #include "libomptarget/process/libomp.h"
 #include "libomptarget/process/loader_frames.h"
 #include "libomptarget/process/task_calls.h"
+#include "libomptarget/support/process_threads.h"
 
 #include <cstdlib>
-#include <sys/single_threaded.h>
 
 #if __has_feature(thread_sanitizer)
 #include <sanitizer/tsan_interface.h>
@@ -307,7 +307,7 @@ void wait_for_dependences(const Ident *location, int32_t thread, int32_t count,
 void adopt(const void *address, Scheduler::DeviceCall call) {
   // libomp calls dlsym when it starts, so a thread that a constructor waits for could not start it.
   // For the same reason this would deadlock with another thread that is starting it now.
-  if (__libc_single_threaded && loader_lock::held_by_this_thread())
+  if (loader_lock::held_by_this_thread() && is_only_thread())
     __kmpc_global_thread_num(nullptr);
   const auto to = [](auto function) { return reinterpret_cast<const void *>(function); };
   if (!task_calls::redirect(address, {{"__kmpc_omp_task", to(submit_independent)},

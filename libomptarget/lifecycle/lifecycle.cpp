@@ -9,9 +9,9 @@
 #include "libomptarget/process/loader_list.h"
 #include "libomptarget/support/cores.h"
 #include "libomptarget/support/log.h"
+#include "libomptarget/support/process_threads.h"
 
 #include <cstdlib>
-#include <sys/single_threaded.h>
 #include <unistd.h>
 
 namespace davit {
@@ -69,7 +69,7 @@ void note_exit(int status, void * /*unused*/) {
 /// Since glibc 2.41 exit blocks for good if another thread is in it, and that thread may be waiting
 /// for this one. No handler of ours need have run yet, so only trying tells.
 void watch_own_exit() {
-  if (__libc_single_threaded)
+  if (is_only_thread())
     return;
   on_exit(
       [](int, void *failing) {
@@ -129,7 +129,7 @@ void after_fork_in_child() {
 /// libomp crashes if a thread enters it after its finalizer. A tool needs that to run regardless.
 bool others_may_enter_libomp() {
   if (tool != Tool::Unknown)
-    return tool == Tool::Absent && !__libc_single_threaded;
+    return tool == Tool::Absent && !is_only_thread();
   for (const ThreadRecord *thread = all_threads(); thread; thread = thread->next)
     if (thread->taken && thread != &this_thread())
       return true;

@@ -1,6 +1,7 @@
 #include "libomptarget/observers/ompt_trace.h"
 
 #include "libomptarget/lifecycle/threads.h"
+#include "libomptarget/support/process_threads.h"
 
 #include <cstring>
 #include <string_view>
@@ -104,7 +105,7 @@ void DeviceTrace::add(ompt_record_ompt_t record, ompt_callbacks_t emi_type) {
     return;
   if (selected_ & bit(emi_type))
     record.type = emi_type;
-  record.thread_id = static_cast<ompt_id_t>(gettid());
+  record.thread_id = static_cast<ompt_id_t>(thread_id());
   if (!buffer_) {
     capacity_ = 0;
     request_(number_, &buffer_, &capacity_);

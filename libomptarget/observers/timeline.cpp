@@ -7,6 +7,7 @@
 #include "libomptarget/device/device.h"
 #include "libomptarget/observers/observers.h"
 #include "libomptarget/observers/per_thread.h"
+#include "libomptarget/support/process_threads.h"
 
 #include <cerrno>
 #include <charconv>
@@ -97,7 +98,7 @@ public:
   void construct_ends(Construct &construct) override {
     static constinit thread_local uint64_t thread = 0;
     if (thread == 0)
-      thread = static_cast<uint64_t>(gettid());
+      thread = static_cast<uint64_t>(thread_id());
     const uint64_t end = lifecycle::monotonic_ns();
     record([&](Pending &pending) {
       pending.name_once(process_, thread, "host thread");

@@ -1,6 +1,7 @@
 #include "libomptarget/process/loader_lock.h"
 
 #include "libomptarget/process/loader_list.h"
+#include "libomptarget/support/process_threads.h"
 
 #include <atomic>
 #include <dlfcn.h>
@@ -18,7 +19,7 @@ template <class T> T peek(T &field) { return std::atomic_ref(field).load(); }
 
 bool is_mine(pthread_mutex_t &mutex) {
   const pid_t owner = peek(mutex.__data.__owner);
-  return owner != 0 && peek(mutex.__data.__kind) == PTHREAD_MUTEX_RECURSIVE && owner == gettid();
+  return owner != 0 && peek(mutex.__data.__kind) == PTHREAD_MUTEX_RECURSIVE && owner == thread_id();
 }
 
 pthread_mutex_t &mutex_at(uint64_t &word) { return reinterpret_cast<pthread_mutex_t &>(word); }

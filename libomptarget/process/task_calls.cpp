@@ -2,13 +2,17 @@
 
 #include "libomptarget/process/edits.h"
 #include "libomptarget/process/loader_list.h"
+#include "libomptarget/process/loader_lock.h"
 #include "libomptarget/support/host_openmp.h"
+#include "libomptarget/support/process_threads.h"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
-#include <dlfcn.h>
 #include <set>
-#include <sys/single_threaded.h>
+
+/// Null before glibc 2.35. Under a name of our own, since only newer headers declare it.
+extern "C" [[gnu::weak]] int find_object(const void *address, void *result) asm("_dl_find_object");
 
 namespace davit::task_calls {
 namespace {
@@ -31,6 +35,21 @@ LoaderCounts loader_counts() {
   return counts;
 }
 
+/// Empty if that cannot be told. The loader's list must be locked.
+std::optional<bool> is_relocated(const LoadedObject &object) {
+  if (std::array<uint64_t, 32> result{}; find_object)
+    return find_object(object.address(), result.data()) == 0;
+  if (is_only_thread() || (loader_lock::is_located() && !loader_lock::held_by_another_thread()))
+    return true;
+  return std::nullopt;
+}
+
+bool may_make_unseen_tasks(const LoadedObject &object, const void *replacement) {
+  return !object.contains(replacement) && !object.is_device_code() &&
+         (object.imports("GOMP_task") || (object.imports(kWithDependences) &&
+                                          object.target_of_calls(kWithDependences) != replacement));
+}
+
 constinit std::atomic<uint64_t> changes_surveyed = 0;
 constinit std::atomic<bool> blind = false;
 
@@ -47,8 +66,10 @@ public:
       if (known_.contains(object.address()))
         continue;
       // One that another thread is still relocating has run no code, and must be left alone.
-      if (dl_find_object found{}; _dl_find_object(const_cast<void *>(object.address()), &found)) {
+      if (const std::optional<bool> is_ready = is_relocated(object); !is_ready.value_or(false)) {
         complete = false;
+        if (!is_ready && may_make_unseen_tasks(object, replacement))
+          sight = Sight::Blind;
         continue;
       }
       known_.insert(object.address());
@@ -95,8 +116,8 @@ private:
         !object.redirect_imports({{kWithDependences, replacement}}))
       return Sight::Blind;
     // Before main, and before any team, no task is left over.
-    return is_bound && !(changes_surveyed == 0 && __libc_single_threaded) ? Sight::Missed
-                                                                          : Sight::Complete;
+    return is_bound && !(changes_surveyed == 0 && is_only_thread()) ? Sight::Missed
+                                                                    : Sight::Complete;
   }
 
   std::set<const void *> known_;

@@ -5,11 +5,12 @@ target_link_libraries(davit_amdgpu_offline PRIVATE davit_common)
 
 # Header-only. Its own CMake package would also demand Boost.
 find_path(DAVIT_MSGPACK msgpack.hpp REQUIRED)
-target_include_directories(davit_amdgpu_offline SYSTEM PRIVATE ${DAVIT_MSGPACK})
+davit_borrow_headers(${DAVIT_MSGPACK} msgpack.hpp msgpack)
 set_source_files_properties(code_object.cpp PROPERTIES
   COMPILE_DEFINITIONS MSGPACK_NO_BOOST COMPILE_OPTIONS -fexceptions)
 
-find_path(DAVIT_HSA_INCLUDE hsa/hsa_ext_amd.h HINTS /opt/rocm/include)
+find_path(DAVIT_HSA_INCLUDE hsa/hsa_ext_amd.h HINTS /opt/rocm/include
+  PATHS ${DAVIT_DEPS}/gpu/include)
 if(NOT DAVIT_HSA_INCLUDE)
   message(STATUS "Plugin amdgpu: skipped, no hsa/hsa_ext_amd.h (Debian: libhsa-runtime-dev)")
   return()
@@ -19,4 +20,4 @@ message(STATUS "Plugin amdgpu: headers in ${DAVIT_HSA_INCLUDE}")
 davit_add_plugin(amdgpu agents.cpp api.cpp block_copy.cpp copy.cpp devices.cpp faults.cpp
   hardware_queue.cpp held_copies.cpp launch.cpp memory.cpp module.cpp plugin.cpp queue.cpp signals.cpp)
 target_link_libraries(davit-plugin-amdgpu PRIVATE davit_amdgpu_offline)
-target_include_directories(davit-plugin-amdgpu SYSTEM PRIVATE ${DAVIT_HSA_INCLUDE})
+davit_borrow_headers(${DAVIT_HSA_INCLUDE} hsa)

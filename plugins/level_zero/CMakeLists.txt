@@ -1,4 +1,4 @@
-find_path(LEVEL_ZERO_INCLUDE_DIR level_zero/ze_api.h)
+find_path(LEVEL_ZERO_INCLUDE_DIR level_zero/ze_api.h PATHS ${DAVIT_DEPS}/gpu/include)
 if(NOT LEVEL_ZERO_INCLUDE_DIR)
   message(STATUS "Plugin level_zero: skipped, no level_zero/ze_api.h (Debian: libze-dev)")
   return()
@@ -7,4 +7,4 @@ message(STATUS "Plugin level_zero: headers in ${LEVEL_ZERO_INCLUDE_DIR}")
 
 davit_add_plugin(level_zero
   api.cpp devices.cpp event.cpp memory.cpp module.cpp plugin.cpp queue.cpp)
-target_include_directories(davit-plugin-level_zero SYSTEM PRIVATE ${LEVEL_ZERO_INCLUDE_DIR})
+davit_borrow_headers(${LEVEL_ZERO_INCLUDE_DIR} level_zero)

@@ -8,4 +8,4 @@ message(STATUS "Plugin opencl_spirv: headers in ${DAVIT_OPENCL_INCLUDE}")
 davit_add_plugin(opencl_spirv api.cpp called_atomics.cpp devices.cpp guarded_loads.cpp
   intel_vectoriser.cpp memory.cpp module.cpp plugin.cpp pocl_cache.cpp queue.cpp spirv_editor.cpp
   spirv_features.cpp vendors.cpp)
-target_include_directories(davit-plugin-opencl_spirv SYSTEM PRIVATE ${DAVIT_OPENCL_INCLUDE})
+davit_borrow_headers(${DAVIT_OPENCL_INCLUDE} CL)

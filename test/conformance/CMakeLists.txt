@@ -1,6 +1,5 @@
 # davit-conformance holds its kernels, so that it can be copied or installed as one file.
 find_package(GTest REQUIRED)
-find_program(DAVIT_CONFORMANCE_CLANG clang-22 REQUIRED)
 find_program(DAVIT_CONFORMANCE_PTXAS ptxas HINTS ${DAVIT_DEPS}/cuda/bin)
 set(DAVIT_CONFORMANCE_AMD_ARCHS gfx906 gfx908 gfx90a gfx942 gfx950 gfx1030 gfx1100 gfx1201
   CACHE STRING "The AMD GPUs that davit-conformance has kernels for")
@@ -16,7 +15,7 @@ macro(add_code format file input)
 endmacro()
 
 set(source ${CMAKE_CURRENT_SOURCE_DIR}/kernels.c)
-set(clang ${DAVIT_CONFORMANCE_CLANG} -O2 -Wall -Wextra -ffreestanding)
+set(clang ${DAVIT_CLANG} -O2 -Wall -Wextra -ffreestanding)
 add_code(HOST_ELF host.so ${source} ${clang} -shared -fPIC -nostdlib)
 set(to_spirv ${clang} --target=spirv64v1.2 -c -x cl -cl-std=CL2.0)
 set(to_ptx ${clang} --target=nvptx64-nvidia-cuda -march=sm_60 -nogpulib -S --cuda-feature=+ptx70)

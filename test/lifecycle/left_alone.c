@@ -20,6 +20,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 enum { MOST_THREADS = 4096 };
@@ -137,7 +138,7 @@ int main(int argc, char **argv) {
   pthread_join(watcher, NULL);
   REQUIRE(!handler_was_replaced && signal(SIGCHLD, SIG_DFL) == SIG_IGN);
   for (int i = 0; i < 8; ++i)
-    REQUIRE(is_handled_here(signals[i]) && !blocks(gettid(), signals[i]));
+    REQUIRE(is_handled_here(signals[i]) && !blocks(syscall(SYS_gettid), signals[i]));
   sigaltstack(NULL, &stack_after);
   REQUIRE(stack.ss_sp == stack_after.ss_sp);
   REQUIRE(count_variables() == variables);

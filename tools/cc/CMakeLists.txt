@@ -1,6 +1,7 @@
 include(${PROJECT_SOURCE_DIR}/cmake/DavitLLVM.cmake)
 if(NOT TARGET davit_clang)
-  message(STATUS "Not building davit-cc: it needs llvm-22-dev, libclang-22-dev and libclang-cpp22-dev")
+  message(STATUS "Not building davit-cc: it needs the headers and shared libraries of LLVM and "
+    "Clang (Debian: llvm-N-dev, libclang-N-dev and libclang-cppN-dev)")
   return()
 endif()
 

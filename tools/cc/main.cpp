@@ -1,4 +1,5 @@
 // davit-cc and davit-c++: turn --offload-arch= into Davit's config files, and run stock Clang.
+#include "common/llvm/installation.h"
 #include "tools/cc/architectures.h"
 #include "tools/cc/host_only.h"
 #include "tools/cc/other_compilers.h"
@@ -48,7 +49,8 @@ Result<Arguments> clang_command(const std::string &clang, std::span<char *> give
 }
 
 Result<int> run(const std::string &name, std::span<char *> given) {
-  const char *clang = name.find("++") == std::string::npos ? "clang-22" : "clang++-22";
+  const char *clang = name.find("++") == std::string::npos ? llvm_installation::kClang
+                                                           : llvm_installation::kClangxx;
   const std::string_view only = given.size() == 1 ? given[0] : "";
   if (only == "--help") {
     std::printf(kUsage, name.c_str(), clang);

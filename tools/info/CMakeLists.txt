@@ -3,5 +3,5 @@ add_executable(davit-info binary.cpp main.cpp process_edits.cpp report.cpp surve
 davit_code(davit-info)
 target_link_libraries(davit-info PRIVATE davit_common)
 target_compile_definitions(davit-info PRIVATE DAVIT_VERSION="${PROJECT_VERSION}")
-# Some drivers need a newer libstdc++ than the system's, and bring their own.
-target_link_options(davit-info PRIVATE -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL)
+davit_portable(davit-info)
+target_link_options(davit-info PRIVATE LINKER:--exclude-libs,ALL)

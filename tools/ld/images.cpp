@@ -1,6 +1,7 @@
 #include "tools/ld/images.h"
 
 #include "common/abi/link_marker.h"
+#include "common/llvm/installation.h"
 #include "common/support/text.h"
 
 #include <llvm/Demangle/Demangle.h>
@@ -67,7 +68,7 @@ Arguments library_options(const std::vector<InputFile> &libraries, const LinkCom
 
 Arguments host_device_link(const ImagePlan &plan, const Arguments &files, Arguments options,
                            const std::vector<InputFile> &libraries, const LinkCommand &command) {
-  Arguments step = {DAVIT_LLVM_TOOLS "/clang", "--no-default-config", "-shared",
+  Arguments step = {llvm_installation::kClang, "--no-default-config", "-shared",
                     "--ld-path=" + command.default_linker};
   if (std::ranges::any_of(plan.inputs, [](const ImagePlan::Input &input) {
         return Object{.bytes = input.part->code}.is_bitcode();

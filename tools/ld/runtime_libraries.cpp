@@ -1,5 +1,7 @@
 #include "tools/ld/runtime_libraries.h"
 
+#include "common/llvm/installation.h"
+
 #include <filesystem>
 
 namespace davit::ld {
@@ -54,8 +56,8 @@ Arguments with_runtime_libraries(const LinkCommand &command) {
   // Clang's host code calls libatomic for a reduction or an atomic update of more than eight bytes.
   // Clang's omp.h and an older libomp disagree on the default memory space.
   append(result, shared_libraries("--as-needed", {"-latomic", command.home + "/devicertl-host.a"}));
-  append(result,
-         {"--wrap=omp_init_allocator", "-rpath", libraries, "-L" DAVIT_LLVM_TOOLS "/../lib"});
+  append(result, {"--wrap=omp_init_allocator", "-rpath", libraries,
+                  std::string("-L") + llvm_installation::kLibraries});
   keep(end, given.end());
   return result;
 }

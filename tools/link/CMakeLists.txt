@@ -1,7 +1,7 @@
 include(${PROJECT_SOURCE_DIR}/cmake/DavitLLVM.cmake)
 find_path(DAVIT_SPIRV_HEADERS spirv/unified1/spirv.hpp)
 if(NOT TARGET davit_llvm OR NOT DAVIT_SPIRV_HEADERS)
-  message(STATUS "Not building davit-link: it needs llvm-22-dev and spirv-headers")
+  message(STATUS "Not building davit-link: it needs LLVM's headers and libLLVM, and spirv-headers")
   return()
 endif()
 

@@ -17,7 +17,6 @@ target_link_options(ze-sim-executor PRIVATE -fno-sanitize=all)
 add_library(ze_sim MODULE commands.cpp devices.cpp empty_tables.cpp events.cpp executor.cpp
   leak_report.cpp memory.cpp migration.cpp module.cpp objects.cpp timeline.cpp)
 davit_runtime_code(ze_sim)
-target_include_directories(ze_sim SYSTEM PRIVATE ${LEVEL_ZERO_INCLUDE_DIR})
 target_link_libraries(ze_sim PRIVATE davit_common)
 target_link_options(ze_sim PRIVATE LINKER:-z,nodelete,--gc-sections,--exclude-libs,ALL)
 set_source_files_properties(leak_report.cpp PROPERTIES COMPILE_OPTIONS -Wno-global-constructors)

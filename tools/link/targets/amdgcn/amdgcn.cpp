@@ -1,6 +1,7 @@
 #include "tools/link/targets/amdgcn/amdgcn.h"
 
 #include "common/abi/amdgpu_arguments.h"
+#include "common/llvm/installation.h"
 #include "tools/link/ir/optimise.h"
 
 #include <llvm/IR/IntrinsicsAMDGPU.h>
@@ -36,13 +37,13 @@ Result<std::string> link_code_object(StringRef object) {
   if (error)
     return failure("cannot write a temporary file: %s; check TMPDIR", error.message().c_str());
 
-  const StringRef lld = DAVIT_LLVM_TOOLS "/ld.lld";
+  const StringRef lld = llvm_installation::kLld;
   const int status = sys::ExecuteAndWait(
       lld, {lld, "-shared", "--no-undefined", "--threads=1", input, "-o", output});
   const auto linked = MemoryBuffer::getFile(output);
   if (status != 0 || !linked)
     return failure("%s %s", lld.str().c_str(),
-                   status < 0 ? "cannot be run; install lld-22" : "failed");
+                   status < 0 ? "cannot be run; install LLVM's lld" : "failed");
   return (*linked)->getBuffer().str();
 }
 

@@ -1,0 +1,10 @@
+#include "common/llvm/installation.h"
+
+namespace davit::llvm_installation {
+
+const char *const kClang = DAVIT_CLANG;
+const char *const kClangxx = DAVIT_CLANGXX;
+const char *const kLld = DAVIT_LLD;
+const char *const kLibraries = DAVIT_LLVM_LIB;
+
+} // namespace davit::llvm_installation
