@@ -100,11 +100,11 @@ DAVIT_API int __tgt_target_kernel(const Ident *location, int64_t device, int32_t
                                   int32_t /*threads*/, const void *region_id,
                                   const KernelArguments *arguments) {
   Construct construct{Construct::Kind::Target, location, __builtin_return_address(0)};
-  if (arguments->version != kKernelArgumentsVersion) [[unlikely]]
+  if (!arguments->has_known_version()) [[unlikely]]
     fail(construct,
-         failure("its kernel arguments have version %u, and this Davit knows version %u (Clang 19 "
-                 "to 22); build the program with one of those, or upgrade Davit",
-                 arguments->version, kKernelArgumentsVersion));
+         failure("its kernel arguments have version %u, and this Davit knows those of Clang 19 "
+                 "to 23; build the program with one of those, or upgrade Davit",
+                 arguments->version));
   construct.deferred = arguments->flags & KernelArguments::kNoWait;
   construct.region_id = region_id;
   if (TaskRun *task = construct.deferred ? TaskRun::take() : nullptr) {

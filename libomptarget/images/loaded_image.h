@@ -21,6 +21,7 @@ struct KernelCall {
   uint32_t group_memory_bytes = 0;
   std::span<const MapItem *const> items; ///< One for each of `arguments`, or null.
   bool is_queued = false;                ///< The caller is not to wait for the kernel.
+  bool is_of_clang_23 = false;           ///< KernelArguments says what that changes.
 };
 
 /// Loading an image runs its constructors. Only `launch` reads the program's binary after that, so

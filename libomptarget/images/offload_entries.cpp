@@ -70,10 +70,11 @@ Result<OffloadEntries> read_offload_entries(const BinaryDescriptor &binary) {
   for (; has(sizeof(VersionedEntry)); at += sizeof(VersionedEntry)) {
     const auto entry = read<VersionedEntry>(at);
     if (entry.version != kEntryVersion)
-      return failure(DAVIT_ERROR_UNSUPPORTED,
-                     "its offload entries have version %u, from a newer Clang than this Davit "
-                     "knows (version %u, Clang 22); build it with Clang 22, or upgrade Davit",
-                     entry.version, kEntryVersion);
+      return failure(
+          DAVIT_ERROR_UNSUPPORTED,
+          "its offload entries have version %u, from a newer Clang than this Davit "
+          "knows (version %u, Clang 20 to 23); build it with one of those, or upgrade Davit",
+          entry.version, kEntryVersion);
     if (entry.language == kOpenMp)
       add(entry, entries);
   }

@@ -23,7 +23,7 @@ struct OffloadEntries {
   uint64_t requirements = 0;
 };
 
-/// Reads the layouts of Clang 19 and of Clang 20 to 22.
+/// Reads the layouts of Clang 19 and of Clang 20 to 23.
 Result<OffloadEntries> read_offload_entries(const BinaryDescriptor &binary);
 
 } // namespace davit

@@ -8,6 +8,7 @@
 #include "libomptarget/process/loaded_object.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 namespace davit {
@@ -55,14 +56,12 @@ struct KernelConfiguration {
   uint8_t mode; ///< 0 for an ompx_bare kernel.
   int32_t min_threads, max_threads, min_teams, max_teams;
   int32_t reduction_bytes;
-  int32_t reduction_slots;
+  int32_t reduction_slots; ///< Padding since Clang 23, whose teams have a slot each.
 };
 
-/// Every kernel's first argument points to one, which only reductions across teams read.
-struct LaunchEnvironment {
-  uint32_t reduction_counters[2];
-  void *reduction_buffer;
-};
+/// Every kernel has an argument that points to one. It is all zero but for the address of the
+/// buffer for reductions across teams, which Clang 23 moved to the front.
+using LaunchEnvironment = std::array<void *, 4>;
 
 /// For omp_get_wtime, where the plugin gives no rate: NVIDIA GPUs count nanoseconds.
 constexpr uint64_t kDefaultClockHertz = 1'000'000'000;
@@ -116,6 +115,17 @@ Geometry stock_geometry(const StockKernel &stock, const davit_device_info &devic
   return geometry;
 }
 
+/// An array of the addresses of `arguments`, and last that of a null launch environment.
+const void *addresses_of(std::span<const uint64_t> arguments, Queue &queue) {
+  const size_t count = arguments.size() + 1;
+  auto *addresses = reinterpret_cast<uint64_t *>(queue.temporary(2 * count * sizeof(uint64_t)));
+  uint64_t *values = addresses + count;
+  *std::ranges::copy(arguments, values).out = 0;
+  for (size_t i = 0; i < count; ++i)
+    addresses[i] = reinterpret_cast<uintptr_t>(&values[i]);
+  return addresses;
+}
+
 class StockImage final : public LoadedImage {
 public:
   StockImage(const ImageToLoad &source, std::unique_ptr<Module> module)
@@ -165,15 +175,16 @@ public:
   Status launch(Queue &queue, const KernelCall &call) override {
     const StockKernel &stock = *DAVIT_UNWRAP(kernels_[call.kernel].get(
         [&] { return prepare(entries_.kernels[call.kernel].name, call.label); }));
-    LaunchArguments arguments(call.arguments.size() + 1);
-    arguments.add(DAVIT_UNWRAP(launch_environment(queue, stock.configuration)));
-    for (const uint64_t argument : call.arguments)
-      arguments.add(argument);
     if (host_teams_)
       host_teams_->set(call.request);
     // Host code makes its own teams, through libomp.
     const Geometry geometry =
         is_host_ ? Geometry{} : stock_geometry(stock, device_.info, call.request);
+    char *environment =
+        is_host_ ? nullptr
+                 : DAVIT_UNWRAP(launch_environment(queue, stock.configuration, call, geometry));
+    LaunchArguments arguments(call.arguments.size() + 1);
+    add_arguments(arguments, queue, call, environment);
     return queue.launch(stock.kernel.handle, arguments.describe(geometry, call.group_memory_bytes),
                         {.kernel = call.label,
                          .requested_teams = call.request.teams[0],
@@ -187,6 +198,18 @@ public:
   }
 
 private:
+  void add_arguments(LaunchArguments &arguments, Queue &queue, const KernelCall &call,
+                     const char *environment) const {
+    if (is_host_ && call.is_of_clang_23)
+      return arguments.add(addresses_of(call.arguments, queue));
+    if (!call.is_of_clang_23)
+      arguments.add(environment);
+    for (const uint64_t argument : call.arguments)
+      arguments.add(argument);
+    if (call.is_of_clang_23)
+      arguments.add(environment);
+  }
+
   // At exit the loader would run them before the destructors of libraries that still offload.
   void take_host_destructors() {
     if (!is_host_ || entries_.kernels.empty() || !edits::allowed(edits::Edit::LoadOrder))
@@ -284,15 +307,23 @@ private:
     return stock;
   }
 
-  static Result<char *> launch_environment(Queue &queue, const KernelConfiguration &configuration) {
-    if (configuration.reduction_bytes <= 0 || configuration.reduction_slots <= 0)
+  static Result<char *> launch_environment(Queue &queue, const KernelConfiguration &configuration,
+                                           const KernelCall &call, const Geometry &geometry) {
+    if (call.is_of_clang_23 && call.group_memory_bytes > 0)
+      return failure(DAVIT_ERROR_UNSUPPORTED,
+                     "Davit cannot give dynamic group memory to the device "
+                     "runtime of stock Clang 23; rebuild the program with davit-cc");
+    const size_t slots =
+        call.is_of_clang_23 ? geometry.groups[0] : std::max(configuration.reduction_slots, 0);
+    const size_t buffer_bytes = std::max(configuration.reduction_bytes, 0) * slots;
+    if (buffer_bytes == 0 && !call.is_of_clang_23)
       return static_cast<char *>(nullptr);
-    const size_t buffer_bytes =
-        size_t{1} * configuration.reduction_bytes * configuration.reduction_slots;
     char *block = DAVIT_UNWRAP(queue.scratch(DAVIT_MEMORY_ALIGNMENT + buffer_bytes));
-    const LaunchEnvironment environment{.reduction_buffer = block + DAVIT_MEMORY_ALIGNMENT};
+    LaunchEnvironment environment{};
+    environment[call.is_of_clang_23 ? 0 : 1] = block + DAVIT_MEMORY_ALIGNMENT;
     const void *kept =
-        std::memcpy(queue.temporary(sizeof environment), &environment, sizeof environment);
+        std::memcpy(queue.temporary(sizeof environment),
+                    static_cast<const void *>(environment.data()), sizeof environment);
     DAVIT_TRY(queue.upload(block, kept, sizeof environment));
     return block;
   }

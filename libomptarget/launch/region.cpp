@@ -28,7 +28,7 @@ const Region &region_of(const Construct &construct) {
 }
 
 MapArrays arrays_of(const KernelArguments &arguments) {
-  return {static_cast<int32_t>(arguments.count),
+  return {static_cast<int32_t>(arguments.item_count()),
           arguments.bases,
           arguments.begins,
           arguments.sizes,
@@ -52,7 +52,8 @@ Result<LoadedImage *> image_for(const Construct &construct) {
                   .label = region.label,
                   .request = request_of(arguments, *construct.device, gpu_shape_only),
                   .group_memory_bytes = arguments.group_memory_bytes,
-                  .is_queued = construct.is_queued};
+                  .is_queued = construct.is_queued,
+                  .is_of_clang_23 = arguments.version == KernelArguments::kClang23};
   Captures captures;
   if (!environment.items().empty()) {
     DAVIT_TRY(collect_captures(environment.items(), image.facts_of(call.kernel, call.request),

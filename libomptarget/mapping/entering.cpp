@@ -158,7 +158,9 @@ Status DataEnvironment::enter_data() {
   publish();
   for (const MapItem &item : items_)
     if (item.has(map::kReturnAddress))
-      arrays_.bases[item.position] = reinterpret_cast<void *>(item.device_base);
+      arrays_.bases[item.position] = item.has(map::kNullIfAbsent) && !item.mapping
+                                         ? nullptr
+                                         : reinterpret_cast<void *>(item.device_base);
   return {};
 }
 

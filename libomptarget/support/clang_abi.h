@@ -1,5 +1,6 @@
-// What Clang's generated code passes to the runtime. Clang 19 and 22 agree on all of this; the
-// offload entries, where they differ, are read in images/offload_entries.cpp.
+// What Clang's generated code passes to the runtime. Clang 19 to 23 agree on it, but for what
+// KernelArguments tells apart, and for the offload entries, which are read in
+// images/offload_entries.cpp.
 #pragma once
 
 #include <cstdint>
@@ -42,6 +43,7 @@ inline constexpr uint64_t kClose = 0x400;
 inline constexpr uint64_t kPresent = 0x1000;
 inline constexpr uint64_t kHold = 0x2000;
 inline constexpr uint64_t kAttach = 0x4000;
+inline constexpr uint64_t kNullIfAbsent = 0x8000; ///< use_device_ptr(fb_nullify:)
 inline constexpr uint64_t kStrided = uint64_t{1} << 44;
 inline constexpr unsigned kMemberOfShift = 48; ///< Above this: the parent's position, plus one.
 } // namespace map
@@ -61,10 +63,12 @@ struct MapArrays {
   const Mapper *mappers;
 };
 
-inline constexpr uint32_t kKernelArgumentsVersion = 3;
-
 struct KernelArguments {
   static constexpr uint64_t kNoWait = 1;
+  static constexpr uint32_t kClang19To22 = 3;
+  /// A kernel takes its launch environment last, not first, and the lists end with an item for it.
+  /// On the host device, its one parameter is an array of the arguments' addresses.
+  static constexpr uint32_t kClang23 = 5;
 
   uint32_t version;
   uint32_t count;
@@ -79,6 +83,9 @@ struct KernelArguments {
   uint32_t teams[3];
   uint32_t threads[3];
   uint32_t group_memory_bytes;
+
+  bool has_known_version() const { return version == kClang19To22 || version == kClang23; }
+  uint32_t item_count() const { return count - (version == kClang23); }
 };
 
 /// The device number of a construct with no device clause.

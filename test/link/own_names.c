@@ -7,12 +7,12 @@
 #ifndef __cplusplus
 #define max(a, b) ((a) > (b) ? (a) : (b))
 #endif
-#define sinpi(x) sin((x) * M_PI)
+#define normcdf(x) sin((x) * M_PI)
 #include <math.h>
 
 #pragma omp begin declare target
 double min = 3;
-static double rsqrt(double x) { return x + 42; }
+static double rcbrt(double x) { return x + 42; }
 double norm(const double *values, int count) { return values[count - 1]; }
 float powi(float x, float y) { return x + y; }
 #ifdef __cplusplus
@@ -20,10 +20,10 @@ int max(int a, int b) { return a + b; }
 #endif
 
 // CHECK-LABEL: define {{.*}}use_all
-// CHECK: call {{.*}} @{{rsqrt|_ZL5rsqrtd}}(
+// CHECK: call {{.*}} @{{rcbrt|_ZL5rcbrtd}}(
 // CHECK: call {{.*}} @{{norm|_Z4normPKdi}}(
 // CHECK: call {{.*}} @{{powi|_Z4powiff}}(
 double use_all(double x) {
-  return rsqrt(x) + norm(&x, 1) + powi(x, 2) + max(1, 2) + min + sinpi(x) + pow(x, 2);
+  return rcbrt(x) + norm(&x, 1) + powi(x, 2) + max(1, 2) + min + normcdf(x) + pow(x, 2);
 }
 #pragma omp end declare target

@@ -79,7 +79,7 @@ int main(int n, char **) {
     // LINK-DAG: 'logl', used by {{.*}}types.cpp:[[#@LINE+1]])
     n += static_cast<int>(__builtin_logl(n));
     // LINK-DAG: 'arithmetic on __float128', used by {{.*}}types.cpp:[[#@LINE+1]])
-    n += static_cast<int>(static_cast<__float128>(n) / 3);
+    n += static_cast<int>(static_cast<__float128>(n) / 3.3);
     // LINK-DAG: 'std::{{.*}}', used by
     std::cout << n;
   }

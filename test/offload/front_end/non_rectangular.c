@@ -26,6 +26,8 @@ static void shapes(int n) {
   COMPARE(parallel for, 3, for (i = 0; i < n; ++i) for (j = n - i; j < n; ++j) for (k = j; k < n; ++k))
   COMPARE(parallel for, 3, for (i = 0; i < n; ++i) for (j = 0; j < n - i; ++j) for (k = 0; k < j; ++k))
   COMPARE(parallel for, 3, for (i = 0; i < n; ++i) for (j = i; j < n; ++j) for (k = 0; k < 2; ++k))
+  COMPARE(parallel for, 3, for (i = 0; i < n; ++i) for (j = i; j < n; ++j) for (k = j; k <= n; k += 3))
+  COMPARE(parallel for, 3, for (i = 0; i < n; ++i) for (j = i; j < n; ++j) for (k = j; k > 0; k -= 2))
   COMPARE(simd, 2, for (i = 0; i < n; ++i) for (j = i + 1; j < n; ++j))
   COMPARE(taskloop num_tasks(5), 2, for (i = 0; i < n; ++i) for (j = i + 1; j < n; ++j))
 

@@ -5,8 +5,8 @@
 
 namespace davit::cc {
 
-/// Starts the annotation of a variable. A number follows, and then, after a space, which parameter
-/// of an outlined function points to the allocator. The last parameter is 1.
+/// Starts the annotation of a variable. A number follows, and then, after a space, which capture
+/// of an outlined function points to the allocator. The last capture is 1.
 inline constexpr llvm::StringRef kAllocatedMark = "davit.allocated.";
 
 /// Starts the annotation of a local that holds the allocator. The variable's number follows.

@@ -20,6 +20,7 @@
 #include "tools/cc/plugin/ast/scan_items.h"
 #include "tools/cc/plugin/ast/shared_scalars.h"
 #include "tools/cc/plugin/ast/strided_updates.h"
+#include "tools/cc/plugin/ast/unfused_schedules.h"
 
 #include <llvm/ADT/SetVector.h>
 
@@ -34,11 +35,12 @@ void repair(ASTContext &context, OMPExecutableDirective &directive) {
   map_final_values(build, directive);
   share_synchronised_scalars(build, directive);
   if (auto *loop = dyn_cast<OMPLoopDirective>(&directive)) {
-    const SmallVector<Level> levels = levels_of(*loop);
+    const SmallVector<Level> levels = levels_of(build, *loop);
     count_iterations_exactly(build, *loop, levels);
     bound_non_rectangular_loops(build, *loop, levels);
     end_at_last_iteration(build, *loop, levels);
     repair_host_schedule(build, *loop);
+    keep_schedules_apart(build, *loop);
     skip_empty_taskloop(build, *loop);
     keep_ordered_simd_in_order(build, *loop);
     check_scan_items(build, *loop);

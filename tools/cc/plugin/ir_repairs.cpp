@@ -25,6 +25,7 @@ void before_first_pass(PassBuilder &builder, std::function<void(Module &)> repai
 
 void repair_before_first_pass(PassBuilder &builder) {
   before_first_pass(builder, [](Module &module) {
+    drop_pointer_lookups(module);
     cast_pointer_arguments(module);
     pass_objects_in_place(module);
     drop_constructor_keys(module);

@@ -17,6 +17,7 @@ void before_first_pass(llvm::PassBuilder &builder, std::function<void(llvm::Modu
 /// Does so for all those below.
 void repair_before_first_pass(llvm::PassBuilder &builder);
 
+void drop_pointer_lookups(llvm::Module &module);
 void cast_pointer_arguments(llvm::Module &module);
 void pass_objects_in_place(llvm::Module &module);
 void drop_constructor_keys(llvm::Module &module);

@@ -1,9 +1,11 @@
 #include "tools/link/front_end/bitcode.h"
 
+#include "tools/link/front_end/clang_versions.h"
 #include "tools/link/ir/calls.h"
 #include "tools/link/ir/describe.h"
 
 #include <llvm/ADT/StringSet.h>
+#include <llvm/Config/llvm-config.h>
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/Instructions.h>
 #include <llvm/IRReader/IRReader.h>
@@ -90,15 +92,17 @@ Result<std::unique_ptr<Module>> parse(MemoryBufferRef bytes, LLVMContext &contex
       lazy ? getLazyIRModule(MemoryBuffer::getMemBuffer(bytes, false), error, context)
            : parseIR(bytes, error, context);
   if (!module)
-    return failure("%s is not bitcode that LLVM 22 reads (%s); compile it with davit-cc",
-                   name.c_str(), error.getMessage().str().c_str());
+    return failure("%s is not bitcode that LLVM %d reads (%s); compile it with davit-cc",
+                   name.c_str(), LLVM_VERSION_MAJOR, error.getMessage().str().c_str());
   // NVIDIA's math library names a triple of its own.
   const Triple &triple = module->getTargetTriple();
   if (!lazy && !triple.empty() && triple.getArch() != target.machine->getTargetTriple().getArch())
     return failure("%s was compiled for %s, not for %s", name.c_str(), triple.str().c_str(),
                    target.arch.c_str());
-  if (!lazy)
+  if (!lazy) {
+    DAVIT_TRY(even_out_clang_versions(*module, bytes));
     remember_origins(*module);
+  }
   make_uniform(*module, target);
   return module;
 }

@@ -45,8 +45,9 @@ const StringMap<EntryPoint> kEntryPoints = {
     {"__kmpc_doacross_init", {Entry::DoacrossInit, kBookkeeping}},
     {"__kmpc_doacross_fini", {Entry::None, kBookkeeping}},
 
-    {"__kmpc_nvptx_parallel_reduce_nowait_v2", {Entry::ReduceTeam, kBookkeeping}},
-    {"__kmpc_nvptx_teams_reduce_nowait_v2", {Entry::ReduceTeams, kBookkeeping}},
+    {kTeamReduction.name, {Entry::ReduceTeam, kBookkeeping}},
+    {kTeamsReduction22.name, {Entry::ReduceTeams, kBookkeeping}},
+    {kTeamsReduction23.name, {Entry::ReduceTeams, kBookkeeping}},
     {"__kmpc_reduction_get_fixed_buffer", {Entry::TeamsBuffer, kBookkeeping}},
 
     {"__kmpc_omp_task_alloc", {Entry::AllocateTask}},
@@ -135,7 +136,9 @@ uint64_t constant_argument(const CallInst &call, unsigned index) {
 }
 
 ReductionCall::ReductionCall(CallInst &call) {
-  const unsigned list_argument = entry_called(&call) == Entry::ReduceTeams ? 4 : 2;
+  const unsigned list_argument = find_if(kReductions, [&](const ReductionEntry &entry) {
+                                   return callee_of(&call)->getName() == entry.name;
+                                 })->list;
   list = call.getArgOperand(list_argument);
 
   // The helper for shuffles has a variable for each parameter, a list, and then one for each copy.
@@ -153,7 +156,7 @@ ReductionCall::ReductionCall(CallInst &call) {
     if (auto *store = dyn_cast<StoreInst>(&instruction);
         store && store->getPointerOperand()->stripInBoundsOffsets() == list->stripPointerCasts())
       slots.push_back(store->getValueOperand()->stripPointerCasts());
-  branch = cast<BranchInst>(call.user_back()->user_back());
+  branch = cast<CondBrInst>(call.user_back()->user_back());
 }
 
 CallInst *teams_call_of(Function &kernel) {

@@ -3,6 +3,7 @@
 // them.
 #pragma once
 
+#include "common/llvm/differences.h"
 #include "tools/link/ir/calls.h"
 
 namespace davit {
@@ -102,7 +103,7 @@ struct ReductionCall {
   /// What the function stores in the list.
   llvm::SmallVector<llvm::Value *> slots;
   /// Leads first to where the copies are added to the original variables, if the call gives 1.
-  llvm::BranchInst *branch = nullptr;
+  llvm::CondBrInst *branch = nullptr;
 };
 
 /// The call by which a kernel starts its `teams` region, if it has one.

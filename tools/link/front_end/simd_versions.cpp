@@ -2,6 +2,7 @@
 // be. The second is right whatever the condition, and alone it has the form of any other loop.
 //
 //   if (c) simd_loop; else plain_loop;    =>    plain_loop;
+#include "common/llvm/differences.h"
 #include "tools/link/front_end/front_end.h"
 #include "tools/link/ir/rewrite.h"
 
@@ -45,8 +46,8 @@ void keep_plain_versions(Function &function) {
     if (!twin || !dominators.isReachableFromEntry(twin) || !dominators.isReachableFromEntry(latch))
       continue;
     auto *choice =
-        dyn_cast<BranchInst>(dominators.findNearestCommonDominator(twin, latch)->getTerminator());
-    if (choice && choice->isConditional() && dominators.dominates(choice->getSuccessor(0), twin) &&
+        dyn_cast<CondBrInst>(dominators.findNearestCommonDominator(twin, latch)->getTerminator());
+    if (choice && dominators.dominates(choice->getSuccessor(0), twin) &&
         dominators.dominates(choice->getSuccessor(1), latch))
       choice->setCondition(ConstantInt::getFalse(function.getContext()));
   }

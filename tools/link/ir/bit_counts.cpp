@@ -2,6 +2,7 @@
 // counts them. LLVM does that itself only for targets that it knows to have the instruction.
 //
 //   do { … } while (bits &= bits - 1)    =>    left = popcount(bits); do { … } while (--left > 0)
+#include "common/llvm/differences.h"
 #include "tools/link/ir/rewrite.h"
 #include "tools/link/ir/unrolling.h"
 
@@ -40,8 +41,8 @@ void count_bit_loops(Function &function) {
     const unsigned first = bits->getIncomingBlock(0) == body;
     BasicBlock *before = bits->getIncomingBlock(first);
     // Only if the loop ends with the last bit does the count never pass zero.
-    const auto *branch = dyn_cast<BranchInst>(body->getTerminator());
-    if (!branch || !branch->isConditional() || branch->getCondition() != test ||
+    const auto *branch = dyn_cast<CondBrInst>(body->getTerminator());
+    if (!branch || branch->getCondition() != test ||
         branch->getSuccessor(test->getPredicate() == ICmpInst::ICMP_EQ) != body)
       continue;
     IRBuilder<> builder(before->getTerminator());

@@ -3,6 +3,7 @@
 //
 //   do { body } while (goes_on && ++k < 500)
 //   =>   do { body; if (!goes_on) break; … four times … } while ((k += 4) < 500)
+#include "common/llvm/differences.h"
 #include "tools/link/ir/loop_analyses.h"
 #include "tools/link/ir/optimise.h"
 #include "tools/link/ir/rewrite.h"
@@ -29,7 +30,7 @@ bool counts_passes(Value *test, const Loop &loop, bool exits_if_true, ScalarEvol
 }
 
 struct TwoTests {
-  BranchInst *branch;
+  CondBrInst *branch;
   Value *counted;
   Value *other;
 };
@@ -37,7 +38,7 @@ struct TwoTests {
 std::optional<TwoTests> find_two_tests(const Loop &loop, ScalarEvolution &evolution) {
   using namespace PatternMatch;
   BasicBlock *body = loop.getHeader();
-  auto *branch = dyn_cast<BranchInst>(body->getTerminator());
+  auto *branch = dyn_cast<CondBrInst>(body->getTerminator());
   if (loop.getNumBlocks() != 1 || !branch || !loop.getExitBlock() ||
       body->size() > kMostInstructions || hasUnrollTransformation(&loop) != TM_Unspecified ||
       any_of(*body, [](Instruction &each) {
@@ -57,14 +58,14 @@ std::optional<TwoTests> find_two_tests(const Loop &loop, ScalarEvolution &evolut
 }
 
 void split(const TwoTests &tests) {
-  BranchInst *branch = tests.branch;
+  CondBrInst *branch = tests.branch;
   BasicBlock *body = branch->getParent();
   const unsigned back = branch->getSuccessor(1) == body;
   // It may have been poison in the last pass, where the count alone decided.
   Value *other = IRBuilder<>(branch).CreateFreeze(tests.other);
   BasicBlock *latch = body->splitBasicBlock(branch);
   branch->setCondition(tests.counted);
-  auto *early = BranchInst::Create(branch->getSuccessor(0), branch->getSuccessor(1), other);
+  auto *early = CondBrInst::Create(other, branch->getSuccessor(0), branch->getSuccessor(1));
   early->setSuccessor(back, latch);
   ReplaceInstWithInst(body->getTerminator(), early);
   for (PHINode &result : branch->getSuccessor(1 - back)->phis())

@@ -1,6 +1,7 @@
 // The uses of resumable functions. A thread that must let its teammates run does so by
 // returning to a scheduler in the kernel. And recursion, which SPIR-V lacks and which overflows a
 // GPU's own stack unnoticed, runs on the stack in the workspace.
+#include "common/llvm/differences.h"
 #include "tools/link/ir/optimise.h"
 #include "tools/link/ir/variables.h"
 #include "tools/link/lowering/lowering.h"
@@ -45,7 +46,7 @@ void add_scheduler(Kernel &kernel, CallInst *call, ResumableFunctions &resumable
   Value *again = call_runtime(builder, "__davit_end_round",
                               builder.CreateAnd(is_running, builder.CreateNot(has_yielded)));
   call->eraseFromParent();
-  ReplaceInstWithInst(round->getTerminator(), BranchInst::Create(round, after, again));
+  ReplaceInstWithInst(round->getTerminator(), CondBrInst::Create(again, round, after));
   frame->addIncoming(first, before);
   frame->addIncoming(next, round);
   run_only_if(is_running, run);

@@ -1,6 +1,7 @@
 // Links the device runtime, the device's C library and the vendor's math library.
 #include "tools/link/lowering/libraries.h"
 
+#include "common/llvm/differences.h"
 #include "common/support/settings.h"
 #include "tools/link/front_end/bitcode.h"
 #include "tools/link/lowering/lowering.h"
@@ -9,7 +10,6 @@
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Regex.h>
-#include <llvm/TargetParser/TargetParser.h>
 
 using namespace llvm;
 

@@ -4,7 +4,7 @@
 #include "tools/link/ir/variables.h"
 #include "tools/link/lowering/libraries.h"
 
-#include <llvm/CodeGen/AtomicExpandUtils.h>
+#include <llvm/Transforms/Utils/LowerAtomic.h>
 
 using namespace llvm;
 
@@ -60,18 +60,31 @@ std::vector<Instruction *> wide_atomics(Module &module) {
 } // namespace
 
 void update_by_exchange(AtomicRMWInst *update) {
-  expandAtomicRMWToCmpXchg(update, [](IRBuilderBase &builder, Value *address, Value *expected,
-                                      Value *desired, Align alignment, AtomicOrdering ordering,
-                                      SyncScope::ID scope, Value *&changed, Value *&seen,
-                                      Instruction *) {
-    Type *type = expected->getType();
-    Type *bits = builder.getIntNTy(type->getPrimitiveSizeInBits());
-    Value *result = builder.CreateAtomicCmpXchg(
-        address, builder.CreateBitCast(expected, bits), builder.CreateBitCast(desired, bits),
-        alignment, ordering, AtomicCmpXchgInst::getStrongestFailureOrdering(ordering), scope);
-    changed = builder.CreateExtractValue(result, 1);
-    seen = builder.CreateBitCast(builder.CreateExtractValue(result, 0), type);
-  });
+  Type *type = update->getType();
+  Value *address = update->getPointerOperand();
+  BasicBlock *before = update->getParent();
+  BasicBlock *attempt = before->splitBasicBlock(update, "atomicrmw.start");
+  BasicBlock *after = attempt->splitBasicBlock(update, "atomicrmw.end");
+
+  IRBuilder<> builder(before->getTerminator());
+  Value *guess = builder.CreateAlignedLoad(type, address, update->getAlign());
+  builder.SetInsertPoint(attempt->getTerminator());
+  PHINode *expected = builder.CreatePHI(type, 2);
+  Value *desired =
+      buildAtomicRMWValue(update->getOperation(), builder, expected, update->getValOperand());
+  Type *bits = builder.getIntNTy(type->getPrimitiveSizeInBits());
+  Value *expected_bits = builder.CreateBitCast(expected, bits);
+  Value *result = builder.CreateAtomicCmpXchg(
+      address, expected_bits, builder.CreateBitCast(desired, bits), update->getAlign(),
+      update->getOrdering(), AtomicCmpXchgInst::getStrongestFailureOrdering(update->getOrdering()),
+      update->getSyncScopeID());
+  Value *changed = builder.CreateExtractValue(result, 1);
+  Value *seen = builder.CreateBitCast(builder.CreateExtractValue(result, 0), type);
+  expected->addIncoming(guess, before);
+  expected->addIncoming(seen, attempt);
+  builder.CreateCondBr(changed, after, attempt);
+  attempt->back().eraseFromParent();
+  replace(update, seen);
 }
 
 void lower_wide_atomics(Module &module) {

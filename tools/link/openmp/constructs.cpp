@@ -26,7 +26,7 @@ void shorten_critical_turns(CallInst *start) {
 void set_aside_simd_hints(Module &module) {
   LLVMContext &context = module.getContext();
   MDNode *note = MDNode::get(context, MDString::get(context, kSimdLoop));
-  for (BranchInst *branch : all_of_kind<BranchInst>(module)) {
+  for (Instruction *branch : all_of_kind<Instruction>(module)) {
     MDNode *hints = branch->getMetadata(LLVMContext::MD_loop);
     if (!findOptionMDForLoopID(hints, "llvm.loop.vectorize.enable"))
       continue;

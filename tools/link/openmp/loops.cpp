@@ -4,6 +4,7 @@
 // two levels, with a parallel region in between. Wherever a thread's iterations are one arithmetic
 // sequence, that becomes one loop. This reads unoptimised IR, in which every counter is a variable
 // on the stack. A loop that is not recognised keeps its runtime call, which is always right.
+#include "common/llvm/differences.h"
 #include "tools/link/ir/variables.h"
 #include "tools/link/openmp/constructs.h"
 
@@ -46,7 +47,7 @@ struct ClangLoop {
   CallInst *init = nullptr;
   Value *counter = nullptr; ///< The variable that holds the iteration's number.
   bool steps_by_one = false;
-  BranchInst *test = nullptr; ///< Goes to the body, or else out.
+  CondBrInst *test = nullptr; ///< Goes to the body, or else out.
   Instruction *back_edge = nullptr;
   std::vector<BasicBlock *> blocks;
   /// Of the loop over chunks, if there is one.
@@ -79,10 +80,10 @@ std::optional<ClangLoop> recognise(CallInst *init) {
   if (!loop || loop->contains(init) || !loop->getLoopLatch())
     return {};
   found.steps_by_one = match(stores[0]->getValueOperand(), m_Add(m_Value(), m_One()));
-  found.test = dyn_cast<BranchInst>(loop->getHeader()->getTerminator());
+  found.test = dyn_cast<CondBrInst>(loop->getHeader()->getTerminator());
   found.back_edge = loop->getLoopLatch()->getTerminator();
   found.blocks = loop->getBlocks();
-  if (!found.test || !found.test->isConditional() || found.back_edge->getNumSuccessors() != 1)
+  if (!found.test || found.back_edge->getNumSuccessors() != 1)
     return {};
 
   if (const Loop *outer = loop->getParentLoop(); outer && !outer->contains(init)) {

@@ -2,6 +2,7 @@
 // memory. Barriers go where accesses of different kinds meet.
 //
 //   *p = x; region(x);    =>    if (leader) *p = x; barrier; region(x);
+#include "common/llvm/differences.h"
 #include "tools/link/openmp/state_machine.h"
 #include "tools/link/openmp/teams.h"
 
@@ -82,7 +83,7 @@ public:
       BasicBlock *exit = add_block(kernel_);
       IRBuilder<>(exit).CreateRetVoid();
       ReplaceInstWithInst(end->getTerminator(),
-                          BranchInst::Create(end->getSingleSuccessor(), exit, leader));
+                          CondBrInst::Create(leader, end->getSingleSuccessor(), exit));
     }
   }
 

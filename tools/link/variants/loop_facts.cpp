@@ -3,6 +3,7 @@
 // own, and the variant for that needs no loop:
 //
 //   for (i = id; i <= span; i += workers) body(i);    =>    if (id <= span) body(id);
+#include "common/llvm/differences.h"
 #include "tools/link/ir/formula_builder.h"
 #include "tools/link/variants/variants.h"
 
@@ -42,8 +43,8 @@ Step iterations_of(CallInst *question, const DominatorTree &dominators, FormulaB
   BasicBlock *place = question->getParent();
   for (const DomTreeNode *node = dominators.getNode(place)->getIDom(); node;
        node = node->getIDom()) {
-    auto *branch = dyn_cast<BranchInst>(node->getBlock()->getTerminator());
-    for (unsigned side = 0; branch && branch->isConditional() && side < 2; ++side)
+    auto *branch = dyn_cast<CondBrInst>(node->getBlock()->getTerminator());
+    for (unsigned side = 0; branch && side < 2; ++side)
       if (dominators.dominates(BasicBlockEdge(node->getBlock(), branch->getSuccessor(side)), place))
         if (const Step holds = formula.step_for(branch->getCondition()))
           count = formula.apply(

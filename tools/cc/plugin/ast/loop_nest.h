@@ -1,6 +1,7 @@
 // Reads and edits the expressions by which Clang runs a nest of loops as one.
 #pragma once
 
+#include "common/llvm/differences.h"
 #include "tools/cc/plugin/ast/directives.h"
 
 namespace davit::cc {
@@ -98,14 +99,27 @@ inline void read_condition(Level &level, Expr *condition) {
   level.is_strict = test->getOpcode() != BO_LE && test->getOpcode() != BO_GE;
 }
 
+/// Makes `upper - lower + 1` the usual `(upper - lower - is_strict + step) / step`.
+inline void count_by_steps(const Builder &build, const Level &level) {
+  const QualType type = level.count->getType();
+  Expr *step = level.limit ? build.converted(level.step, type) : build.integer(1, type);
+  Expr *span = build.compute(BO_Sub, level.count->getLHS(),
+                             build.integer(level.limit && level.is_strict, type), type);
+  level.count->setOpcode(BO_Div);
+  level.count->setLHS(build.compute(BO_Add, span, step, type));
+  level.count->setRHS(step);
+}
+
 /// The loops that a directive collapses, outermost first.
-inline SmallVector<Level> levels_of(OMPLoopDirective &loop) {
+inline SmallVector<Level> levels_of(const Builder &build, OMPLoopDirective &loop) {
   SmallVector<Level> levels(loop.getLoopsNumber());
   BinaryOperator *last = last_iteration_of(loop);
   Expr *rest = last ? last->getLHS() : nullptr;
   for (Level &level : llvm::reverse(llvm::drop_begin(levels))) {
     BinaryOperator *product = operation_in(rest, BO_Mul);
     level.count = product ? operation_in(product->getRHS(), BO_Div) : nullptr;
+    if (product && !level.count && kOwnClang.counts_inner_triangles_without_step())
+      level.count = operation_in(product->getRHS(), BO_Add);
     rest = product ? product->getLHS() : nullptr;
   }
   levels.front().count = operation_in(rest, BO_Div);
@@ -115,6 +129,8 @@ inline SmallVector<Level> levels_of(OMPLoopDirective &loop) {
     level.is_dependent = condition != nullptr;
     if (condition)
       read_condition(level, condition);
+    if (level.count && level.count->getOpcode() == BO_Add)
+      count_by_steps(build, level);
   }
   return levels;
 }

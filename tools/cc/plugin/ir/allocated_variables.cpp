@@ -6,6 +6,7 @@
 //   end_of_allocation(%holder)       omp_free(%block)
 //
 // The block is null for a predefined allocator, which has no traits that the stack would break.
+#include "common/llvm/differences.h"
 #include "tools/cc/plugin/allocation_marks.h"
 #include "tools/cc/plugin/ir_repairs.h"
 
@@ -55,6 +56,13 @@ Value *call(IRBuilder<> &builder, StringRef name, Type *result, ArrayRef<Value *
   return made;
 }
 
+/// The position after that of an outlined function's last capture.
+size_t capture_end(const Function &function) {
+  const bool is_target_region = function.getName().starts_with("__omp_offloading_") &&
+                                !function.getName().contains("_omp_outlined");
+  return function.arg_size() - (is_target_region && kOwnClang.passes_launch_environment_last());
+}
+
 class AllocatedVariable {
 public:
   AllocatedVariable(Instruction &mark, const DominatorTree &dominators)
@@ -79,7 +87,7 @@ public:
     builder.SetInsertPoint(&mark_);
     Type *word = builder.getInt64Ty();
     Value *allocator = builder.CreateLoad(
-        word, holder ? holder : function_.getArg(function_.arg_size() - parameter));
+        word, holder ? holder : function_.getArg(capture_end(function_) - parameter));
     Value *size = builder.CreateMul(
         builder.CreateZExt(variable->getArraySize(), word),
         builder.getInt64(function_.getDataLayout().getTypeAllocSize(variable->getAllocatedType())));

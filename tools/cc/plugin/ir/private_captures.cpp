@@ -1,6 +1,7 @@
 // Tells a device's code which captures are firstprivate aggregates, as lambdas are by default.
 // To a kernel they are pointers like any other; only the host's map types say.
 #include "common/abi/private_marks.h"
+#include "common/llvm/differences.h"
 #include "tools/cc/plugin/host_notes.h"
 #include "tools/cc/plugin/ir_repairs.h"
 
@@ -32,7 +33,8 @@ const ConstantDataArray *map_types_of(const CallBase &launch) {
 std::string marks_for(const ConstantDataArray &types) {
   using enum omp::OpenMPOffloadMappingFlags;
   std::string marks;
-  for (uint64_t i = 0; i < types.getNumElements(); ++i) {
+  const uint64_t count = types.getNumElements() - kOwnClang.passes_launch_environment_last();
+  for (uint64_t i = 0; i < count; ++i) {
     const auto type = static_cast<omp::OpenMPOffloadMappingFlags>(types.getElementAsInteger(i));
     if ((type & OMP_MAP_TARGET_PARAM) != OMP_MAP_NONE)
       marks += (type & (OMP_MAP_PRIVATE | OMP_MAP_LITERAL | OMP_MAP_ATTACH)) == OMP_MAP_PRIVATE
@@ -64,7 +66,7 @@ void note_private_captures(Module &module) {
 
 void mark_private_captures(Module &module, StringRef host_bitcode) {
   for (const auto &[name, marks] : read_host_notes(host_bitcode, kNotes))
-    // The first parameter is Clang's launch environment.
+    // One parameter is Clang's launch environment.
     if (Function *kernel = module.getFunction(name);
         kernel && kernel->arg_size() == marks.size() + 1)
       kernel->addFnAttr(kPrivateCapturesAttribute, marks);

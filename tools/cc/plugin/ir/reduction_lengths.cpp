@@ -7,6 +7,7 @@
 //               reduce(%list, ...)                  %list[1] = inttoptr %length
 //                                                   reduce(%list, ...)
 //   combiner:   loop up to enclosing's %length      loop up to ptrtoint %first_list[1]
+#include "common/llvm/differences.h"
 #include "tools/cc/plugin/ir_repairs.h"
 
 #include <llvm/ADT/SetVector.h>
@@ -18,14 +19,6 @@ using namespace llvm;
 
 namespace davit::cc {
 namespace {
-
-struct EntryPoint {
-  const char *name;
-  unsigned list; ///< Which argument it is. The helper that shuffles comes next.
-};
-
-constexpr EntryPoint kEntryPoints[] = {{"__kmpc_nvptx_parallel_reduce_nowait_v2", 2},
-                                       {"__kmpc_nvptx_teams_reduce_nowait_v2", 4}};
 
 Function *combiner_called_by(Value *shuffle_helper) {
   if (auto *helper = dyn_cast<Function>(shuffle_helper->stripPointerCasts()))
@@ -107,7 +100,7 @@ void repair(CallBase &call, unsigned list_argument) {
 } // namespace
 
 void pass_lengths_to_reductions(Module &module) {
-  for (const auto &[name, list] : kEntryPoints)
+  for (const auto &[name, list] : kReductions)
     if (Function *entry = module.getFunction(name))
       for (User *user : entry->users())
         if (auto *call = dyn_cast<CallBase>(user); call && call->arg_size() > list + 1)

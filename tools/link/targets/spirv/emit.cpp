@@ -4,6 +4,7 @@
 // LLVM's own back end is not used: it guesses what pointers point to, and it combines plain scalar
 // code into invalid instructions (a 16-bit trunc and zext become an OpBitwiseAnd of mixed widths).
 // Here every pointer points to bytes, and is cast where it is used.
+#include "common/llvm/differences.h"
 #include "tools/link/ir/rewrite.h"
 #include "tools/link/targets/spirv/legalise.h"
 #include "tools/link/targets/spirv/opcodes.h"
@@ -337,8 +338,10 @@ private:
     define(phi, spv::OpPhi, operands);
   }
 
-  void emit(BranchInst &branch) {
-    if (branch.isUnconditional() || branch.getSuccessor(0) == branch.getSuccessor(1))
+  void emit(UncondBrInst &branch) { statement(spv::OpBranch, {id_of(branch.getSuccessor(0))}); }
+
+  void emit(CondBrInst &branch) {
+    if (branch.getSuccessor(0) == branch.getSuccessor(1))
       return statement(spv::OpBranch, {id_of(branch.getSuccessor(0))});
     statement(spv::OpBranchConditional,
               {id_of(branch.getCondition()), id_of(branch.getSuccessor(0)),
@@ -468,8 +471,8 @@ private:
         TypeSwitch<Instruction *>(&instruction)
             .Case<LoadInst, StoreInst, AtomicRMWInst, AtomicCmpXchgInst, ExtractValueInst,
                   FenceInst, GetElementPtrInst, AddrSpaceCastInst, CmpInst, ShuffleVectorInst,
-                  PHINode, BranchInst, ReturnInst, UnreachableInst, CallInst, AllocaInst>(
-                [&](auto *known) { emit(*known); })
+                  PHINode, UncondBrInst, CondBrInst, ReturnInst, UnreachableInst, CallInst,
+                  AllocaInst>([&](auto *known) { emit(*known); })
             .Default([&](Instruction *other) { emit_plain(*other); });
         if (!understood_)
           return refuse_for_spirv(instruction,

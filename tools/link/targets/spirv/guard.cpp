@@ -89,14 +89,26 @@ void give_loops_one_entry(Function &function, const Target &target) {
   }
 }
 
-void guard_against_added_barriers(Module &module, const Target &target) {
-  for (UnreachableInst *end : all_of_kind<UnreachableInst>(module))
-    if (is_kernel(*end->getFunction()))
-      ReplaceInstWithInst(end, ReturnInst::Create(module.getContext()));
-  run_passes(module, target, "function(mergereturn)");
+void leave_by_one_exit(Function &kernel) {
+  std::vector<Instruction *> exits = all_of_kind(kernel);
+  erase_if(exits, [](Instruction *each) { return !isa<ReturnInst, UnreachableInst>(each); });
+  if (exits.size() == 1)
+    ReplaceInstWithInst(exits.front(), ReturnInst::Create(kernel.getContext()));
+  if (exits.size() <= 1)
+    return;
+  BasicBlock *last = BasicBlock::Create(kernel.getContext(), "exit", &kernel);
+  ReturnInst::Create(kernel.getContext(), last);
+  for (Instruction *exit : exits) {
+    IRBuilder<>(exit).CreateBr(last);
+    exit->eraseFromParent();
+  }
+}
+
+void guard_against_added_barriers(Module &module, const Target & /*target*/) {
   for (Function *kernel : defined_functions(module)) {
     if (!is_kernel(*kernel))
       continue;
+    leave_by_one_exit(*kernel);
     const std::vector<Instruction *> ends = stretch_ends(*kernel);
     // Then the kernel is a state machine, and PoCL cannot see through its choice of what comes
     // next.

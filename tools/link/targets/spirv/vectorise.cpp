@@ -4,6 +4,7 @@
 // The processor is not known, so there is no cost model to ask. A loop is taken only if it is sure
 // to gain. SPIR-V has no masks and no gathers, so an access that is conditional or scattered goes
 // lane by lane, and there must be enough arithmetic to pay for that.
+#include "common/llvm/differences.h"
 #include "tools/link/ir/calls.h"
 #include "tools/link/ir/loop_analyses.h"
 #include "tools/link/ir/optimise.h"
@@ -50,7 +51,7 @@ bool is_plain_arithmetic(const Instruction &instruction) {
                         call->getIntrinsicID());
   return !instruction.isIntDivRem() &&
          isa<BinaryOperator, UnaryOperator, CastInst, CmpInst, SelectInst, GetElementPtrInst,
-             BranchInst, PHINode>(instruction);
+             UncondBrInst, CondBrInst, PHINode>(instruction);
 }
 
 /// Asking for a width lets LLVM reorder any sum, so those that must keep their order stay out.
