@@ -1,4 +1,13 @@
 add_executable(davit-run main.cpp)
 davit_code(davit-run)
+davit_portable(davit-run)
+target_link_options(davit-run PRIVATE LINKER:--gc-sections)
 target_link_libraries(davit-run PRIVATE davit_common)
 target_compile_definitions(davit-run PRIVATE DAVIT_VERSION="${PROJECT_VERSION}")
+
+add_library(davit-run-guard MODULE guard.c)
+davit_code(davit-run-guard)
+davit_portable(davit-run-guard)
+target_compile_options(davit-run-guard PRIVATE -fno-sanitize=all)
+target_link_options(davit-run-guard PRIVATE -fno-sanitize=all LINKER:--as-needed)
+add_dependencies(davit-run davit-run-guard)
