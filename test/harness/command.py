@@ -35,6 +35,7 @@ def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
         help="runs without DAVIT_STRICT=1 and OMP_TARGET_OFFLOAD=mandatory, as users do",
     )
     parser.add_argument("--under", default="", metavar="COMMAND", help="runs each %%exe under it")
+    parser.add_argument("--inside", default="", metavar="COMMAND", help="starts RUN lines' shell")
     arguments, for_lit = parser.parse_known_intermixed_args()
     arguments.names = arguments.devices.split(",") if arguments.devices else list(CONFIGURATIONS)
     for name in arguments.names:
@@ -69,7 +70,7 @@ def main() -> int:
         return ABSENT
 
     once = not arguments.devices or "once" in arguments.names
-    mode = Mode(arguments.debug, arguments.default_settings, arguments.under)
+    mode = Mode(arguments.debug, arguments.default_settings, arguments.under, arguments.inside)
     test_format = DeviceFormat(present, once, arguments.build_only, mode)
     results = run_lit(test_format, for_lit + arguments.paths)
     passed = failed = 0

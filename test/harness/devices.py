@@ -4,6 +4,7 @@ import functools
 import os
 import shutil
 import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,8 +13,20 @@ BUILD = Path(os.environ.get("BUILD_DIR", ROOT / "build")).resolve()
 DEPS = ROOT / ".deps"
 # Only a tree made by tools/pack has this folder. It holds lit, FileCheck and libomp.
 PACKED = ROOT / "packed"
-LLVM = PACKED if PACKED.is_dir() else Path("/usr/lib/llvm-22")
 ABSENT = 77
+
+
+@functools.cache
+def clang_resources() -> Path:
+    """PREFIX/lib/clang/VERSION, of the Clang that the build drives."""
+    compiler = BUILD / "bin/davit-cc"
+    if not compiler.exists():
+        sys.exit(f"there is no {compiler}; build Davit first, or set BUILD_DIR")
+    return Path(subprocess.check_output([compiler, "-print-resource-dir"], text=True).strip())
+
+
+LLVM = PACKED if PACKED.is_dir() else clang_resources().parents[2]
+LLVM_VERSION = "" if PACKED.is_dir() else clang_resources().name
 
 Environment = dict[str, str]
 
@@ -73,7 +86,7 @@ def base_environment() -> Environment:
         POCL_CACHE_DIR=str(BUILD / "lit/pocl-cache"),
     )
     prepend(environment, "PATH", BUILD / "bin", BUILD / "lib/davit", LLVM / "bin")
-    environment["PATH"] += f":{ROOT / 'tools'}:{DEPS / 'gpu/bin'}"
+    environment["PATH"] += f":{LLVM / 'libexec/llvm'}:{ROOT / 'tools'}:{DEPS / 'gpu/bin'}"
     if PACKED.is_dir():
         prepend(environment, "LD_LIBRARY_PATH", BUILD / "lib", PACKED / "lib")
     return environment
@@ -113,7 +126,11 @@ def machine_features() -> set[str]:
     if shutil.which("ocloc"):
         features.add("has-ocloc")
     if not PACKED.is_dir():
-        features.add("has-compiler")
+        features |= {"has-compiler", f"clang{LLVM_VERSION}"}
+    if (DEPS / "sysroot").exists() or (DEPS / "toolchain").exists():
+        features.add("has-old-glibc")
+    if LLVM.is_relative_to("/usr/lib") and shutil.which("dpkg"):
+        features.add("debian")
     if (DEPS / "peers/libcxx").exists():
         features.add("has-libcxx")
     if Path("/usr/include/eigen3").exists():

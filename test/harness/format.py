@@ -18,7 +18,7 @@ from lit import Test, TestRunner
 from lit.BooleanExpression import BooleanExpression
 from lit.formats.base import FileBasedTest
 
-from .devices import BUILD, DEPS, PACKED, ROOT, Configuration, Environment
+from .devices import BUILD, DEPS, LLVM_VERSION, PACKED, ROOT, Configuration, Environment
 from .devices import base_environment, machine_features, probe
 from .mode import Mode
 
@@ -97,6 +97,7 @@ class DeviceTest(Test.Test):
             "%build": BUILD,
             "%deps": DEPS,
             "%root": ROOT,
+            "%llvm": LLVM_VERSION,
         }
         substitutions = [(name, str(value)) for name, value in names.items()]
         substitutions += TestRunner.getDefaultSubstitutions(
@@ -198,7 +199,7 @@ class DeviceFormat(FileBasedTest):
             environment["DAVIT_CACHE_DIR"] = str(test.scratch / "cache")
             seconds = int((directives(test.source, "TIMEOUT") or [str(TIMEOUT_SECONDS)])[0])
             script = test.expand(run or ["passes %exe"], self.mode.under)
-            launcher = test.on.launcher if test.on else None
+            launcher = shlex.split(self.mode.inside) + (test.on.launcher if test.on else [])
             problem = run_script(script, test.scratch, environment, seconds, launcher)
         if self.build_only and not problem:
             test.xfails = []

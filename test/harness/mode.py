@@ -11,6 +11,7 @@ class Mode:
     debug: bool
     default_settings: bool
     under: str
+    inside: str
 
     @property
     def features(self) -> set[str]:

@@ -35,9 +35,9 @@
 // SHAPES-NEXT: : gpu shape, 1 parameters, needs fp64, in module.spirv64.[[#GPU+1]].spv
 //
 // Without the wrapper, and with link-time optimisation of the host's code.
-// RUN: clang-22 --config=%build/lib/davit/amdgcn.cfg --offload-arch=gfx90a -Werror -flto -O2 \
+// RUN: clang --config=%build/lib/davit/amdgcn.cfg --offload-arch=gfx90a -Werror -flto -O2 \
 // RUN:   -mcode-object-version=6 -DTEXT='""' -c %s -o object.o
-// RUN: clang-22 --config=%build/lib/davit/amdgcn.cfg --offload-arch=gfx90a -Werror -flto object.o -o plain
+// RUN: clang --config=%build/lib/davit/amdgcn.cfg --offload-arch=gfx90a -Werror -flto object.o -o plain
 // RUN: davit-link --extract=plain plain && llvm-readelf -h plain.*.hsaco | grep 'ABI Version: *4'
 //
 // Options that only host code can take.
@@ -45,7 +45,7 @@
 //
 // RUN: not davit-cc --offload-arch=spirv %s 2>&1 | grep "unknown architecture 'spirv'.*use spirv64"
 // RUN: not 'a tree/bin/davit-cc' --offload-arch=native %s 2>&1 | grep 'found no device; run davit-info'
-// RUN: davit-cc --help | grep -e --offload-arch && davit-c++ --version | grep 'clang version 22'
+// RUN: davit-cc --help | grep -e --offload-arch && davit-c++ --version | grep 'clang version %llvm'
 
 int main(void) {
   int whole = sizeof TEXT;

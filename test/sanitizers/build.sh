@@ -3,6 +3,14 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 build=$(realpath "${BUILD_DIR:-$root/build}")
+# shellcheck source=tools/environment
+source "$root/tools/environment"
+
+# sanitizer_runtime asan|tsan
+sanitizer_runtime() { "$build/bin/davit-cc" -print-file-name="libclang_rt.$1-$(uname -m).so"; }
+
+# The tool that tells ThreadSanitizer about libomp's synchronisation.
+archer() { realpath "$("$build/bin/davit-cc" -print-resource-dir)/../../libarcher.so"; }
 
 # build_sanitized SANITIZERS TARGET…: builds them in a tree of their own, and sets `sanitized` to it.
 build_sanitized() {

@@ -1,3 +1,4 @@
+#include "common/llvm/installation.h"
 #include "plugins/amdgpu/code_object.h"
 #include "plugins/amdgpu/device_nodes.h"
 #include "plugins/amdgpu/target.h"
@@ -58,8 +59,9 @@ TEST(AmdTarget, ArgumentsAreOnTheDeviceWhereHipHasThem) {
 
 /// A code object straight from Clang.
 std::string compile(const std::string &flags) {
-  const std::string command =
-      "clang-22 -O1 --target=amdgcn-amd-amdhsa -nogpulib -nostdlib -x c - -o - " + flags + R"( <<END
+  const std::string command = std::string(llvm_installation::kClang) +
+                              " -O1 --target=amdgcn-amd-amdhsa -nogpulib -nostdlib -x c - -o - " +
+                              flags + R"( <<END
     [[clang::loader_uninitialized]] volatile int [[clang::address_space(3)]] shared[100];
     [[clang::amdgpu_kernel]] void first(void) {}
     [[clang::amdgpu_kernel]] void second(char c, long *out, void (*call)(void)) {
