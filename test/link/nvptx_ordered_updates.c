@@ -1,6 +1,6 @@
 // For NVIDIA an atomic update gets the fences that its order needs, and a relaxed one none.
 // RUN: davit-cc -O2 -fopenmp --offload-arch=sm_90 %s -o %t
-// RUN: %build/lib/davit/davit-link --extract=%t %t && FileCheck %s <%t.sm_90.0.ptx
+// RUN: %build/lib/davit/davit-link --extract=%t %t && cat %t.sm_90.*.ptx | FileCheck %s
 //
 // CHECK-NOT:  fence
 // CHECK:      {{atom|red}}{{.*}}.add.{{.*}}, 1;

@@ -4,7 +4,7 @@
 // RUN: davit-cc -fopenmp -shared kernels.o -o library 2>&1 | FileCheck %s --check-prefix=REMARK
 // RUN: davit-link --extract=module library
 // RUN: for kernel in AXPY ROWS SOLVE WAVE ORBIT BITS; do \
-// RUN:   sed -n "/entry.*_${kernel,,}_l[0-9]*_fast(/,/^}/p" module.sm_90.0.ptx | FileCheck %s --check-prefix=$kernel \
+// RUN:   sed -n "/entry.*_${kernel,,}_l[0-9]*_fast(/,/^}/p" module.sm_90.*.ptx | FileCheck %s --check-prefix=$kernel \
 // RUN:     --implicit-check-not=div. --implicit-check-not=bar. --implicit-check-not=.local; done
 //
 // Remarks come only when they are asked for, and a link can ask.

@@ -6,6 +6,7 @@
 #include "tools/link/lowering/lowering.h"
 
 #include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/ThreadPool.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
 #include <map>
@@ -40,12 +41,20 @@ struct Group {
   Variants variants;
 };
 
+/// A kernel that calls much of what a large group has still joins it, rather than copy all that.
+bool is_full(const Group &group, const Functions &functions, uint64_t limit) {
+  uint64_t shared = 0;
+  for (Function *function : functions)
+    shared += group.functions.contains(function) ? function->getInstructionCount() : 0;
+  return group.instructions >= limit && shared < limit;
+}
+
 /// A driver refuses a whole portable module for one thing that it lacks, so such kernels go apart.
 /// It may also compile a whole module before the first launch, so a module's size is limited,
 /// and the specialised variants are not with the general ones.
 std::vector<Group> group_kernels(Module &module, const Variants &variants,
                                  const BackEnd &back_end) {
-  constexpr uint64_t kFullModule = 10000;
+  const uint64_t limit = back_end.module_size(module.getInstructionCount());
   // CPU drivers have all the rest, and are slow to build each module.
   constexpr uint32_t kLackedByCpus =
       DAVIT_DEVICE_FP64 | DAVIT_DEVICE_SUB_GROUPS | DAVIT_DEVICE_CLOCK;
@@ -56,18 +65,18 @@ std::vector<Group> group_kernels(Module &module, const Variants &variants,
   for (const Shape::Variant *variant : variants) {
     Function *kernel = module.getFunction(variant->name);
     const uint32_t needs = all_needs.at(kernel);
-    const bool is_apart = back_end.target.is_portable && variant->facts.has_assumptions();
+    const bool is_apart = limit != UINT64_MAX && variant->facts.has_assumptions();
     const uint32_t kind = variant->traits.shape == KernelShape::Cpu ? needs & kLackedByCpus : needs;
     size_t &index = open.try_emplace({kind, is_apart}, SIZE_MAX).first->second;
-    if (index == SIZE_MAX ||
-        (back_end.target.is_portable && groups[index].instructions >= kFullModule)) {
+    const Functions functions = graph.reachable_from(kernel);
+    if (index == SIZE_MAX || is_full(groups[index], functions, limit)) {
       index = groups.size();
       groups.emplace_back();
     }
     Group &group = groups[index];
     group.needs |= needs;
     group.variants.push_back(variant);
-    for (Function *function : graph.reachable_from(kernel))
+    for (Function *function : functions)
       if (group.functions.insert(function))
         group.instructions += function->getInstructionCount();
   }
@@ -93,6 +102,8 @@ public:
       DAVIT_TRY(legalise(module, 0, "empty"));
       DAVIT_TRY(add_module(module, 0));
     }
+    for (auto [module, cubin] : zip(image_.modules, precompiled_))
+      module.cubin = cubin.get();
     return encode_image(image_);
   }
 
@@ -197,8 +208,8 @@ private:
 
   Status add_module(Module &module, uint32_t needs) {
     const std::string &code = strings_.emplace_back(DAVIT_UNWRAP(back_end_.emit(module)));
-    image_.modules.push_back(
-        {back_end_.format(), needs, code, strings_.emplace_back(back_end_.precompile(code))});
+    image_.modules.push_back({back_end_.format(), needs, code});
+    precompiled_.push_back(threads_.async([this, &code] { return back_end_.precompile(code); }));
     return {};
   }
 
@@ -207,6 +218,8 @@ private:
   Image image_;
   Strings strings_;
   StringMap<size_t> kernel_index_;
+  std::vector<std::shared_future<std::string>> precompiled_; ///< One for each module.
+  DefaultThreadPool threads_;
 };
 
 } // namespace

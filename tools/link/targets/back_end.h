@@ -33,9 +33,12 @@ public:
   virtual Status legalise(llvm::Module &module) const = 0;
   /// What a legalised function needs for itself: see common/formats/device_needs.h.
   virtual uint32_t needs(llvm::Function &) const { return 0; }
+  /// How many of a program's `total` instructions go in one module.
+  virtual uint64_t module_size(uint64_t /*total*/) const { return UINT64_MAX; }
   /// The module is used up.
   virtual Result<std::string> emit(llvm::Module &module) const = 0;
   /// What a driver would make of the result of `emit`; empty if that cannot be done here.
+  /// Several threads call it at once.
   virtual std::string precompile(llvm::StringRef /*code*/) const { return {}; }
 
   /// Makes `target.machine`.

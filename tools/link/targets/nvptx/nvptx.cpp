@@ -70,6 +70,11 @@ public:
     return {};
   }
 
+  /// Small enough that ptxas works on some modules while the next are written.
+  uint64_t module_size(uint64_t total) const override {
+    return std::max<uint64_t>(500, total / 32);
+  }
+
   Result<std::string> emit(Module &module) const override {
     // Any kernel can have this many threads, and told of a bound, ptxas at times spills all but 32
     // registers.
@@ -78,7 +83,9 @@ public:
       if (function.getFnAttributeAsParsedInteger("nvvm.maxntid", 0) <= kThreadsWithAllRegisters)
         function.removeFnAttr("nvvm.maxntid");
     // Copying a loop's header into the blocks before it would give the loop several entries again.
-    cl::getRegisteredOptions()["disable-early-taildup"]->addOccurrence(0, "", "true");
+    if (cl::Option *option = cl::getRegisteredOptions()["disable-early-taildup"];
+        option->getNumOccurrences() == 0)
+      option->addOccurrence(0, "", "true");
     return DAVIT_UNWRAP(run_llvm(module, CodeGenFileType::AssemblyFile)) + '\0';
   }
 

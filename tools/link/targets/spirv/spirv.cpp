@@ -63,6 +63,7 @@ public:
   }
 
   uint32_t needs(Function &function) const override { return spirv_needs(function); }
+  uint64_t module_size(uint64_t) const override { return 10000; }
   Result<std::string> emit(Module &module) const override { return emit_spirv(module); }
 };
 
