@@ -365,7 +365,7 @@ DAVIT_ENTRY void __kmpc_free(int32_t, void *memory, Allocator allocator) {
 }
 
 DAVIT_ENTRY void *llvm_omp_target_dynamic_shared_alloc() {
-  return launch_pointer<void>(LaunchValue::GroupMemory);
+  return reinterpret_cast<void *>(launch_value(LaunchValue::GroupMemory));
 }
 DAVIT_ENTRY void *llvm_omp_get_dynamic_shared() { return llvm_omp_target_dynamic_shared_alloc(); }
 

@@ -34,7 +34,12 @@ namespace davit {
 }
 
 template <class T> [[gnu::always_inline]] inline T *launch_pointer(LaunchValue which) {
+#ifdef __SPIRV__
+  // Said to be global, so that using it takes no generic pointer.
+  return (T *)reinterpret_cast<char [[clang::address_space(1)]] *>(launch_value(which));
+#else
   return reinterpret_cast<T *>(launch_value(which));
+#endif
 }
 
 /// Reports `message`, stops the thread if the device can, and makes the host end the program.

@@ -13,6 +13,7 @@
 // RUN: not grep ' or ' AXPY.kernels
 //
 // RUN: build DOT; show DOT "$general" > portable; show DOT "$better" > better
+// RUN: show DOT ' in \S+ or \K\S+' > best; grep -q OpStore best && not grep Generic best
 // RUN: not grep -E 'Generic|OpMemoryBarrier|GroupNonUniform|Int64Atomics' portable
 // RUN: show DOT '\S+$' > merged; test $(grep -c OpControlBarrier merged) = $(grep -c OpEntryPoint merged)
 // RUN: grep -q OpGroupNonUniformShuffle better

@@ -14,6 +14,29 @@ bool is_accessed_address(const Use &use) {
          use.getOperandNo() == (isa<StoreInst>(user) ? 1 : 0);
 }
 
+/// Whether a few cheap instructions make `value` from what the entry block has.
+bool can_recompute(const Value *value, unsigned depth = 3) {
+  const auto *instruction = dyn_cast<Instruction>(value);
+  if (!instruction || instruction->getParent()->isEntryBlock())
+    return true;
+  const bool is_cheap = isa<CastInst, GetElementPtrInst, ICmpInst>(instruction) ||
+                        (isa<BinaryOperator>(instruction) && !instruction->isIntDivRem() &&
+                         instruction->getType()->isIntegerTy());
+  return is_cheap && depth > 0 && all_of(instruction->operands(), [&](const Value *operand) {
+           return can_recompute(operand, depth - 1);
+         });
+}
+
+void recompute(Use &use) {
+  auto *value = dyn_cast<Instruction>(use.get());
+  if (!value || value->getParent()->isEntryBlock())
+    return;
+  auto *user = cast<Instruction>(use.getUser());
+  Instruction *copy = IRBuilder<>(user).Insert(value->clone());
+  use.set(copy);
+  for_each(copy->operands(), recompute);
+}
+
 } // namespace
 
 Value *add_variable(IRBuilder<> &builder, Type *type, Align alignment) {
@@ -129,6 +152,13 @@ Value *BlockLayout::prepend(IRBuilder<> &builder, Value *block_end, uint64_t byt
 void demote_registers(Function &function) {
   for (LifetimeIntrinsic *marker : all_of_kind<LifetimeIntrinsic>(function))
     marker->eraseFromParent();
+  // A variable would hold its register through the whole function.
+  for (Instruction *value : all_of_kind(function))
+    if (can_recompute(value))
+      for (Use &use : make_early_inc_range(value->uses()))
+        if (const auto *user = cast<Instruction>(use.getUser());
+            user->getParent() != value->getParent() && !isa<PHINode>(user))
+          recompute(use);
   for (Instruction *value : all_of_kind(function))
     if (!isa<AllocaInst>(value) && any_of(value->users(), [&](const User *user) {
           return cast<Instruction>(user)->getParent() != value->getParent() || isa<PHINode>(user);
