@@ -1,6 +1,7 @@
-# The device runtime: one source, compiled to two bitcode files for each kind of device.
+# The device runtime: one source, compiled to three bitcode files for each kind of device.
 file(GLOB openmp_sources CONFIGURE_DEPENDS *.cpp)
 file(GLOB_RECURSE libc_sources CONFIGURE_DEPENDS libc/*.cpp)
+set(sanitizer_source ${CMAKE_CURRENT_SOURCE_DIR}/sanitizer/gpu.cpp)
 
 # The bitcode names no processor; davit-link gives it the program's.
 function(davit_device_library name sources triple)
@@ -35,12 +36,14 @@ function(davit_device_library name sources triple)
   add_dependencies(devicertl ${name})
 endfunction()
 
-# The C library is apart because davit-link takes from it only what a program lacks.
+# The C library is apart because davit-link takes from it only what a program lacks, and the
+# sanitizer because it is linked late.
 function(davit_device_runtime family)
-  davit_device_library(devicertl-${family}
-    "${openmp_sources};${CMAKE_CURRENT_SOURCE_DIR}/targets/${family}.cpp" ${ARGN})
+  set(primitives ${CMAKE_CURRENT_SOURCE_DIR}/targets/${family}.cpp)
+  davit_device_library(devicertl-${family} "${openmp_sources};${primitives}" ${ARGN})
   davit_device_library(libc-${family} "${libc_sources}" ${ARGN})
-  add_dependencies(devicertl-${family} libc-${family})
+  davit_device_library(sanitizer-${family} "${sanitizer_source};${primitives}" ${ARGN})
+  add_dependencies(devicertl-${family} libc-${family} sanitizer-${family})
 endfunction()
 
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/lib/davit)
@@ -58,7 +61,9 @@ if(EXISTS ${DAVIT_DEPS}/cuda/bin/ptxas)
 endif()
 
 add_library(devicertl-host STATIC targets/host.c targets/host_allocators.c targets/host_bfloat.c
-  targets/host_tables.c)
+  targets/host_tables.c sanitizer/host.cpp)
+target_include_directories(devicertl-host PRIVATE ${PROJECT_SOURCE_DIR})
+target_compile_options(devicertl-host PRIVATE -fno-exceptions -fvisibility-inlines-hidden)
 target_compile_options(devicertl-host PRIVATE ${DAVIT_SYSROOT_OPTIONS} -fno-sanitize=all -fno-lto)
 set_target_properties(devicertl-host PROPERTIES POSITION_INDEPENDENT_CODE ON PREFIX ""
   ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/davit)

@@ -36,7 +36,8 @@ enum class LaunchValue : uint32_t {
   TargetVariables = 22,  ///< Uninitialised memory that all teams of the launch share.
   OutputOverflow = 23,   ///< An OverflowRing for what does not fit in Output, or 0.
   Computed = 24,         ///< A step of the formula in the kernel's LaunchFacts.
-  ClockHertz = 25        ///< SPIR-V only: the rate of the clock that kClockKernel reads.
+  ClockHertz = 25,       ///< SPIR-V only: the rate of the clock that kClockKernel reads.
+  Sanitizer = 26         ///< A sanitizer::Launch.
 };
 
 /// Of Scratch, of TargetVariables and of each block in Workspace.

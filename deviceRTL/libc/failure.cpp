@@ -57,6 +57,12 @@ void __assert_fail(const char *condition, const char *file, unsigned line, const
 
 void __davit_trap() { davit::stop(DeviceFailure::Trap); }
 void abort() { davit::stop(DeviceFailure::Abort); }
+void __davit_trap_at(const char *file, unsigned line) {
+  davit::stop(DeviceFailure::Trap, nullptr, file, line);
+}
+void __davit_abort_at(const char *file, unsigned line) {
+  davit::stop(DeviceFailure::Abort, nullptr, file, line);
+}
 void exit(int) { davit::stop(DeviceFailure::Message, "exit was called"); }
 void __cxa_pure_virtual() {
   davit::stop(DeviceFailure::Message, "a pure virtual function was called");

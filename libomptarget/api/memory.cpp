@@ -22,7 +22,7 @@ void *allocate(const Routine &routine, davit_memory_kind kind, size_t size, int 
         !(open.info.flags & DAVIT_DEVICE_EXPOSES_MEMORY))
       kind = DAVIT_MEMORY_SHARED;
     const Operation request{
-        .kind = Operation::Kind::Allocate, .bytes = size, .construct = &construct};
+        .kind = Operation::Kind::Allocate, .bytes = size, .construct = &construct, .memory = kind};
     return events::around(request, [&](Operation &operation) -> Status {
       operation.device_address = memory = DAVIT_UNWRAP(open.memory.allocate(kind, size));
       return {};
@@ -41,7 +41,7 @@ void deallocate(const Routine &routine, void *memory, int device) {
     const Operation request{
         .kind = Operation::Kind::Free, .device_address = memory, .construct = &construct};
     return events::around(request, [&](Operation &operation) {
-      operation.bytes = open.memory.free(memory);
+      operation.bytes = open.memory.free(memory, operation.is_memory_kept);
       return operation.bytes > 0 ? Status()
                                  : failure("%p is not a live allocation of this device; free each "
                                            "once, on its own device and before a hard pause",

@@ -147,10 +147,10 @@ Status Queue::copy_block(davit_copy_kind kind, const davit_block &block, const c
   const auto what = kind == DAVIT_COPY_ON_DEVICE ? Operation::Kind::OnDevice
                     : download                   ? Operation::Kind::ToHost
                                                  : Operation::Kind::ToDevice;
-  return observed_to_its_end({what, download ? block.to : block.from,
-                              download ? block.from : block.to,
-                              block.row_bytes * block.rows * block.planes, variable},
-                             submit);
+  Operation operation{what, download ? block.to : block.from, download ? block.from : block.to,
+                      block.row_bytes * block.rows * block.planes, variable};
+  operation.block = &block;
+  return observed_to_its_end(operation, submit);
 }
 
 /// Only the rows cross the bus: they lie side by side in pinned memory.

@@ -42,6 +42,7 @@ void events::subscribe(Observer &observer) {
 void events::require(const Needs &needs) {
   detail::needs.timing |= needs.timing;
   detail::needs.synchronous |= needs.synchronous;
+  detail::needs.sanitizes |= needs.sanitizes;
   detail::needs.guard_bytes = std::max(detail::needs.guard_bytes, needs.guard_bytes);
 }
 

@@ -86,6 +86,10 @@ struct Operation {
   uint64_t end_ns = 0;
   uint64_t tool_id = 0;
   uint64_t tool_data = 0;
+  const davit_block *block = nullptr;             ///< For a copy with gaps, until it ends.
+  davit_memory_kind memory = DAVIT_MEMORY_DEVICE; ///< For Allocate.
+  /// For Free: an observer has taken the memory over, and will give it back to the pool.
+  bool is_memory_kept = false;
 
   const char *title() const;
 };
@@ -116,6 +120,8 @@ public:
   virtual void items_mapped(Construct &, std::span<const MapItem>) {}
   /// Device memory is there after Created, and still there at Removed.
   virtual void mapping_changes(Construct &, const MapChange &) {}
+  /// A `declare target` variable has been Created, or is about to be Removed.
+  virtual void variable_changes(Device &, const MapChange &) {}
   virtual void operation_begins(Operation &) {}
   /// The device has been given the operation.
   virtual void operation_ends(Operation &) {}
@@ -136,6 +142,7 @@ struct Needs {
   bool timing = false;
   bool synchronous = false; ///< Each operation is complete before the next begins.
   uint32_t guard_bytes = 0; ///< Spare device memory on both sides of each mapping.
+  bool sanitizes = false;   ///< Kernels are checked, and no copy moves more than was asked for.
 };
 
 namespace detail {

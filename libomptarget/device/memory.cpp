@@ -1,6 +1,7 @@
 #include "libomptarget/device/memory.h"
 
 #include "common/support/text.h"
+#include "libomptarget/device/events.h"
 
 #include <algorithm>
 
@@ -33,7 +34,7 @@ DeviceMemory::DeviceMemory(DriverHandle driver, const davit_device_info &info)
 }
 
 MemoryPool DeviceMemory::make_pool(davit_memory_kind kind, uint64_t spare_bytes) {
-  return {[this, kind](size_t size) { return buffer(kind, size); }, spare_bytes,
+  return {[this, kind](size_t size) { return obtain(kind, size); }, spare_bytes,
           capacity_ / kIdleShare};
 }
 
@@ -44,6 +45,24 @@ DeviceMemory::~DeviceMemory() {
 }
 
 Result<Buffer> DeviceMemory::buffer(davit_memory_kind kind, size_t size) {
+  Buffer buffer = DAVIT_UNWRAP(obtain(kind, size));
+  if (events::needs().sanitizes) {
+    const std::lock_guard lock(mutex_);
+    const auto begin = reinterpret_cast<uintptr_t>(buffer.data());
+    own_buffers_.erase(own_buffers_.lower_bound(begin), own_buffers_.lower_bound(begin + size));
+    own_buffers_[begin] = size;
+  }
+  return buffer;
+}
+
+bool DeviceMemory::is_own_buffer(uintptr_t address) {
+  const std::lock_guard lock(mutex_);
+  const auto after = own_buffers_.upper_bound(address);
+  return after != own_buffers_.begin() &&
+         address - std::prev(after)->first < std::prev(after)->second;
+}
+
+Result<Buffer> DeviceMemory::obtain(davit_memory_kind kind, size_t size) {
   const auto attempt = [&]() -> Result<Buffer> {
     if (size >= kImpossibleSize)
       return failure(DAVIT_ERROR_OUT_OF_MEMORY, "no device has that much");
@@ -68,20 +87,22 @@ void DeviceMemory::trim() {
 Result<char *> DeviceMemory::allocate(davit_memory_kind kind, size_t size) {
   // A block is left as the driver aligned it, so that MPI can share it by its own address.
   const size_t alignment = size <= MemoryPool::kLargestPiece ? kProgramAlignment : 1;
-  char *memory = DAVIT_UNWRAP(
-      pools_[kind].take(size + (size >= kSmallestSetApart && size < kImpossibleSize), alignment));
+  const size_t spare = std::max<size_t>(size >= kSmallestSetApart, events::needs().guard_bytes);
+  char *memory =
+      DAVIT_UNWRAP(pools_[kind].take(size + (size < kImpossibleSize ? spare : 0), alignment));
   const std::lock_guard lock(mutex_);
   allocations_.emplace(memory, Allocation{size, kind});
   return memory;
 }
 
-size_t DeviceMemory::free(void *memory) {
+size_t DeviceMemory::free(void *memory, bool is_kept) {
   std::unique_lock lock(mutex_);
   const auto entry = allocations_.extract(memory);
   lock.unlock();
   if (!entry)
     return 0;
-  pools_[entry.mapped().kind].give_back(static_cast<const char *>(memory));
+  if (!is_kept)
+    pools_[entry.mapped().kind].give_back(static_cast<const char *>(memory));
   return entry.mapped().size;
 }
 

@@ -24,11 +24,15 @@ public:
 
   /// Pooled memory that the program itself owns.
   Result<char *> allocate(davit_memory_kind kind, size_t size);
-  /// The size that was freed; 0 if `memory` is not from `allocate`.
-  size_t free(void *memory);
+  /// The size that was freed; 0 if `memory` is not from `allocate`. What `is_kept` is left for
+  /// `give_back`.
+  size_t free(void *memory, bool is_kept = false);
 
   /// For the runtime's own use. Like the above, it empties the pools before it gives up.
   Result<Buffer> buffer(davit_memory_kind kind, size_t size);
+
+  /// Whether the address is or was in one of those. Known only under the sanitizer.
+  bool is_own_buffer(uintptr_t address);
 
   Status pin(void *memory, size_t size);
   Status unpin(void *memory);
@@ -51,6 +55,7 @@ private:
     davit_memory_kind kind;
   };
 
+  Result<Buffer> obtain(davit_memory_kind kind, size_t size);
   MemoryPool make_pool(davit_memory_kind kind, uint64_t spare_bytes);
 
   const DriverHandle driver_;
@@ -59,6 +64,7 @@ private:
   std::mutex mutex_;                ///< Never held during a driver call.
   absl::btree_map<const void *, Allocation> allocations_;
   std::map<const char *, size_t> pinned_;
+  std::map<uintptr_t, size_t> own_buffers_;
 };
 
 } // namespace davit

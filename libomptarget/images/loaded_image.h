@@ -22,6 +22,7 @@ struct KernelCall {
   std::span<const MapItem *const> items; ///< One for each of `arguments`, or null.
   bool is_queued = false;                ///< The caller is not to wait for the kernel.
   bool is_of_clang_23 = false;           ///< KernelArguments says what that changes.
+  uint64_t sanitizer = 0;                ///< LaunchValue::Sanitizer, for the kernel of a region.
 };
 
 /// Loading an image runs its constructors. Only `launch` reads the program's binary after that, so

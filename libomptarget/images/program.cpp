@@ -5,6 +5,7 @@
 #include "libomptarget/device/unified_memory.h"
 #include "libomptarget/mapping/read_only.h"
 #include "libomptarget/process/loaded_object.h"
+#include "libomptarget/sanitizer/sanitizer.h"
 #include "libomptarget/support/source_text.h"
 
 #include <cerrno>
@@ -30,6 +31,9 @@ Program::Program(const BinaryDescriptor &binary) : descriptor(&binary) {
     return;
   }
   entries = std::move(*read);
+  if (sanitizer::is_on())
+    for (const OffloadEntry &variable : entries.variables)
+      sanitizer::watch_variable(variable.address, variable.size);
   // Any thread loads every image, while another may close the library. So what loading reads of an
   // opened library is copied.
   const bool closable = loader_lock::held_by_this_thread();
@@ -180,7 +184,7 @@ void Program::withdraw_variables(const MappingTable *only) {
 }
 
 void Program::load(Device &device, int device_count) {
-  const ProgramImage *adopted = nullptr;
+  const OnDevice *adopted = nullptr;
   const auto make = [&]() -> Result<std::unique_ptr<OnDevice>> {
     auto loaded = std::make_unique<OnDevice>();
     loaded->problem = load_into(*loaded, device, device_count);
@@ -190,16 +194,30 @@ void Program::load(Device &device, int device_count) {
   };
   const auto adopt = [&](OnDevice &loaded) {
     make_present(loaded, device.opened()->table);
-    adopted = loaded.image ? loaded.source : nullptr;
+    adopted = loaded.image ? &loaded : nullptr;
   };
   on_device_[device.number].get(make, adopt).status().ignore();
   // The library was closed meanwhile, perhaps by a thread that found nothing here to retire yet.
   if (closed_)
-    retire(device);
-  else if (adopted)
-    events::raise(
-        &Observer::image_loads, device,
-        std::string_view(static_cast<const char *>(adopted->code.bytes), adopted->code.size));
+    return retire(device);
+  if (!adopted)
+    return;
+  events::raise(&Observer::image_loads, device,
+                std::string_view(static_cast<const char *>(adopted->source->code.bytes),
+                                 adopted->source->code.size));
+  announce_variables(*adopted, device, MapChange::Kind::Created);
+}
+
+void Program::announce_variables(const OnDevice &loaded, Device &device, MapChange::Kind kind) {
+  for (const PlacedVariable &variable : loaded.variables)
+    if (!variable.owner)
+      events::raise(
+          &Observer::variable_changes, device,
+          MapChange{.kind = kind,
+                    .host = variable.host,
+                    .bytes = variable.size,
+                    .device_address = reinterpret_cast<uintptr_t>(variable.device_address),
+                    .variable = variable.name});
 }
 
 Result<LoadedImage *> Program::image_on(Device &device) const {
@@ -227,6 +245,7 @@ void Program::dispose(std::unique_ptr<OnDevice> loaded, Device &device) {
   if (!loaded || !loaded->image)
     return;
   DAVIT_DEBUG("deinit: unloading the image of %s from %s", path.c_str(), device.name.c_str());
+  announce_variables(*loaded, device, MapChange::Kind::Removed);
   withdraw_variables(&device.opened()->table);
   loaded.reset();
 }

@@ -75,6 +75,7 @@ private:
   Status share(PlacedVariable &variable, const OffloadEntry &entry, LoadedImage &image,
                OpenDevice &device) const;
   void make_present(const OnDevice &loaded, MappingTable &table);
+  static void announce_variables(const OnDevice &loaded, Device &device, MapChange::Kind kind);
   /// From one table, or from all.
   void withdraw_variables(const MappingTable *only = nullptr);
   void destruct(const OnDevice *loaded, const Device &device) const;

@@ -3,6 +3,7 @@
 #include "libomptarget/images/loaded_image.h"
 
 #include "common/abi/cxx_abi.h"
+#include "common/abi/sanitizer_abi.h"
 #include "common/support/settings.h"
 #include "libomptarget/process/edits.h"
 #include "libomptarget/process/loaded_object.h"
@@ -155,6 +156,8 @@ public:
     if (is_host_) {
       if (Result<std::span<char>> found = module_->variable("__davit_teams"); found.ok())
         host_teams_ = reinterpret_cast<HostTeams *>(found->data());
+      if (Result<std::span<char>> found = module_->variable(sanitizer::kLaunchVariable); found.ok())
+        sanitizer_launch_ = reinterpret_cast<uint64_t *>(found->data());
       return {};
     }
     DAVIT_TRY(refuse_host_calls(source.image.code));
@@ -177,6 +180,8 @@ public:
         [&] { return prepare(entries_.kernels[call.kernel].name, call.label); }));
     if (host_teams_)
       host_teams_->set(call.request);
+    if (sanitizer_launch_)
+      *sanitizer_launch_ = call.sanitizer;
     // Host code makes its own teams, through libomp.
     const Geometry geometry =
         is_host_ ? Geometry{} : stock_geometry(stock, device_.info, call.request);
@@ -192,6 +197,8 @@ public:
   }
 
   Status run_destructors() override {
+    if (sanitizer_launch_)
+      *sanitizer_launch_ = 0;
     for (const auto destructor : std::exchange(host_destructors_, {}))
       destructor();
     return is_host_ ? Status() : run_if_present("amdgcn.device.fini");
@@ -333,6 +340,7 @@ private:
   const OffloadEntries &entries_;
   const bool is_host_;
   HostTeams *host_teams_ = nullptr;
+  uint64_t *sanitizer_launch_ = nullptr;
   std::vector<LoadedObject::Finalizer> host_destructors_;
   Buffer indirect_calls_;
   Buffer heap_;

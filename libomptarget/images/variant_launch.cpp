@@ -3,6 +3,7 @@
 #include "common/support/settings.h"
 #include "common/support/text.h"
 #include "libomptarget/images/assumptions.h"
+#include "libomptarget/sanitizer/sanitizer.h"
 
 #include <algorithm>
 #include <cstring>
@@ -58,6 +59,9 @@ Status VariantLaunch::add_parameter(const Image::Parameter &parameter, Queue &qu
                    call_.label);
   case LaunchValue::Computed:
     return add(computed_[parameter.argument]);
+  case LaunchValue::Sanitizer:
+    return add(call_.sanitizer ? call_.sanitizer
+                               : DAVIT_UNWRAP(sanitizer::idle_launch(image_.device)));
   case LaunchValue::ClockHertz:
     return add(DAVIT_UNWRAP(image_.clock_hertz()));
   case LaunchValue::DataSegment:

@@ -2,6 +2,7 @@
 
 #include "libomptarget/images/program.h"
 #include "libomptarget/launch/captures.h"
+#include "libomptarget/sanitizer/sanitizer.h"
 #include "libomptarget/support/host_openmp.h"
 
 namespace davit {
@@ -61,7 +62,12 @@ Result<LoadedImage *> image_for(const Construct &construct) {
     call.arguments = captures.values;
     call.items = captures.items;
   }
-  return image.launch(queue, call);
+  if (!sanitizer::is_on()) [[likely]]
+    return image.launch(queue, call);
+  return sanitizer::run_kernel(construct, environment.items(), queue, [&](uint64_t launch) {
+    call.sanitizer = launch;
+    return image.launch(queue, call);
+  });
 }
 
 } // namespace

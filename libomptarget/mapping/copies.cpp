@@ -134,8 +134,8 @@ Status MappedCopies::download_ranges() {
   merge();
   for (const Range *first = ranges_.begin(); first != ranges_.end();) {
     const Range *after = first + 1;
-    while (after != ranges_.end() && after->mapping == first->mapping &&
-           after->begin - after[-1].end <= kLargestGap &&
+    while (!events::needs().sanitizes && after != ranges_.end() &&
+           after->mapping == first->mapping && after->begin - after[-1].end <= kLargestGap &&
            after->end - first->begin <= kLargestGather)
       ++after;
     DAVIT_TRY(download_together(queue, {first, after}));

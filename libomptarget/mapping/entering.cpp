@@ -1,4 +1,5 @@
 // Making data present: device memory, attached pointers, and the copies to the device.
+#include "common/abi/sanitizer_abi.h"
 #include "libomptarget/mapping/rules.h"
 #include "libomptarget/support/source_text.h"
 
@@ -6,9 +7,6 @@
 
 namespace davit {
 namespace {
-
-/// Under DAVIT_STRICT new memory is filled with this: a huge negative number of any type.
-constexpr uint8_t kPoisonByte = 0xfb;
 
 /// A variable may be declared with any alignment. A section needs its type's, which divides its
 /// size, and gets what its base has beyond that if that costs little.
@@ -66,7 +64,8 @@ Status DataEnvironment::allocate(const MapItem &item) {
     return std::move(status).within(describe_variable(mapping.name));
   if (policy_.strict) {
     DAVIT_TRY(DAVIT_UNWRAP(queue_.get())
-                  ->fill(reinterpret_cast<void *>(mapping.device_begin), kPoisonByte, item.size));
+                  ->fill(reinterpret_cast<void *>(mapping.device_begin), sanitizer::kPoisonByte,
+                         item.size));
     if (events::needs().synchronous)
       DAVIT_TRY(queue_.finish());
   }

@@ -132,8 +132,8 @@ void DataEnvironment::free_removed(const MapChange &mapping) {
   const Operation free{Operation::Kind::Free, reinterpret_cast<const void *>(mapping.host),
                        device_begin,          mapping.bytes,
                        mapping.variable,      &construct_};
-  events::around(free, [&](Operation &) {
-    if (!mapping.in_room)
+  events::around(free, [&](const Operation &operation) {
+    if (!mapping.in_room && !operation.is_memory_kept)
       device_.memory.give_back(device_begin);
     return true;
   });

@@ -54,14 +54,19 @@ public:
   }
 
   void operation_completes(const Operation &operation) override {
-    if (!std::exchange(copy_is_needless, false))
+    if (operation.kind != Operation::Kind::ToDevice && operation.kind != Operation::Kind::ToHost)
       return;
     const Construct &construct = *operation.construct;
     const std::string where = construct.location ? place_of(construct.location) : construct.title();
     const std::lock_guard lock(mutex_);
     Waste &waste = wastes_[{where, std::string(expression_of(operation.variable)), operation.kind}];
-    waste = {waste.copies + 1, waste.bytes + operation.bytes,
-             waste.nanoseconds + operation.end_ns - operation.start_ns, construct.kind};
+    if (!std::exchange(copy_is_needless, false)) {
+      ++waste.needed_copies;
+      return;
+    }
+    ++waste.copies;
+    waste.bytes += operation.bytes;
+    waste.nanoseconds += operation.end_ns - operation.start_ns;
   }
 
   void finish() override {
@@ -69,7 +74,9 @@ public:
     std::ranges::sort(sorted, std::greater(),
                       [](const auto &entry) { return entry.second.nanoseconds; });
     for (const auto &[site, waste] : sorted)
-      if (waste.copies >= kRepeatsWorthTelling)
+      // The device must get the data once.
+      if (waste.copies >= kRepeatsWorthTelling &&
+          waste.needed_copies <= (std::get<Operation::Kind>(site) == Operation::Kind::ToDevice))
         findings_.add(Findings::Advice, advice(site, waste));
   }
 
@@ -79,7 +86,7 @@ private:
     uint64_t copies = 0;
     uint64_t bytes = 0;
     uint64_t nanoseconds = 0;
-    Construct::Kind construct{};
+    uint64_t needed_copies = 0;
   };
 
   static bool is_being_created(Device &device, const void *host) {
@@ -93,16 +100,11 @@ private:
     const auto &[where, expression, kind] = site;
     const bool upload = kind == Operation::Kind::ToDevice;
     const std::string name = expression.empty() ? "the data" : expression;
-    std::string remedy = "copy it only after it has changed";
-    if (waste.construct != Construct::Kind::Update && waste.construct != Construct::Kind::Routine)
-      remedy = upload ? "keep it on the device, with 'target enter data map(to: " + name +
-                            ")' before the loop or 'target data' around it"
-                      : "the device does not change it, so use 'map(to: " + name + ")'";
-    return formatted("%s: '%s' was copied to the %s unchanged %" PRIu64
-                     " times (%s, %s wasted); %s",
+    // Another input might need them, so no directive is proposed.
+    return formatted("%s: in this run, '%s' was copied to the %s unchanged %" PRIu64
+                     " times (%s, %s)",
                      where.c_str(), name.c_str(), upload ? "device" : "host", waste.copies,
-                     readable_bytes(waste.bytes).c_str(), readable_time(waste.nanoseconds).c_str(),
-                     remedy.c_str());
+                     readable_bytes(waste.bytes).c_str(), readable_time(waste.nanoseconds).c_str());
   }
 
   Findings &findings_;

@@ -1,16 +1,14 @@
-// Follows each mapping from its creation to its removal, and looks at it around each kernel.
+// Follows each mapping from its creation to its removal, and looks at its guards after each kernel.
 #include "common/support/text.h"
 #include "libomptarget/device/device.h"
 #include "libomptarget/mapping/data_environment.h"
 #include "libomptarget/observers/checker.h"
-#include "libomptarget/process/loaded_object.h"
+#include "libomptarget/process/host_memory.h"
 #include "libomptarget/support/source_text.h"
 
 #include <algorithm>
 #include <cinttypes>
 #include <map>
-#include <sys/uio.h>
-#include <unistd.h>
 
 namespace davit {
 namespace {
@@ -23,37 +21,12 @@ struct Watched {
   std::string variable;
   std::string mapped_at;
   bool has_guards;
-  /// The region that last wrote it, as long as nothing has read it since.
-  std::string unread_since;
 };
 
 using Address = std::pair<Device *, uintptr_t>;
 
-/// What is known about the `target` construct that this thread is in.
-struct RegionState {
-  /// Its mappings by host address, each with a hash of its contents before the kernel.
-  std::map<uintptr_t, std::optional<uint64_t>> used;
-  size_t created = 0;
-  bool has_other_effects = false;
-};
-constinit thread_local RegionState *current_region = nullptr;
-
-/// Tells host memory from another library's device memory, which the host cannot read.
-bool host_can_read(uintptr_t address) {
-  char byte = 0;
-  const iovec local{&byte, 1};
-  const iovec remote{reinterpret_cast<void *>(address), 1};
-  return process_vm_readv(getpid(), &local, 1, &remote, 1, 0) == 1;
-}
-
-/// In the form that addr2line takes, since a routine is not told its source line.
-std::string caller_of(const Construct &construct) {
-  const std::optional<LoadedObject> object = LoadedObject::containing(construct.return_address);
-  if (!object)
-    return "an unknown caller";
-  return formatted("%s+%#" PRIxPTR, *object->path() ? object->path() : program_invocation_name,
-                   reinterpret_cast<uintptr_t>(construct.return_address) - 1 - object->base());
-}
+/// The host addresses of the mappings of the `target` construct that this thread is in.
+constinit thread_local std::set<uintptr_t> *used_mappings = nullptr;
 
 class MistakeChecker final : public Observer {
 public:
@@ -61,11 +34,11 @@ public:
 
   void construct_begins(Construct &construct) override {
     if (construct.region)
-      current_region = new RegionState;
+      used_mappings = new std::set<uintptr_t>;
   }
   void construct_ends(Construct &construct) override {
     if (construct.region)
-      delete std::exchange(current_region, nullptr);
+      delete std::exchange(used_mappings, nullptr);
   }
 
   void items_mapped(Construct &construct, std::span<const MapItem> items) override {
@@ -74,17 +47,14 @@ public:
     OpenDevice &device = *construct.device->opened();
     for (const MapItem &item : items) {
       if (item.mapping)
-        current_region->used[item.mapping->begin];
-      else if (item.is_completed || device.memory.owns(reinterpret_cast<void *>(item.base)))
-        current_region->has_other_effects = true;
-      else if (!construct.unified_memory && is_stray_pointer(item, device) &&
-               host_can_read(item.base))
-        findings_.add(Findings::Error,
-                      formatted("%s: the region uses the pointer %s, but the host memory that it "
-                                "points to is not mapped; add 'map(%s[0:LENGTH])'",
-                                place_of(construct.location).c_str(),
-                                describe_variable(item.name).c_str(),
-                                std::string(expression_of(item.name)).c_str()));
+        used_mappings->insert(item.mapping->begin);
+      else if (!construct.unified_memory && !events::needs().sanitizes && !item.is_completed &&
+               is_stray_pointer(item, device) && is_ordinary_host_memory(item.base))
+        findings_.add(
+            Findings::Advice,
+            formatted("%s: the region is given the pointer %s, to host memory that is not "
+                      "mapped; a build with -fsanitize=offload shows whether it follows it",
+                      place_of(construct.location).c_str(), describe_variable(item.name).c_str()));
     }
   }
 
@@ -94,25 +64,12 @@ public:
       const Watched watched{change.device_address, change.bytes, describe_variable(change.variable),
                             place_of(construct.location), !change.in_room};
       set_guards(device, watched);
-      if (construct.region)
-        ++current_region->created;
       const std::lock_guard lock(mutex_);
       mappings_.insert_or_assign({&device, change.host}, watched);
     } else if (change.kind == MapChange::Kind::Removed) {
-      if (const std::optional<Watched> watched = take(device, change)) {
+      if (const std::optional<Watched> watched = take(device, change))
         check_guards(device, *watched, construct);
-        check_result_was_read(*watched, construct);
-      }
     }
-  }
-
-  void operation_begins(Operation &operation) override {
-    if (operation.kind != Operation::Kind::Kernel)
-      return;
-    Device &device = *operation.construct->device;
-    for (auto &[host, hash] : current_region->used)
-      if (const std::optional<Watched> watched = find(device, host))
-        hash = hash_device_memory(device, watched->device_address, watched->bytes);
   }
 
   void operation_ends(Operation &operation) override {
@@ -120,9 +77,10 @@ public:
     if (construct.kind != Construct::Kind::Routine || !operation.device_address)
       return;
     const Address address{construct.device, reinterpret_cast<uintptr_t>(operation.device_address)};
-    const std::string origin = operation.kind == Operation::Kind::Allocate
-                                   ? caller_of(construct) + ": memory from " + construct.title()
-                                   : "";
+    const std::string origin =
+        operation.kind == Operation::Kind::Allocate
+            ? caller_of(construct.return_address) + ": memory from " + construct.title()
+            : "";
     const std::lock_guard lock(mutex_);
     if (operation.kind == Operation::Kind::Allocate)
       allocations_[address] = {origin, operation.bytes};
@@ -131,19 +89,12 @@ public:
   }
 
   void operation_completes(const Operation &operation) override {
-    if (operation.kind == Operation::Kind::Kernel)
-      return after_kernel(*operation.construct);
-    if (operation.kind != Operation::Kind::ToHost)
+    if (operation.kind != Operation::Kind::Kernel || !used_mappings)
       return;
-    if (operation.construct->region)
-      current_region->has_other_effects = true;
-    const std::lock_guard lock(mutex_);
-    const Address host{operation.construct->device, reinterpret_cast<uintptr_t>(operation.host)};
-    if (const auto after = mappings_.upper_bound(host); after != mappings_.begin()) {
-      auto &[start, watched] = *std::prev(after);
-      if (start.first == host.first && host.second - start.second < watched.bytes)
-        watched.unread_since.clear();
-    }
+    const Construct &construct = *operation.construct;
+    for (const uintptr_t host : *used_mappings)
+      if (const std::optional<Watched> watched = find(*construct.device, host))
+        check_guards(*construct.device, *watched, construct);
   }
 
   void device_closes(Device &device) override {
@@ -160,14 +111,13 @@ public:
       live[what].second += bytes;
     };
     for (const auto &[address, watched] : mappings_)
-      count(watched.mapped_at + ": " + watched.variable +
-                " is still mapped at exit; add 'target exit data' for it",
+      count(watched.mapped_at + ": " + watched.variable + " is still mapped at exit",
             watched.bytes);
     for (const auto &[address, allocation] : allocations_)
-      count(allocation.first + " is still allocated at exit; free it", allocation.second);
+      count(allocation.first + " is still allocated at exit", allocation.second);
     for (const auto &[what, total] : live)
-      findings_.add(Findings::Warning, formatted("%s (%zu in all, %s)", what.c_str(), total.first,
-                                                 readable_bytes(total.second).c_str()));
+      findings_.add(Findings::Advice, formatted("%s (%zu in all, %s)", what.c_str(), total.first,
+                                                readable_bytes(total.second).c_str()));
   }
 
 private:
@@ -223,36 +173,6 @@ private:
     }
     if (damaged)
       set_guards(device, watched);
-  }
-
-  void after_kernel(const Construct &construct) {
-    Device &device = *construct.device;
-    for (const auto &[host, before] : current_region->used) {
-      const std::optional<Watched> watched = find(device, host);
-      if (!watched)
-        continue;
-      check_guards(device, *watched, construct);
-      const bool wrote =
-          hash_device_memory(device, watched->device_address, watched->bytes) != before;
-      const std::lock_guard lock(mutex_);
-      if (const auto found = mappings_.find({&device, host}); found != mappings_.end())
-        found->second.unread_since = wrote ? place_of(construct.location) : "";
-    }
-  }
-
-  // Scratch space looks the same, so it is an error only if the region left nothing else either.
-  void check_result_was_read(const Watched &watched, const Construct &construct) {
-    if (watched.unread_since.empty())
-      return;
-    const bool all_lost = construct.region && !current_region->has_other_effects &&
-                          current_region->created == current_region->used.size();
-    findings_.add(
-        all_lost ? Findings::Error : Findings::Warning,
-        formatted("%s: the region wrote %s, which was unmapped at %s without being copied "
-                  "back; %s, map it 'from' or 'tofrom'",
-                  watched.unread_since.c_str(), watched.variable.c_str(),
-                  place_of(construct.location).c_str(),
-                  all_lost ? "to keep the result" : "unless it is scratch space"));
   }
 
   Findings &findings_;

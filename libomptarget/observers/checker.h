@@ -8,7 +8,7 @@
 
 namespace davit {
 
-/// Stray pointers, writes out of bounds, lost results, and what is still live at exit.
+/// Stray pointers, writes out of bounds, and what is still live at exit.
 Observer &make_mistake_checker(Findings &findings);
 /// Copies that moved what was there already.
 Observer &make_copy_checker(Findings &findings);

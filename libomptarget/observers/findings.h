@@ -13,11 +13,11 @@ namespace davit {
 
 class Findings {
 public:
-  /// Only an error changes the exit status. A warning is legal, but often a mistake.
-  enum Level : uint8_t { Error, Warning, Advice };
+  /// An error is certain, and changes the exit status. Advice tells of something that is legal.
+  enum Level : uint8_t { Error, Advice };
 
   void add(Level level, const std::string &text) {
-    constexpr std::array kLabels = {"check: error: ", "check: warning: ", "check: advice: "};
+    constexpr std::array kLabels = {"check: error: ", "check: advice: "};
     const std::lock_guard lock(mutex_);
     if (!said_.insert(text).second)
       return;
@@ -27,8 +27,7 @@ public:
 
   void conclude() {
     const std::lock_guard lock(mutex_);
-    log_line("check: ", "errors: %zu, warnings: %zu, advice: %zu", counts_[Error], counts_[Warning],
-             counts_[Advice]);
+    log_line("check: ", "errors: %zu, advice: %zu", counts_[Error], counts_[Advice]);
     if (counts_[Error] > 0)
       lifecycle::set_failing_status();
   }
@@ -36,7 +35,7 @@ public:
 private:
   std::mutex mutex_;
   std::set<std::string> said_;
-  std::array<size_t, 3> counts_{};
+  std::array<size_t, 2> counts_{};
 };
 
 } // namespace davit

@@ -14,7 +14,7 @@ struct KnownResult {
 constexpr KnownResult kKnownResults[] = {
     {ZE_RESULT_ERROR_DEVICE_LOST, DAVIT_ERROR_DEVICE_LOST,
      "the device was lost: a kernel outlasted the system's hang check, or used a bad address, "
-     "which davit-run --check can find"},
+     "which -fsanitize=offload can find"},
     {ZE_RESULT_ERROR_OUT_OF_HOST_MEMORY, DAVIT_ERROR_OUT_OF_MEMORY, "the host is out of memory"},
     {ZE_RESULT_ERROR_OUT_OF_DEVICE_MEMORY, DAVIT_ERROR_OUT_OF_MEMORY,
      "the device is out of memory"},

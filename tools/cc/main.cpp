@@ -4,6 +4,7 @@
 #include "tools/cc/host_only.h"
 #include "tools/cc/other_compilers.h"
 #include "tools/cc/remarks.h"
+#include "tools/cc/sanitizer.h"
 #include "tools/cc/sources.h"
 
 #include <cstdio>
@@ -25,6 +26,7 @@ Compiles and links OpenMP programs whose target regions run on Davit.
   native   the devices that davit-info finds on this machine
 
 A link takes its architectures from the objects.
+With -fsanitize=offload, the program reports its mapping mistakes and races.
 The other options are Clang's: see `%s --help`.
 )";
 
@@ -34,6 +36,7 @@ Result<Arguments> clang_command(const std::string &clang, std::span<char *> give
   Options options = read_options(DAVIT_UNWRAP(expand_response_files(given)));
   translate_vendor_options(options);
   const Arguments architectures = DAVIT_UNWRAP(take_architectures(options, bin));
+  DAVIT_TRY(take_offload_sanitizer(options, !architectures.empty()));
   if (!architectures.empty()) {
     drop_llvm_offload_options(options);
     keep_host_options_from_gpus(options);

@@ -27,13 +27,13 @@
 namespace davit::cc {
 namespace {
 
-void repair(ASTContext &context, OMPExecutableDirective &directive) {
+void repair(ASTContext &context, OMPExecutableDirective &directive, bool sanitizes) {
   const Builder build(context, directive);
   size_array_reductions(build, directive);
   allocate_private_copies(build, directive);
   keep_pointers_out_of_scalars(build, directive);
   map_final_values(build, directive);
-  share_synchronised_scalars(build, directive);
+  share_synchronised_scalars(build, directive, sanitizes);
   if (auto *loop = dyn_cast<OMPLoopDirective>(&directive)) {
     const SmallVector<Level> levels = levels_of(build, *loop);
     count_iterations_exactly(build, *loop, levels);
@@ -55,6 +55,10 @@ void repair(ASTContext &context, OMPExecutableDirective &directive) {
 }
 
 class AstRepairs : public DefinitionFinder {
+public:
+  explicit AstRepairs(bool sanitizes) : sanitizes_(sanitizes) {}
+
+private:
   void visit_variable(VarDecl &variable) override {
     put_traits_on_device(variable);
     visit(variable.getASTContext(), variable.getInit());
@@ -95,14 +99,17 @@ class AstRepairs : public DefinitionFinder {
       repaired_.insert_range(bodies);
     for (OMPExecutableDirective *directive : directives)
       if (directive->hasAssociatedStmt() && isa<CapturedStmt>(directive->getAssociatedStmt()))
-        repair(context, *directive);
+        repair(context, *directive, sanitizes_);
   }
 
+  const bool sanitizes_;
   llvm::DenseSet<const Stmt *> repaired_;
 };
 
 } // namespace
 
-std::unique_ptr<ASTConsumer> make_ast_repairs() { return std::make_unique<AstRepairs>(); }
+std::unique_ptr<ASTConsumer> make_ast_repairs(bool sanitizes) {
+  return std::make_unique<AstRepairs>(sanitizes);
+}
 
 } // namespace davit::cc

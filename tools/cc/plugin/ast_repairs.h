@@ -9,6 +9,6 @@ class ASTConsumer;
 
 namespace davit::cc {
 
-std::unique_ptr<clang::ASTConsumer> make_ast_repairs();
+std::unique_ptr<clang::ASTConsumer> make_ast_repairs(bool sanitizes);
 
 } // namespace davit::cc

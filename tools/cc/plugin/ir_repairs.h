@@ -39,6 +39,10 @@ void name_entries_on_device(llvm::Module &module, llvm::StringRef host_bitcode);
 void note_private_captures(llvm::Module &module);
 void mark_private_captures(llvm::Module &module, llvm::StringRef host_bitcode);
 
+/// For -fsanitize=offload. The first marks a module, to which the second then adds its checks.
+void ask_for_checks(llvm::Module &module);
+void add_sanitizer(llvm::PassBuilder &builder);
+
 bool is_for_host_device(const llvm::Module &module);
 
 } // namespace davit::cc

@@ -76,7 +76,8 @@ class Repairs : public clang::PluginASTAction {
   ActionType getActionType() override { return AddBeforeMainAction; }
 
   bool ParseArgs(const clang::CompilerInstance &compiler,
-                 const std::vector<std::string> &) override {
+                 const std::vector<std::string> &arguments) override {
+    sanitizes_ = llvm::is_contained(arguments, "sanitize");
     return compiler.getLangOpts().OpenMP != 0 && !compiler.getLangOpts().OpenMPSimd;
   }
 
@@ -86,6 +87,9 @@ class Repairs : public clang::PluginASTAction {
     if (compiler.getTarget().getTriple().isAMDGPU())
       include_each_header_once(compiler.getPreprocessor());
     compiler.getCodeGenOpts().PassBuilderCallbacks.emplace_back(repair_before_first_pass);
+    if (sanitizes_)
+      compiler.getCodeGenOpts().PassBuilderCallbacks.emplace_back(
+          [](llvm::PassBuilder &builder) { before_first_pass(builder, ask_for_checks); });
     // ast/scan_items.h checks these instead.
     for (const unsigned check : {clang::diag::err_omp_inclusive_exclusive_not_reduction,
                                  clang::diag::err_omp_reduction_not_inclusive_exclusive})
@@ -98,11 +102,13 @@ class Repairs : public clang::PluginASTAction {
     }
     if (generates_code(compiler)) {
       consumers.push_back(make_name_repairs(compiler));
-      consumers.push_back(make_ast_repairs());
+      consumers.push_back(make_ast_repairs(sanitizes_));
       consumers.push_back(make_type_repairs(compiler));
     }
     return std::make_unique<clang::MultiplexConsumer>(std::move(consumers));
   }
+
+  bool sanitizes_ = false;
 };
 
 const clang::FrontendPluginRegistry::Add<Repairs> registration("davit", "Repairs OpenMP code");

@@ -1,6 +1,7 @@
 #include "tools/link/driver/image_builder.h"
 
 #include "tools/link/driver/verifier.h"
+#include "tools/link/front_end/source_lines.h"
 #include "tools/link/ir/call_graph.h"
 #include "tools/link/ir/optimise.h"
 #include "tools/link/lowering/lowering.h"
@@ -207,6 +208,7 @@ private:
   }
 
   Status add_module(Module &module, uint32_t needs) {
+    finish_line_tables(module);
     const std::string &code = strings_.emplace_back(DAVIT_UNWRAP(back_end_.emit(module)));
     image_.modules.push_back({back_end_.format(), needs, code});
     precompiled_.push_back(threads_.async([this, &code] { return back_end_.precompile(code); }));

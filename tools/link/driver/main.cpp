@@ -1,10 +1,12 @@
 // davit-link, the link-time device compiler. davit-ld runs it for each architecture of a GPU.
+#include "common/llvm/checked_accesses.h"
 #include "common/support/text.h"
 #include "tools/link/driver/extract.h"
 #include "tools/link/driver/options.h"
 #include "tools/link/driver/pipeline.h"
 #include "tools/link/front_end/bitcode.h"
 #include "tools/link/ir/named_pass.h"
+#include "tools/link/sanitizer/checks.h"
 
 #include <llvm/IR/Verifier.h>
 #include <llvm/IRReader/IRReader.h>
@@ -64,6 +66,8 @@ Status run(ArrayRef<const char *> arguments) {
     return failure("no output file; see davit-link --help");
   const std::unique_ptr<Module> program =
       DAVIT_UNWRAP(link_inputs(context, options.inputs, target));
+  if (program->getModuleFlag(sanitizer::kModuleFlag))
+    DAVIT_TRY(adapt_to_checks(target));
   Result<std::string> image = build_image(*program, *back_end);
   if (!image.ok())
     return std::move(image).status().within(target.arch);

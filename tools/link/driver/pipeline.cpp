@@ -1,11 +1,13 @@
 #include "tools/link/driver/pipeline.h"
 
+#include "common/llvm/checked_accesses.h"
 #include "tools/link/driver/image_builder.h"
 #include "tools/link/driver/undefined.h"
 #include "tools/link/driver/verifier.h"
 #include "tools/link/front_end/clang_abi.h"
 #include "tools/link/front_end/front_end.h"
 #include "tools/link/lowering/lowering.h"
+#include "tools/link/sanitizer/checks.h"
 #include "tools/link/variants/variants.h"
 
 #include <llvm/Transforms/Utils/Cloning.h>
@@ -52,6 +54,8 @@ Result<Shape> specialise(const Module &linked, const BackEnd &back_end, KernelSh
   DAVIT_TRY(lower_soft_reals(program.module, program.target));
   release_math_functions(program);
   DAVIT_TRY(run(Stage::Variants, specialise_kernels));
+  if (program.module.getModuleFlag(sanitizer::kModuleFlag))
+    DAVIT_TRY(add_checks(program));
   DAVIT_TRY(run(Stage::Optimised, [&](Program &all) {
     back_end.optimise(all);
     use_launch_facts(all);

@@ -1,6 +1,8 @@
 #include "tools/link/front_end/bitcode.h"
 
+#include "common/llvm/checked_accesses.h"
 #include "tools/link/front_end/clang_versions.h"
+#include "tools/link/front_end/source_lines.h"
 #include "tools/link/ir/calls.h"
 #include "tools/link/ir/describe.h"
 
@@ -46,17 +48,44 @@ void remember_origins(Module &module) {
   }
 }
 
+/// The message of a trap or an abort then has its file and line, as an assertion's has.
+void name_places_of_traps(Module &module) {
+  for (CallInst *call : all_of_kind<CallInst>(module)) {
+    const bool aborts = callee_name(call) == "abort" && callee_of(call)->isDeclaration();
+    const DILocation *place = call->getDebugLoc();
+    if (!place ||
+        !(aborts || is_contained({Intrinsic::trap, Intrinsic::debugtrap, Intrinsic::ubsantrap},
+                                 call->getIntrinsicID())))
+      continue;
+    IRBuilder<> builder(call);
+    Value *file = builder.CreateGlobalString(place->getFilename(), "davit_file", kGlobalSpace);
+    replace(call, call_by_name(builder, aborts ? "__davit_abort_at" : "__davit_trap_at",
+                               builder.getVoidTy(),
+                               {builder.CreateAddrSpaceCast(file, builder.getPtrTy()),
+                                builder.getInt32(place->getLine())}));
+  }
+}
+
 /// Removes what would set one module apart from the others, or make LLVM run OpenMPOpt.
-void make_uniform(Module &module, const Target &target) {
+void make_uniform(Module &module, const Target &target, bool is_program) {
   module.setTargetTriple(target.machine->getTargetTriple());
   module.setDataLayout(target.machine->createDataLayout());
-  StripDebugInfo(module);
+  const bool is_sanitized = module.getModuleFlag(sanitizer::kModuleFlag);
+  // Without -g, Clang still keeps lines for messages, in units that ask for no table.
+  const bool has_line_tables = is_program && !module.debug_compile_units().empty();
+  if (is_sanitized)
+    for_each(module, sanitizer::prepare_for_checks);
+  reduce_to_lines(module, is_sanitized || has_line_tables);
   const auto *version =
       mdconst::extract_or_null<ConstantInt>(module.getModuleFlag(kCodeObjectVersion));
   if (NamedMDNode *flags = module.getModuleFlagsMetadata())
     module.eraseNamedMetadata(flags);
   if (version)
     module.addModuleFlag(Module::Max, kCodeObjectVersion, version->getZExtValue());
+  if (is_sanitized)
+    module.addModuleFlag(Module::Max, sanitizer::kModuleFlag, 1);
+  if (has_line_tables)
+    module.addModuleFlag(Module::Max, kLineTables, 1);
 }
 
 /// Clang mixes calling conventions for SPIR-V, and the optimiser deletes a mismatched call.
@@ -102,8 +131,9 @@ Result<std::unique_ptr<Module>> parse(MemoryBufferRef bytes, LLVMContext &contex
   if (!lazy) {
     DAVIT_TRY(even_out_clang_versions(*module, bytes));
     remember_origins(*module);
+    name_places_of_traps(*module);
   }
-  make_uniform(*module, target);
+  make_uniform(*module, target, !lazy);
   return module;
 }
 
@@ -145,7 +175,7 @@ bool is_needed(const Module &member, const Module &program) {
 Result<std::unique_ptr<Module>> link_inputs(LLVMContext &context, ArrayRef<std::string> paths,
                                             const Target &target) {
   auto program = std::make_unique<Module>("davit", context);
-  make_uniform(*program, target);
+  make_uniform(*program, target, false);
   // Generic processors came with code object 6.
   if (target.architecture == Architecture::Amdgcn)
     program->addModuleFlag(Module::Max, kCodeObjectVersion,

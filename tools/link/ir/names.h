@@ -29,6 +29,8 @@ inline constexpr llvm::StringRef kRegionSize = "__davit_region_size";
 inline constexpr llvm::StringRef kYield = "__davit_yield";
 inline constexpr llvm::StringRef kYieldIfScheduled = "__davit_yield_if_scheduled";
 inline constexpr llvm::StringRef kStopThread = "__davit_stop_thread";
+/// Tells the sanitizer whether the thread runs before or after all teams.
+inline constexpr llvm::StringRef kRunsAlone = "__davit_sanitizer_alone";
 
 /// The markers that only ask a question.
 inline constexpr llvm::StringRef kQuestions[] = {

@@ -5,6 +5,7 @@
 //   teams(&n);                     =>      if (first) shared->n = capture;
 //   destroy(&n);                           teams(&shared->n);
 //                                          if (is_last_team()) destroy(&shared->n);
+#include "common/llvm/checked_accesses.h"
 #include "tools/link/ir/variables.h"
 #include "tools/link/openmp/constructs.h"
 
@@ -155,6 +156,12 @@ void share_target_variables(Kernel &kernel) {
   call_runtime(builder, "__davit_publish_target_variables", is_first);
   builder.SetInsertPoint(teams->getNextNode());
   Value *is_last = call_runtime(builder, "__davit_is_last_team");
+  if (function.getParent()->getModuleFlag(sanitizer::kModuleFlag))
+    for (Instruction *place :
+         {cast<Instruction>(block), cast<Instruction>(teams), cast<Instruction>(is_last)}) {
+      IRBuilder<> before(place);
+      call_by_name(before, kRunsAlone, before.getVoidTy(), before.getInt32(place != teams));
+    }
 
   BlockLayout layout(0, Align(kWorkspaceAlignment));
   for (AllocaInst *variable : variables) {

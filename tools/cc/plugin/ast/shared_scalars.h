@@ -2,7 +2,7 @@
 // variable for all the threads, if they update it together. Clang gives each thread a copy.
 //
 // Other scalars keep their copies: those that are only read are faster so, and many programs use
-// one as a temporary without making it private.
+// one as a temporary without making it private. That is a race, so the sanitizer has them shared.
 #pragma once
 
 #include "tools/cc/plugin/ast/directives.h"
@@ -44,7 +44,8 @@ inline bool is_made_private(OMPExecutableDirective &directive, const VarDecl *va
              directive, variable);
 }
 
-inline void share_synchronised_scalars(const Builder &build, OMPExecutableDirective &directive) {
+inline void share_synchronised_scalars(const Builder &build, OMPExecutableDirective &directive,
+                                       bool shares_all_written) {
   if (!isOpenMPTargetExecutionDirective(directive.getDirectiveKind()))
     return;
   for (const OpenMPDirectiveKind kind : region_kinds_of(directive)) {
@@ -58,7 +59,7 @@ inline void share_synchronised_scalars(const Builder &build, OMPExecutableDirect
       // The copy stays, as the last capture: that keeps Clang from making one for the implicit
       // clause, which `nowait` needs. The region takes the address from the first capture.
       if (!is_made_private(directive, variable) &&
-          is_updated_together(directive.getAssociatedStmt(), variable))
+          is_updated_together(directive.getAssociatedStmt(), variable, shares_all_written))
         region.capture(variable, build.in_region(variable));
     }
   }

@@ -4,6 +4,8 @@
 // one copy of each private variable, reduction item and local for all the lanes. That does no harm
 // once the variable is in registers, so this runs just before the vectoriser, on those that are
 // not.
+#include "tools/cc/plugin/ir_repairs.h"
+
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
 #include <llvm/Analysis/ValueTracking.h>
@@ -63,6 +65,7 @@ struct DoubtParallelLoops : PassInfoMixin<DoubtParallelLoops> {
 };
 
 void add_to_optimiser(PassBuilder &builder) {
+  add_sanitizer(builder);
   builder.registerVectorizerStartEPCallback(
       [](FunctionPassManager &passes, OptimizationLevel) { passes.addPass(DoubtParallelLoops()); });
   // With -flto=thin the linker vectorises, without this plugin.

@@ -58,9 +58,10 @@ Assembly run_ptxas(StringRef ptxas, StringRef ptx, const Target &target) {
   std::error_code error;
   raw_fd_ostream(input, error) << ptx;
   const std::optional<StringRef> streams[] = {"", log, log};
-  if (error ||
-      sys::ExecuteAndWait(ptxas, {ptxas, "-v", "-arch", target.processor, input, "-o", output},
-                          std::nullopt, streams) != 0)
+  SmallVector<StringRef> command = {ptxas, "-v", "-arch", target.processor, input, "-o", output};
+  if (ptx.contains("\t.loc\t"))
+    command.push_back("-lineinfo");
+  if (error || sys::ExecuteAndWait(ptxas, command, std::nullopt, streams) != 0)
     return {};
   const auto cubin = MemoryBuffer::getFile(output);
   const auto said = MemoryBuffer::getFile(log);

@@ -13,6 +13,7 @@
 #include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/ADT/SmallPtrSet.h>
 #include <llvm/ADT/TypeSwitch.h>
+#include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/Support/ScopedPrinter.h>
 
 using namespace llvm;
@@ -450,6 +451,13 @@ private:
                {id_of(&instruction), spv::DecorationFPFastMathMode, mode});
   }
 
+  void emit_line(const DILocation &line) {
+    uint32_t &file = files_[line.getFilename()];
+    if (!file)
+      out_.add(SpirvWriter::Strings, spv::OpString, {file = out_.new_id()}, line.getFilename());
+    statement(spv::OpLine, {file, line.getLine(), 0});
+  }
+
   Status emit_function(Function &function) {
     compute(spv::OpFunction, type_of(function.getReturnType()),
             {function.hasFnAttribute(Attribute::NoInline) && !is_kernel(function)
@@ -467,7 +475,11 @@ private:
       statement(spv::OpLabel, {id_of(block)});
       if (block->isEntryBlock())
         emit_variables(function);
+      const DILocation *line = nullptr;
       for (Instruction &instruction : *block) {
+        if (const DILocation *own = instruction.getDebugLoc();
+            own && own != line && own->getLine() && !isa<PHINode, AllocaInst>(instruction))
+          emit_line(*(line = own));
         TypeSwitch<Instruction *>(&instruction)
             .Case<LoadInst, StoreInst, AtomicRMWInst, AtomicCmpXchgInst, ExtractValueInst,
                   FenceInst, GetElementPtrInst, AddrSpaceCastInst, CmpInst, ShuffleVectorInst,
@@ -508,6 +520,7 @@ private:
   bool understood_ = true;
   DenseMap<const Value *, uint32_t> ids_;
   DenseMap<Type *, uint32_t> type_ids_;
+  StringMap<uint32_t> files_;
   DenseMap<GlobalVariable *, uint32_t> shared_variables_;
   std::map<spv::BuiltIn, uint32_t> inputs_;
 };

@@ -26,6 +26,7 @@ public:
     Preamble,
     EntryPoints,
     Modes,
+    Strings,
     Names,
     Decorations,
     Globals,

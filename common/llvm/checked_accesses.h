@@ -1,0 +1,163 @@
+// What -fsanitize=offload checks, for the Clang plugin and davit-link alike.
+#pragma once
+
+#include "common/abi/sanitizer_abi.h"
+
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/DebugInfoMetadata.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+
+namespace davit::sanitizer {
+
+/// The flag of a module that was compiled with the option.
+inline constexpr llvm::StringRef kModuleFlag = "davit-sanitize-offload";
+
+struct MemoryAccess {
+  llvm::Instruction *instruction;
+  llvm::Value *pointer;
+  llvm::Value *bytes;
+  uint32_t bits;
+};
+
+/// Clang moves a whole struct, or the neighbours of a bit-field, whether or not they have values.
+inline bool may_move_padding(const llvm::Instruction &instruction) {
+  using namespace llvm;
+  if (!isa<LoadInst>(instruction))
+    return isa<MemTransferInst>(instruction);
+  const Value *value = &instruction;
+  while (value->hasOneUse() && is_contained({Instruction::And, Instruction::Or},
+                                            cast<Instruction>(*value->user_begin())->getOpcode()))
+    value = *value->user_begin();
+  return instruction.getType()->isAggregateType() ||
+         (value != &instruction && cast<Instruction>(value)->getOpcode() == Instruction::Or &&
+          cast<Instruction>(*instruction.user_begin())->getOpcode() == Instruction::And &&
+          value->hasOneUse() && isa<StoreInst>(*value->user_begin()));
+}
+
+/// Marks those as implicit code, which the pieces that the optimiser makes of them inherit. Also
+/// keeps the optimiser from loading what the program does not.
+inline void prepare_for_checks(llvm::Function &function) {
+  using namespace llvm;
+  for (Argument &parameter : function.args())
+    parameter.removeAttr(Attribute::Dereferenceable);
+  for (Instruction &instruction : instructions(function))
+    if (const DILocation *at = instruction.getDebugLoc(); at && may_move_padding(instruction))
+      instruction.setDebugLoc(DILocation::get(at->getContext(), at->getLine(), at->getColumn(),
+                                              at->getScope(), at->getInlinedAt(), true));
+}
+
+/// Whether nothing is decided or computed from the value.
+inline bool is_only_moved(const llvm::Value *value, unsigned depth = 8) {
+  using namespace llvm;
+  return depth > 0 && all_of(value->uses(), [&](const Use &use) {
+           const auto *user = cast<Instruction>(use.getUser());
+           if (isa<StoreInst>(user))
+             return use.getOperandNo() == 0;
+           return (user->isBitwiseLogicOp() || user->isShift() ||
+                   isa<TruncInst, ZExtInst, BitCastInst, InsertValueInst, ExtractValueInst,
+                       PHINode>(user)) &&
+                  is_only_moved(user, depth - 1);
+         });
+}
+
+inline llvm::SmallVector<MemoryAccess, 2> accesses_of(llvm::Instruction &instruction) {
+  using namespace llvm;
+  const auto of_type = [&](Value *pointer, Type *type, uint32_t bits) {
+    const uint64_t bytes = instruction.getDataLayout().getTypeStoreSize(type);
+    return SmallVector<MemoryAccess, 2>{
+        {&instruction, pointer, ConstantInt::get(Type::getInt64Ty(type->getContext()), bytes),
+         bits}};
+  };
+  const uint32_t ordered = instruction.isAtomic() || instruction.isVolatile() ? kCannotRace : 0;
+  if (auto *load = dyn_cast<LoadInst>(&instruction)) {
+    const bool copies =
+        load->getDebugLoc() && load->getDebugLoc().isImplicitCode() && is_only_moved(load);
+    return of_type(load->getPointerOperand(), load->getType(),
+                   kReads | ordered | (copies ? kOnlyCopies | kCannotRace : 0));
+  }
+  if (auto *store = dyn_cast<StoreInst>(&instruction))
+    return of_type(store->getPointerOperand(), store->getValueOperand()->getType(),
+                   kWrites | ordered |
+                       (isa<Constant>(store->getValueOperand()) ? kStoresConstant : 0));
+  if (auto *update = dyn_cast<AtomicRMWInst>(&instruction))
+    return of_type(update->getPointerOperand(), update->getType(),
+                   kWrites | kAtomic |
+                       (update->getOperation() == AtomicRMWInst::Xchg ? 0 : kReads));
+  if (auto *exchange = dyn_cast<AtomicCmpXchgInst>(&instruction))
+    return of_type(exchange->getPointerOperand(), exchange->getCompareOperand()->getType(),
+                   kReads | kWrites | kAtomic);
+  if (auto *fill = dyn_cast<MemSetInst>(&instruction))
+    return {{fill, fill->getRawDest(), fill->getLength(), kWrites | kStoresConstant}};
+  if (auto *copy = dyn_cast<MemTransferInst>(&instruction))
+    return {{copy, copy->getRawSource(), copy->getLength(), kReads},
+            {copy, copy->getRawDest(), copy->getLength(), kWrites}};
+  return {};
+}
+
+/// Whether the thread may learn by this that another has finished something.
+inline bool may_synchronise(const llvm::Instruction &instruction) {
+  return llvm::isa<llvm::FenceInst>(instruction) ||
+         ((instruction.isAtomic() || instruction.isVolatile()) && !instruction.use_empty());
+}
+
+inline llvm::Value *base_of(llvm::Value *pointer) {
+  llvm::SmallVector<const llvm::Value *> objects;
+  llvm::getUnderlyingObjects(pointer, objects, nullptr, /*MaxLookup=*/0);
+  // Through a loop's phi, only an argument or a variable is sure to be there before the access.
+  if (objects.size() == 1 &&
+      llvm::isa<llvm::Argument, llvm::GlobalValue, llvm::AllocaInst>(objects[0]))
+    return const_cast<llvm::Value *>(objects[0]);
+  return llvm::getUnderlyingObject(pointer, /*MaxLookup=*/0);
+}
+
+/// "file:line" of the innermost frame that is the user's own; empty if there is none.
+inline std::string site_of(const llvm::Instruction &instruction) {
+  const llvm::DILocation *at = instruction.getDebugLoc();
+  while (at && at->getInlinedAt() &&
+         (at->getFilename().contains("/include/c++/") ||
+          at->getFilename().starts_with("/usr/include/")))
+    at = at->getInlinedAt();
+  if (!at || at->getLine() == 0)
+    return {};
+  const std::string site = (at->getFilename() + ":" + llvm::Twine(at->getLine())).str();
+  return llvm::StringRef(site).take_back(Finding::kSiteBytes - 1).str();
+}
+
+/// A site's text as device code has it.
+inline llvm::Constant *device_site(llvm::Module &module, std::string text, unsigned address_space) {
+  using namespace llvm;
+  text.resize(alignTo(text.size() + 1, sizeof(uint32_t)));
+  Constant *bytes = ConstantDataArray::getString(module.getContext(), text, /*AddNull=*/false);
+  auto *variable =
+      new GlobalVariable(module, bytes->getType(), true, GlobalValue::PrivateLinkage, bytes,
+                         "davit_site", nullptr, GlobalValue::NotThreadLocal, address_space);
+  variable->setUnnamedAddr(GlobalValue::UnnamedAddr::Global);
+  variable->setAlignment(Align(sizeof(uint32_t)));
+  return variable;
+}
+
+/// Makes the access only if it is allowed. It otherwise reads zero.
+inline void access_only_if(llvm::Value *is_allowed, llvm::Instruction *access) {
+  using namespace llvm;
+  BasicBlock *before = access->getParent();
+  Instruction *then = SplitBlockAndInsertIfThen(is_allowed, access, /*Unreachable=*/false);
+  BasicBlock *after = access->getParent();
+  access->moveBefore(then->getIterator());
+  if (access->use_empty())
+    return;
+  PHINode *result = PHINode::Create(access->getType(), 2, "", after->begin());
+  access->replaceAllUsesWith(result);
+  result->addIncoming(access, then->getParent());
+  // A loop around a compare-and-exchange ends only if that seems to have worked.
+  Constant *nothing = Constant::getNullValue(access->getType());
+  if (auto *type = dyn_cast<StructType>(access->getType()); type && isa<AtomicCmpXchgInst>(access))
+    nothing = ConstantStruct::get(
+        type, {nothing->getAggregateElement(0U), ConstantInt::getTrue(type->getContext())});
+  result->addIncoming(nothing, before);
+}
+
+} // namespace davit::sanitizer

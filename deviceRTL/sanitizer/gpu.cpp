@@ -1,0 +1,98 @@
+// What davit-link calls in a program built with -fsanitize=offload. Teams, threads and barriers are
+// the hardware's by then.
+#include "common/abi/openmp_abi.h"
+#include "deviceRTL/primitives.h"
+#include "deviceRTL/sanitizer/accesses.h"
+
+#define DAVIT_CHECK extern "C" [[gnu::always_inline]]
+
+namespace davit::sanitizer {
+namespace {
+
+DAVIT_TEAM_SHARED uint16_t clocks[kMaxTeamSize];
+
+[[gnu::always_inline]] uint64_t launch() { return launch_value(LaunchValue::Sanitizer); }
+
+[[gnu::always_inline]] uint32_t thread() {
+  using namespace hardware;
+  return thread_id(0) + group_size(0) * (thread_id(1) + group_size(1) * thread_id(2));
+}
+
+[[gnu::always_inline]] uint32_t team() {
+  using namespace hardware;
+  return group_id(0) + group_count(0) * (group_id(1) + group_count(1) * group_id(2)) +
+         launch_value(LaunchValue::FirstTeam);
+}
+
+} // namespace
+
+// These take all that they need as values, so that no driver has a reason to inline them.
+
+extern "C" [[gnu::noinline]] uint32_t __davit_sanitizer_search(uint64_t launch, uint64_t base) {
+  return row_at(at<Launch>(launch), base);
+}
+
+extern "C" [[gnu::noinline]] bool __davit_sanitizer_examine(uint64_t launch, uint64_t address,
+                                                            uint64_t bytes, uint64_t site,
+                                                            uint32_t bits, uint32_t team,
+                                                            uint32_t thread, uint32_t clock,
+                                                            uint32_t hint, uint64_t base) {
+  return check_access({launch, address, bytes, site, bits, team, thread, clock}, hint, base) !=
+         Verdict::Refused;
+}
+
+extern "C" [[gnu::noinline]] void __davit_sanitizer_compare(uint64_t launch, uint64_t key,
+                                                            uint64_t bytes, uint64_t site,
+                                                            uint32_t bits, uint32_t team,
+                                                            uint32_t thread, uint32_t clock) {
+  check_race({launch, key, bytes, site, bits, team, thread, clock}, key, 0);
+}
+
+DAVIT_CHECK void __davit_sanitizer_start(uint32_t is_synchronised) {
+  clocks[thread()] = is_synchronised ? kSynchronised : 0;
+  if ((team() | thread()) == 0)
+    at<Log>(at<Launch>(launch())->log)->has_run = 1;
+}
+
+DAVIT_CHECK void __davit_sanitizer_barrier() {
+  clocks[thread()] = reach_barrier(launch(), team(), clocks[thread()]);
+}
+
+DAVIT_CHECK void __davit_sanitizer_synchronise() { clocks[thread()] |= kSynchronised; }
+
+DAVIT_CHECK void __davit_sanitizer_alone(uint32_t is_alone) {
+  clocks[thread()] = (clocks[thread()] & ~kAlone) | (is_alone ? kAlone : 0);
+}
+
+/// The row at which to look first for addresses that are computed from `base`.
+DAVIT_CHECK uint32_t __davit_sanitizer_find(uint64_t base) {
+  return __davit_sanitizer_search(launch(), base);
+}
+
+/// Whether to make the access.
+DAVIT_CHECK bool __davit_sanitizer_access(uint64_t address, uint64_t bytes, uint64_t site,
+                                          uint32_t bits, uint32_t hint, uint64_t base) {
+  const Global<Launch> *now = at<Launch>(launch());
+  const Global<Extent> *extent = at<Extent>(now->extents) + hint;
+  if (!(bits & (kWrites | kBaseIsWritten)) && bytes - 1 < 2 * kGranuleBytes &&
+      holds(extent, address, bytes)) [[likely]] {
+    const Global<uint8_t> *shadow = at<uint8_t>(extent->shadow);
+    const uint64_t offset = address - extent->begin;
+    if (is_settled(shadow[offset / kGranuleBytes], now->number) &&
+        (bytes <= kGranuleBytes ||
+         is_settled(shadow[(offset + bytes - 1) / kGranuleBytes], now->number))) [[likely]]
+      return true;
+  }
+  return __davit_sanitizer_examine(launch(), address, bytes, site, bits, team(), thread(),
+                                   clocks[thread()], hint, base);
+}
+
+/// For a variable of the team, or of the whole launch, which has no shadow.
+DAVIT_CHECK void __davit_sanitizer_variable(uint64_t address, uint64_t bytes, uint64_t site,
+                                            uint32_t bits, uint32_t is_of_team) {
+  __davit_sanitizer_compare(launch(),
+                            is_of_team ? key_in_team(address, team()) : key_on_device(address),
+                            bytes, site, bits, team(), thread(), clocks[thread()]);
+}
+
+} // namespace davit::sanitizer

@@ -1,0 +1,119 @@
+// What the host device's code calls if it was built with -fsanitize=offload. Its teams and threads
+// are libomp's. The runtime runs one checked kernel at a time.
+#include "deviceRTL/sanitizer/accesses.h"
+
+extern "C" {
+int omp_get_team_num();
+int omp_get_thread_num();
+int omp_get_num_threads();
+int omp_get_active_level();
+
+/// 0 outside kernels, as in the image's constructors.
+[[gnu::visibility("protected")]] uint64_t __davit_sanitizer_launch;
+}
+
+namespace davit::sanitizer {
+namespace {
+
+struct Team {
+  uint32_t epoch; ///< At which its next parallel region starts.
+  int level;      ///< How many regions are active outside that.
+};
+
+struct Thread {
+  uint32_t team;
+  uint32_t number;
+  uint32_t clock;
+  uint32_t hint;
+  uint32_t hinted_launch;
+  /// Below this is a worker's own stack, which it may also have used in another team.
+  uintptr_t stack_top;
+};
+
+constexpr uint32_t kMostTeams = 4096;
+Team teams[kMostTeams];
+/// Nested active regions have more threads than the clocks can tell apart.
+bool has_nested_region;
+constinit thread_local Thread self{};
+
+Team &own_team() { return teams[self.team % kMostTeams]; }
+
+void pass_barrier() {
+  if (__davit_sanitizer_launch)
+    self.clock = reach_barrier(__davit_sanitizer_launch, self.team, self.clock);
+}
+
+Log *own_log() { return at<Log>(at<Launch>(__davit_sanitizer_launch)->log); }
+
+} // namespace
+
+extern "C" {
+
+void __davit_sanitizer_enter_kernel() {
+  self = {.clock = kAlone};
+  teams[0] = {.level = omp_get_active_level()};
+  __atomic_store_n(&has_nested_region, false, __ATOMIC_RELAXED);
+  if (__davit_sanitizer_launch)
+    own_log()->has_run = 1;
+}
+
+void __davit_sanitizer_enter_team() {
+  self = {.team = static_cast<uint32_t>(omp_get_team_num())};
+  own_team() = {.level = omp_get_active_level()};
+}
+
+void __davit_sanitizer_after_teams() { self.clock = kAlone; }
+
+void __davit_sanitizer_before_parallel() {
+  if (omp_get_active_level() > own_team().level)
+    return;
+  pass_barrier();
+  own_team().epoch = self.clock & kLastEpoch;
+}
+
+void __davit_sanitizer_enter_parallel(uintptr_t frame) {
+  if (omp_get_num_threads() == 1)
+    return;
+  const auto team = static_cast<uint32_t>(omp_get_team_num());
+  const auto number = static_cast<uint32_t>(omp_get_thread_num());
+  const Team &shared = teams[team % kMostTeams];
+  if (omp_get_active_level() > shared.level + 1)
+    __atomic_store_n(&has_nested_region, true, __ATOMIC_RELAXED);
+  self = {team, number, shared.epoch, 0, 0, number ? frame : 0};
+}
+
+/// Also at the end of a parallel region.
+void __davit_sanitizer_barrier() {
+  if (omp_get_num_threads() > 1)
+    pass_barrier();
+}
+
+void __davit_sanitizer_synchronise() { self.clock |= kSynchronised; }
+
+void __davit_sanitizer_allocate() {
+  // Memory that one thread has freed may be another's next.
+  self.clock |= kSynchronised;
+  if (__davit_sanitizer_launch)
+    __atomic_store_n(&own_log()->has_allocated, 1, __ATOMIC_RELAXED);
+}
+
+bool __davit_sanitizer_access(uint64_t address, uint64_t bytes, uint64_t site, uint32_t bits,
+                              uint64_t base) {
+  const uint64_t launch = __davit_sanitizer_launch;
+  if (!launch)
+    return true;
+  if (self.hinted_launch != at<Launch>(launch)->number)
+    self.hint = 0;
+  self.hinted_launch = at<Launch>(launch)->number;
+  if (__atomic_load_n(&has_nested_region, __ATOMIC_RELAXED))
+    bits |= kCannotRace;
+  const Access access{launch, address, bytes, site, bits, self.team, self.number, self.clock};
+  const Verdict verdict = check_access(access, self.hint, base);
+  const auto frame = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
+  if (verdict == Verdict::Unknown && !(frame <= address && address < self.stack_top))
+    check_race(access, key_on_device(address), 0);
+  return verdict != Verdict::Refused;
+}
+}
+
+} // namespace davit::sanitizer

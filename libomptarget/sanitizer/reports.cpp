@@ -1,0 +1,210 @@
+#include "libomptarget/sanitizer/reports.h"
+
+#include "common/support/text.h"
+#include "libomptarget/lifecycle/lifecycle.h"
+#include "libomptarget/support/source_text.h"
+
+#include <cinttypes>
+
+namespace davit::sanitizer {
+namespace {
+
+using Kind = BlockFacts::Kind;
+
+bool is_allocation(const BlockFacts &block) { return block.kind >= Kind::Allocation; }
+
+/// As it would stand in a clause.
+std::string item_of(const BlockFacts &block) { return *block.name ? block.name : "…"; }
+
+std::string access_of(uint32_t bits, uint64_t bytes) {
+  return formatted("%s of size %" PRIu64, bits & kWrites ? "WRITE" : "READ", bytes);
+}
+
+std::string place_of(const Construct &region, const Finding &finding) {
+  return finding.site[0] ? finding.site : place_of(region.location);
+}
+
+std::string describe(const Construct &region, const Finding &finding) {
+  return formatted("%s by team %u, thread %u, in the region at %s on device %d",
+                   access_of(finding.access, finding.bytes).c_str(), finding.team, finding.thread,
+                   place_of(region.location).c_str(), region.device->number);
+}
+
+std::string describe(const HostAccess &access) {
+  return access_of(access.site.access, access.bytes) + " by the host";
+}
+
+std::string describe(const BlockFacts &block, int64_t offset, const char *host_write) {
+  const auto bytes = static_cast<int64_t>(block.bytes);
+  std::string text = offset < 0        ? formatted("%" PRId64 " bytes before", -offset)
+                     : offset >= bytes ? formatted("%" PRId64 " bytes after", offset - bytes)
+                                       : formatted("at byte %" PRId64 " of", offset);
+  text = formatted("  It is %s %s (%" PRId64 " bytes)\n", text.c_str(),
+                   is_allocation(block) ? "an allocation"
+                   : *block.name        ? formatted("'%s'", block.name).c_str()
+                                        : "a mapping",
+                   bytes);
+  const auto add = [&](const char *label, const char *place) {
+    if (place && *place)
+      text += formatted("    %s %s\n", label, place);
+  };
+  if (block.kind == Kind::Variable)
+    text += "    a 'declare target' variable\n";
+  add(is_allocation(block) ? "allocated by" : "mapped at", block.made_at);
+  add("last written on the host at", host_write);
+  add("last written on the device at", block.device_write);
+  add("last copied to the host at", block.last_copy);
+  add("unmapped before, without a copy, at", block.dropped_at);
+  add(is_allocation(block) ? "freed by" : "unmapped at", block.ended_at);
+  return text;
+}
+
+std::string remedy_for_race(const Finding &finding, const BlockFacts *block) {
+  const std::string name = block && *block->name ? block->name : "…";
+  return formatted("give each thread its own with 'private(%s)', or combine theirs with "
+                   "'reduction(…: %s)' or '#pragma omp atomic'%s",
+                   name.c_str(), name.c_str(),
+                   finding.other_is_teammate
+                       ? "; if one must come first, put '#pragma omp barrier' between them"
+                       : "; if one must come first, it needs a region of its own");
+}
+
+} // namespace
+
+void Reports::print(const char *kind, const std::string &place, const std::string &access,
+                    const std::string &facts, const std::string &remedy) {
+  if (said_.emplace(kind, place).second)
+    log_line("ERROR: OffloadSanitizer: ", "%s at %s\n  %s\n%s  To mend it, %s.\n", kind,
+             place.empty() ? "an unknown line" : place.c_str(), access.c_str(), facts.c_str(),
+             remedy.c_str());
+}
+
+void Reports::add(const Construct &region, const Finding &finding, const BlockFacts *block) {
+  const auto offset = static_cast<int64_t>(finding.address - (block ? block->address : 0));
+  std::string facts;
+  if (block) {
+    const char *there =
+        block->host && static_cast<uint64_t>(offset) < block->bytes && block->host_write
+            ? host_shadow::last_write_at(block->host + offset)
+            : nullptr;
+    facts = describe(*block, offset, there ? there : block->host_write);
+  }
+  const auto say = [&](const char *kind, const std::string &remedy) {
+    print(kind, place_of(region, finding), describe(region, finding), facts, remedy);
+  };
+  if (finding.kind == Finding::kRace) {
+    facts.insert(0, formatted("  Nothing orders it with an access by thread %u of %s team\n",
+                              finding.other_thread,
+                              finding.other_is_teammate ? "the same" : "another"));
+    return say("data-race", remedy_for_race(finding, block));
+  }
+  if (!block)
+    return say("null-pointer", "map what the pointer is meant to point to");
+  const std::string item = item_of(*block);
+  const char *name = item.c_str();
+  switch (finding.kind) {
+  case Finding::kStaleRead:
+    return say("stale-device-read",
+               block->dropped_at
+                   ? formatted("keep the earlier result with 'map(from: %s)' or 'tofrom' at %s",
+                               name, block->dropped_at)
+                   : formatted("put '#pragma omp target update to(%s)' before the region", name));
+  case Finding::kUnwrittenRead:
+    return say("uninitialised-device-read",
+               is_allocation(*block)
+                   ? "fill it first, in a region or with omp_target_memcpy"
+                   : formatted("use 'map(to: %s)' or 'tofrom' at %s, or put '#pragma omp target "
+                               "update to(%s)' before the region",
+                               name, block->made_at, name));
+  case Finding::kUseAfterEnd:
+    return say(is_allocation(*block) ? "use-after-free" : "use-after-unmap",
+               is_allocation(*block)
+                   ? "free it only after the region"
+                   : formatted("unmap it only after the region, or map it again with '#pragma omp "
+                               "target enter data map(to: %s)'",
+                               name));
+  default:
+    return say("out-of-bounds",
+               block->kind == Kind::Mapping
+                   ? formatted("correct the index, or widen 'map(%s)' at %s", name, block->made_at)
+                   : "correct the index, or the size");
+  }
+}
+
+void Reports::add_host_pointer(const Construct &region, const Finding &finding,
+                               const PointerOrigin &origin) {
+  const std::string name = origin.name.empty() ? "…" : std::string(origin.name);
+  std::string facts =
+      formatted("  %#" PRIx64 " is the host's memory, and is not mapped\n", finding.base);
+  std::string remedy = "add 'map(POINTER[0:LENGTH])' for the pointer that leads there";
+  if (origin.kind == PointerOrigin::Captured) {
+    facts = formatted("  '%s' points to the host's memory, which is not mapped\n", name.c_str());
+    remedy = formatted("add 'map(%s[0:LENGTH])'", name.c_str());
+  } else if (origin.kind == PointerOrigin::Trusted) {
+    facts += formatted("    the region takes '%s' as it is\n", name.c_str());
+    remedy = formatted("use 'map(%s[0:LENGTH])' in place of 'is_device_ptr' or 'firstprivate'",
+                       name.c_str());
+  } else if (origin.kind == PointerOrigin::Stored) {
+    facts += formatted("    the pointer is at byte %" PRIu64 " of '%s', from %s\n", origin.offset,
+                       name.c_str(), origin.mapped_at);
+    remedy = formatted("also map what that pointer leads to, as in 'map(%s.MEMBER[0:LENGTH])'",
+                       name.substr(0, name.find('[')).c_str());
+  }
+  print("unmapped-pointer", place_of(region, finding), describe(region, finding), facts, remedy);
+}
+
+void Reports::add_bad_read(const HostAccess &access, const BlockFacts &block,
+                           host_shadow::Reason reason) {
+  const auto offset = static_cast<int64_t>(std::max(access.address, block.host) - block.host);
+  const auto say = [&](const char *kind, const std::string &remedy) {
+    print(kind, access.site.text, describe(access), describe(block, offset, block.host_write),
+          remedy);
+  };
+  const std::string item = item_of(block);
+  const char *name = item.c_str();
+  switch (reason) {
+  case host_shadow::Reason::DeviceIsAhead:
+    return say("stale-host-read",
+               formatted("put '#pragma omp target update from(%s)' before the read", name));
+  case host_shadow::Reason::Dropped:
+    return say("stale-host-read", formatted("copy the result back with 'map(from: %s)' or 'tofrom' "
+                                            "at %s",
+                                            name, block.ended_at));
+  case host_shadow::Reason::Overwritten:
+    return say("stale-host-read",
+               formatted("put '#pragma omp target update to(%s)' after the host's write, which the "
+                         "copy to the host undid",
+                         name));
+  case host_shadow::Reason::NeverWritten:
+    return say("uninitialised-host-read",
+               formatted("use 'map(tofrom: %s)' at %s, since the device does not write all that is "
+                         "copied back",
+                         name, block.made_at));
+  }
+}
+
+void Reports::add_early_read(const HostAccess &access, const BlockFacts &block) {
+  print("read-before-wait", access.site.text, describe(access),
+        formatted("  The 'nowait' construct at %s need not have finished\n", block.last_copy) +
+            describe(block, static_cast<int64_t>(std::max(access.address, block.host) - block.host),
+                     block.host_write),
+        "put '#pragma omp taskwait' before the read");
+}
+
+void Reports::add_device_pointer(const HostAccess &access, const BlockFacts &block) {
+  print(
+      "device-pointer-on-host", access.site.text, describe(access),
+      describe(block, static_cast<int64_t>(access.address - block.address), nullptr),
+      is_allocation(block)
+          ? "copy with omp_target_memcpy, or make the access in a target region"
+          : "use the host's own pointer; under 'use_device_ptr' the name stands for the device's");
+}
+
+void Reports::conclude() {
+  if (said_.empty())
+    return;
+  log_line("SUMMARY: OffloadSanitizer: ", "%zu error%s", said_.size(), said_.size() > 1 ? "s" : "");
+  lifecycle::set_failing_status();
+}
+
+} // namespace davit::sanitizer

@@ -1,0 +1,33 @@
+// -fsanitize=offload, as the rest of the runtime sees it. docs/sanitizer.md has the design.
+#pragma once
+
+#include "common/abi/sanitizer_abi.h"
+#include "libomptarget/device/queue.h"
+
+#include <absl/functional/function_ref.h>
+
+namespace davit::sanitizer {
+
+inline bool is_on() { return events::needs().sanitizes; }
+
+/// Called by each checked binary as it is loaded. Gives the start of the host's shadow.
+Result<uint8_t *> start();
+/// From now on the host's writes to a `declare target` variable count.
+void watch_variable(const void *address, uint64_t bytes);
+
+/// Runs a region's kernel to its end. `launch` takes the value for LaunchValue::Sanitizer.
+Status run_kernel(const Construct &region, std::span<const MapItem> items, Queue &queue,
+                  absl::FunctionRef<Status(uint64_t)> launch);
+/// That value for the kernels of constructors and destructors.
+Result<uint64_t> idle_launch(Device &device);
+
+// What checked host code calls. These may call a device.
+
+/// False if the access would crash the program.
+bool check_access(uintptr_t address, uint64_t bytes, HostSite &site);
+/// The pointer goes to a function that is not checked.
+void lend(uintptr_t pointer);
+/// The thread has waited for tasks, or is one that may have been waiting.
+void synchronise();
+
+} // namespace davit::sanitizer

@@ -1,0 +1,123 @@
+// Accesses outside what is mapped or allocated, on either side.
+// BUILD: %cxx -O2 -Wno-openmp-mapping -fsanitize=offload %s -o %exe
+// RUN: %S/Inputs/expect-reports %s %exe
+#include "Inputs/cases.h"
+
+#include <vector>
+
+static void past_end() {
+  int *a = counting(N + 1);
+#pragma omp target teams distribute parallel for map(a[0 : N])
+  for (int i = 0; i <= N; ++i)
+    a[i] = 0; // <- past_end: out-of-bounds
+}
+
+static void before_section() {
+  int *a = counting(N), sum = 0;
+#pragma omp target map(to : a[8 : 8]) map(sum)
+  for (int i = 7; i < 16; ++i)
+    sum += a[i]; // <- before_section: out-of-bounds
+}
+
+static void far_away() {
+  int *a = counting(N);
+  const long index = static_cast<long>(sink) + (1L << 34);
+#pragma omp target map(a[0 : N])
+  a[index] = 0; // <- far_away: out-of-bounds
+}
+
+static void bytes_for_elements() {
+  const int device = omp_get_default_device();
+  auto *first = static_cast<double *>(omp_target_alloc(256, device));
+  omp_target_alloc(256, device);
+#pragma omp target is_device_ptr(first)
+  for (int i = 0; i <= 32; ++i)
+    first[i] = i; // <- bytes_for_elements: out-of-bounds
+}
+
+static void after_free() {
+  const int device = omp_get_default_device();
+  auto *old = static_cast<int *>(omp_target_alloc(400, device));
+  omp_target_free(old, device);
+  omp_target_alloc(400, device);
+#pragma omp target is_device_ptr(old)
+  old[1] = 1; // <- after_free: use-after-free
+}
+
+struct Field {
+  int length;
+  int *values;
+
+  int &operator[](int i) const { return values[i]; }
+  void clear() {
+#pragma omp target teams distribute parallel for
+    for (int i = 0; i < length; ++i)
+      values[i] = 0; // <- member_of_this: unmapped-pointer
+  }
+};
+
+static void member_of_this() { Field{N, counting(N)}.clear(); }
+
+static void after_unmap() {
+  Field field{N, counting(N)};
+#pragma omp target enter data map(to : field, field.values[0 : N])
+#pragma omp target exit data map(delete : field.values[0 : N])
+#pragma omp target
+  field[3] = 0; // <- after_unmap: use-after-unmap
+}
+
+static void never_mapped() {
+  int *a = counting(N);
+#pragma omp target teams distribute parallel for
+  for (int i = 0; i < N; ++i)
+    a[i] = 0; // <- never_mapped: unmapped-pointer
+}
+
+static void rows_not_mapped() {
+  int *rows[4] = {counting(N), counting(N), counting(N), counting(N)};
+#pragma omp target teams distribute parallel for collapse(2) map(to : rows)
+  for (int row = 0; row < 4; ++row)
+    for (int i = 0; i < N; ++i)
+      rows[row][i] = 0; // <- rows_not_mapped: unmapped-pointer
+}
+
+static void whole_vector() {
+  std::vector<int> values(N);
+#pragma omp target teams distribute parallel for map(values)
+  for (int i = 0; i < N; ++i)
+    values[i] = i; // <- whole_vector: unmapped-pointer
+}
+
+static void host_pointer_trusted() {
+  int *a = counting(N);
+#pragma omp target is_device_ptr(a)
+  a[2] = 0; // <- host_pointer_trusted: unmapped-pointer
+}
+
+static void device_address_on_host() {
+  int *a = counting(N);
+#pragma omp target data map(a[0 : N]) use_device_ptr(a)
+  a[5] = 0; // <- device_address_on_host: device-pointer-on-host
+}
+
+static void memcpy_to_device() {
+  int *a = counting(N);
+  void *there = omp_target_alloc(N * sizeof *a, omp_get_default_device());
+  memcpy(there, a, N * sizeof *a); // <- memcpy_to_device: device-pointer-on-host
+}
+
+int main(int argc, char **argv) {
+  CASE(past_end);
+  CASE(before_section);
+  CASE(far_away);
+  CASE(bytes_for_elements);
+  CASE(after_free);
+  CASE(member_of_this);
+  CASE(after_unmap);
+  CASE(never_mapped);
+  CASE(rows_not_mapped);
+  CASE(whole_vector);
+  CASE(host_pointer_trusted);
+  CASE(device_address_on_host);
+  CASE(memcpy_to_device);
+}

@@ -1,0 +1,150 @@
+// Programs that only look suspicious get no report.
+// BUILD: %cc -O2 -fPIC -shared %S/Inputs/library.c -o libplain.so
+// BUILD: %cc -O2 -fsanitize=offload %s -L. -lplain '-Wl,-rpath,$ORIGIN' -o %exe
+// RUN: passes %exe
+#include "Inputs/cases.h"
+#include "davit_test.h"
+
+void fill(int *values, int count, int value);
+void start_receiving(int *values);
+void finish_receiving(int count, int value);
+void fill_on_device(int *values, int count, int value);
+
+static void set_on_device(int *a, int value) {
+#pragma omp target teams distribute parallel for
+  for (int i = 0; i < N; ++i)
+    a[i] = value;
+}
+
+static int sum_on_device(const int *a) {
+  int sum = 0;
+#pragma omp target teams distribute parallel for reduction(+ : sum)
+  for (int i = 0; i < N; ++i)
+    sum += a[i];
+  return sum;
+}
+
+static void libraries_write(void) {
+  int a[N] = {0};
+#pragma omp target data map(to : a)
+  {
+    set_on_device(a, 1);
+    fill(a, N, 0);
+    CHECK_EQ(a[5], 0);
+    start_receiving(a);
+    set_on_device(a, 2);
+    finish_receiving(N, 3);
+    CHECK_EQ(a[5], 3);
+#pragma omp target update to(a)
+    CHECK_EQ(sum_on_device(a), 3 * N);
+  }
+  int *b = counting(N);
+#pragma omp target data map(alloc : b[0 : N])
+  {
+#pragma omp target data use_device_ptr(b)
+    fill_on_device(b, N, 4);
+    CHECK_EQ(sum_on_device(b), 4 * N);
+  }
+}
+
+static void both_sides_share_an_array(void) {
+  int *a = counting(N), first = 0;
+#pragma omp target data map(to : a[0 : N])
+  {
+#pragma omp target
+    a[0] = -1;
+    a[1] = -2;
+    CHECK_EQ(a[2], 2);
+#pragma omp target map(from : first)
+    first = a[0] + a[2];
+    a[3] = 3;
+#pragma omp target update to(a[1 : 1])
+    CHECK_EQ(sum_on_device(a), N * (N - 1) / 2 - 4);
+  }
+  CHECK_EQ(first, 1);
+}
+
+struct Record {
+  char on_host, on_device;
+  unsigned low : 3, high : 5;
+  double value;
+  int *unused;
+};
+
+static void parts_of_structs(void) {
+  struct Record made[2], kept = {.unused = counting(1)};
+#pragma omp target map(from : made)
+  {
+    made[0].low = 1;
+    made[0].value = 2;
+    made[1] = made[0];
+  }
+  const struct Record copy = made[1];
+  CHECK_EQ(copy.low + (int)copy.value, 3);
+#pragma omp target data map(to : kept)
+  {
+    kept.on_host = 1;
+    int *spare = kept.unused, seen = 1;
+#pragma omp target map(seen)
+    seen = kept.on_device + (spare == (int *)&seen);
+    CHECK_EQ(seen, 0);
+  }
+}
+
+static void waits(void) {
+  int a[N], b = 0;
+#pragma omp target map(from : a) nowait depend(out : a)
+  a[0] = 6;
+#pragma omp task depend(in : a) shared(a, b)
+  b = a[0];
+#pragma omp taskgroup
+  {
+#pragma omp target map(tofrom : a[1 : 1]) nowait depend(inout : a)
+    a[1] = 7;
+  }
+#pragma omp taskwait
+  CHECK_EQ(a[1] + b, 13);
+}
+
+static void ordered_threads(void) {
+  char letters[N];
+  int *a = counting(N), count = 0, largest = 0, found = 0, turned[N];
+#pragma omp target teams distribute parallel for map(a[0 : N], count, found) map(from : letters)
+  for (int i = 0; i < N; ++i) {
+    letters[i] = (char)i;
+    if (a[i] % 2)
+      found = 1;
+#pragma omp atomic
+    ++count;
+  }
+#pragma omp target teams num_teams(1) thread_limit(8) map(a[0 : N], largest) map(from : turned)
+  {
+    int tile[N];
+#pragma omp parallel
+    {
+#pragma omp for
+      for (int i = 0; i < N; ++i)
+        tile[i] = a[i];
+#pragma omp for
+      for (int i = 0; i < N; ++i)
+        turned[i] = tile[N - 1 - i];
+      if (turned[omp_get_thread_num()] > 0) {
+#pragma omp critical
+        largest = largest < turned[0] ? turned[0] : largest;
+      }
+    }
+  }
+  CHECK_EQ(count + found + largest + letters[3], N + 1 + N - 1 + 3);
+}
+
+int main(void) {
+  libraries_write();
+  both_sides_share_an_array();
+  parts_of_structs();
+  waits();
+  ordered_threads();
+  int on_device = 0;
+#pragma omp target map(from : on_device)
+  on_device = ON_DEVICE;
+  return test_result(on_device);
+}
