@@ -28,6 +28,8 @@ struct Thread {
   uint32_t hinted_launch;
   /// Below this is a worker's own stack, which it may also have used in another team.
   uintptr_t stack_top;
+  /// Variables that a region shares by reference are in no extent, and are used again and again.
+  uint64_t unknown[64];
 };
 
 constexpr uint32_t kMostTeams = 4096;
@@ -41,6 +43,12 @@ Team &own_team() { return teams[self.team % kMostTeams]; }
 void pass_barrier() {
   if (__davit_sanitizer_launch)
     self.clock = reach_barrier(__davit_sanitizer_launch, self.team, self.clock);
+}
+
+void forget_last_launch() {
+  self.hinted_launch = at<Launch>(__davit_sanitizer_launch)->number;
+  self.hint = 0;
+  __builtin_memset(self.unknown, 0, sizeof self.unknown);
 }
 
 Log *own_log() { return at<Log>(at<Launch>(__davit_sanitizer_launch)->log); }
@@ -79,7 +87,7 @@ void __davit_sanitizer_enter_parallel(uintptr_t frame) {
   const Team &shared = teams[team % kMostTeams];
   if (omp_get_active_level() > shared.level + 1)
     __atomic_store_n(&has_nested_region, true, __ATOMIC_RELAXED);
-  self = {team, number, shared.epoch, 0, 0, number ? frame : 0};
+  self = {.team = team, .number = number, .clock = shared.epoch, .stack_top = number ? frame : 0};
 }
 
 /// Also at the end of a parallel region.
@@ -103,12 +111,15 @@ bool __davit_sanitizer_access(uint64_t address, uint64_t bytes, uint64_t site, u
   if (!launch)
     return true;
   if (self.hinted_launch != at<Launch>(launch)->number)
-    self.hint = 0;
-  self.hinted_launch = at<Launch>(launch)->number;
+    forget_last_launch();
   if (__atomic_load_n(&has_nested_region, __ATOMIC_RELAXED))
     bits |= kCannotRace;
   const Access access{launch, address, bytes, site, bits, self.team, self.number, self.clock};
-  const Verdict verdict = check_access(access, self.hint, base);
+  uint64_t &unknown = self.unknown[address / kGranuleBytes % 64];
+  const Verdict verdict =
+      address == unknown && address ? Verdict::Unknown : check_access(access, self.hint, base);
+  if (verdict == Verdict::Unknown)
+    unknown = address;
   const auto frame = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
   if (verdict == Verdict::Unknown && !(frame <= address && address < self.stack_top))
     check_race(access, key_on_device(address), 0);

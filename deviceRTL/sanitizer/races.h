@@ -52,6 +52,13 @@ inline Global<uint32_t> *synchronised_word(uint64_t launch, uint32_t team) {
   return (clock & kLastEpoch) == kLastEpoch ? clock : clock + 1;
 }
 
+/// Whether the thread has passed a barrier to which a teammate came synchronised.
+[[gnu::always_inline]] inline bool is_team_synchronised(const Access &access) {
+  const uint32_t before_barrier =
+      kLastEpoch + 1 - load(synchronised_word(access.launch, access.team));
+  return before_barrier < (access.clock & kLastEpoch) || before_barrier == kLastEpoch;
+}
+
 [[gnu::always_inline]] inline void check_race(const Access &access, uint64_t key, uint32_t extent) {
   if (access.bits & kCannotRace || access.clock & (kAlone | kSynchronised))
     return;
@@ -84,9 +91,7 @@ inline Global<uint32_t> *synchronised_word(uint64_t launch, uint32_t team) {
   } else if (old.reads() && now.reads()) {
     if (old.kind() == Trace::kRead && old.bytes() == now.bytes())
       *slot = old.word | uint64_t{Trace::kSeveralReads} << Trace::kKindShift;
-  } else if ((old.kind() != kind || kind == Trace::kWrite) &&
-             kLastEpoch + 1 - load(synchronised_word(access.launch, access.team)) >=
-                 now.epoch() + (now.epoch() == kLastEpoch)) {
+  } else if ((old.kind() != kind || kind == Trace::kWrite) && !is_team_synchronised(access)) {
     const bool knows_other = old.thread() != now.thread() || !is_teammate;
     log(access, Finding::kRace, extent, old.thread() << 1 | (is_teammate && knows_other));
   }

@@ -38,6 +38,8 @@ DAVIT_API void __tgt_sanitizer_start() {
   __tgt_sanitizer_shadow = *shadow;
 }
 
+DAVIT_API void __tgt_sanitizer_constructed() { forget_writes_to_variables(); }
+
 DAVIT_API void __tgt_sanitizer_access(const void *pointer, uint64_t bytes, HostSite *site) {
   const auto address = reinterpret_cast<uintptr_t>(pointer);
   uint8_t flags = 0;

@@ -18,7 +18,7 @@ constexpr uint64_t kPageStride = 4096;
 constinit uint8_t *flags = nullptr;
 constinit const char **last_writes = nullptr;
 constinit uint8_t *written_pages = nullptr;
-constinit std::atomic<bool> has_writes = false;
+constinit std::atomic<bool> is_written = false;
 
 template <class T> Status reserve(T *&array, uint64_t stride) {
   // An access may begin at the last address.
@@ -74,15 +74,16 @@ void note_write(uintptr_t begin, uint64_t bytes, HostSite &site) {
     }
     granule += kGranuleBytes;
   }
-  if (!has_writes.load(std::memory_order_relaxed))
-    has_writes = true;
+  if (!is_written.load(std::memory_order_relaxed))
+    is_written = true;
 }
 
 const char *last_write_at(uintptr_t address) {
   return last_writes[address % kAddresses / kSiteStride];
 }
 
-bool take_writes() { return has_writes.exchange(false); }
+bool has_writes() { return is_written; }
+bool take_writes() { return is_written.exchange(false); }
 
 bool may_have_writes(uintptr_t begin, uint64_t bytes) {
   const std::span<uint8_t> pages = part(written_pages, kPageStride, begin, bytes);

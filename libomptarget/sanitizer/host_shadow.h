@@ -45,7 +45,8 @@ void note_write(uintptr_t begin, uint64_t bytes, HostSite &site);
 /// Null if checked code has not written there while it was watched.
 const char *last_write_at(uintptr_t address);
 
-/// Whether anything that is watched was written since the last call.
+/// Whether anything that is watched was written since the last call of the second.
+bool has_writes();
 bool take_writes();
 /// A quick test that may also hold for writes nearby.
 bool may_have_writes(uintptr_t begin, uint64_t bytes);

@@ -349,6 +349,8 @@ private:
 };
 
 constinit Sanitizer *instance = nullptr;
+/// The host's flags of each. Only constructors use this, under the loader's lock.
+constinit std::vector<std::span<uint8_t>> *variables = nullptr;
 
 } // namespace
 
@@ -357,6 +359,7 @@ Result<uint8_t *> start() {
   if (shadow)
     return shadow;
   shadow = DAVIT_UNWRAP(host_shadow::start());
+  variables = new std::vector<std::span<uint8_t>>;
   events::require({.synchronous = true, .guard_bytes = kGuardBytes, .sanitizes = true});
   events::subscribe(*(instance = new Sanitizer));
   return shadow;
@@ -365,6 +368,14 @@ Result<uint8_t *> start() {
 void watch_variable(const void *address, uint64_t bytes) {
   for (uint8_t &flags : host_shadow::of(number(address), bytes))
     flags = flags ? flags : host_shadow::kWatched;
+  variables->push_back(host_shadow::of(number(address), bytes));
+}
+
+void forget_writes_to_variables() {
+  if (host_shadow::has_writes())
+    for (const std::span<uint8_t> variable : *variables)
+      for (uint8_t &flags : variable)
+        flags = host_shadow::writes_in(flags) ? host_shadow::kWatched : flags;
 }
 
 Status run_kernel(const Construct &region, std::span<const MapItem> items, Queue &queue,

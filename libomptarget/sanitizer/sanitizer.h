@@ -14,6 +14,8 @@ inline bool is_on() { return events::needs().sanitizes; }
 Result<uint8_t *> start();
 /// From now on the host's writes to a `declare target` variable count.
 void watch_variable(const void *address, uint64_t bytes);
+/// After a file's constructors, which the device runs for itself.
+void forget_writes_to_variables();
 
 /// Runs a region's kernel to its end. `launch` takes the value for LaunchValue::Sanitizer.
 Status run_kernel(const Construct &region, std::span<const MapItem> items, Queue &queue,

@@ -34,6 +34,11 @@ def parse_arguments() -> tuple[argparse.Namespace, list[str]]:
         action="store_true",
         help="runs without DAVIT_STRICT=1 and OMP_TARGET_OFFLOAD=mandatory, as users do",
     )
+    parser.add_argument(
+        "--sanitize",
+        action="store_true",
+        help="builds the correct programs with -fsanitize=offload, and leaves out the others",
+    )
     parser.add_argument("--under", default="", metavar="COMMAND", help="runs each %%exe under it")
     parser.add_argument("--inside", default="", metavar="COMMAND", help="starts RUN lines' shell")
     arguments, for_lit = parser.parse_known_intermixed_args()
@@ -70,7 +75,13 @@ def main() -> int:
         return ABSENT
 
     once = not arguments.devices or "once" in arguments.names
-    mode = Mode(arguments.debug, arguments.default_settings, arguments.under, arguments.inside)
+    mode = Mode(
+        arguments.debug,
+        arguments.default_settings,
+        arguments.under,
+        arguments.inside,
+        arguments.sanitize,
+    )
     test_format = DeviceFormat(present, once, arguments.build_only, mode)
     results = run_lit(test_format, for_lit + arguments.paths)
     passed = failed = 0

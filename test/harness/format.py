@@ -161,7 +161,7 @@ class DeviceFormat(FileBasedTest):
         runs = directives(Path(suite.getSourcePath(path)), "RUN")
         is_plain = config.each_device and all(run.endswith("passes %exe") for run in runs)
         for on in self.configurations:
-            if "checked" in on.features and not is_plain:
+            if ("checked" in on.features or self.mode.sanitize) and not is_plain:
                 continue
             if all(BooleanExpression.evaluate(condition, on.features) for condition in wanted):
                 yield DeviceTest(suite, path, config, on, self.mode)

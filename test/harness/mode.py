@@ -12,19 +12,26 @@ class Mode:
     default_settings: bool
     under: str
     inside: str
+    sanitize: bool
 
     @property
     def features(self) -> set[str]:
-        chosen = {"debug": self.debug, "default-settings": self.default_settings}
+        chosen = {
+            "debug": self.debug,
+            "default-settings": self.default_settings,
+            "sanitize": self.sanitize,
+        }
         return {name for name, is_on in chosen.items() if is_on}
 
     @property
     def programs(self) -> str:
         """The folder, within the build tree, of what BUILD lines make."""
-        return "lit/built-debug" if self.debug else "lit/built"
+        return "lit/built" + "-debug" * self.debug + "-sanitize" * self.sanitize
 
     def with_options(self, line: str, flags: str) -> str:
         """A line of a test, in which `flags` is what %cc and %cxx pass."""
+        if self.sanitize:
+            line = line.replace(flags, f"{flags} -fsanitize=offload")
         if not self.debug or flags not in line:
             return line
         return re.sub(r"(?<= )-O[1-3sz]\b", "-O0", line).replace(flags, f"{flags} -g")

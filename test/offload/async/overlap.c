@@ -1,5 +1,7 @@
 // Deferred constructs really are deferred, and dependences order them with each other and with
 // host tasks. Nothing here is timed: if a directive waited for its work, the test would hang.
+// XFAIL: sanitize
+// WHY: It reads a region's result before it waits, on purpose.
 #include "davit_test.h"
 
 #include <sched.h>

@@ -4,6 +4,8 @@
 // BUILD: %cxx -O3 -c %S/Inputs/archive.cpp -o archive.o && llvm-ar rcs libarchive.a archive.o
 // BUILD: %cxx -Os -g -fPIC -shared %S/Inputs/shared.cpp -o libshared.so
 // BUILD: %cxx -O1 %s object.o -L. -larchive -lshared -Wl,-rpath,'$ORIGIN' -o %exe
+// XFAIL: sanitize
+// WHY: It reads stale copies on purpose.
 #include "Inputs/parts.h"
 #include "davit_test.h"
 

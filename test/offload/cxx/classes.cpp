@@ -3,6 +3,8 @@
 // BUILD: %cxx -O2 -Wno-openmp-mapping %s %S/classes.lib.cpp -o %exe
 // UNSUPPORTED: rusticl
 // WHY: Rusticl has no 64-bit atomics, which the heap needs.
+// XFAIL: sanitize
+// WHY: It reads stale copies on purpose.
 #include "../device/device_test.h"
 #include "classes.lib.h"
 

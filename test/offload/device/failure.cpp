@@ -10,8 +10,8 @@
 // RUN: exits 1 %exe 4 2>&1 | FileCheck %s --check-prefixes=ALL,ASSERT
 // RUN: exits 1 %exe 5 2>&1 | FileCheck %s --check-prefixes=ALL,HEAP
 // ASSERT-DAG: failure.cpp:{{[0-9]+}}: {{.*}}checked{{.*}}: assertion `pointer != nullptr' failed
-// ABORT-DAG: abort was called
-// TRAP-DAG: a trap was executed
+// ABORT-DAG: failure.cpp:41: abort was called
+// TRAP-DAG: failure.cpp:51: a trap was executed
 // HEAP-DAG: raise LIBOMPTARGET_HEAP_SIZE
 // ALL-DAG: {{main|failure.cpp}}
 // ALL-DAG: last words

@@ -1,5 +1,7 @@
 // Data keeps its alignment, and a pointer finds its section from before it or past it.
 // RUN: passes %exe
+// XFAIL: sanitize
+// WHY: It reads stale copies on purpose.
 #include "davit_test.h"
 
 #include <stdint.h>

@@ -1,6 +1,8 @@
 // Map types, reference counts, modifiers, pointers and declare-target variables.
 // BUILD: %cc -O2 -fopenmp-extensions %s -o %exe
 // RUN: passes %exe
+// XFAIL: sanitize
+// WHY: It reads stale copies on purpose.
 #include "davit_test.h"
 
 #include <stdint.h>

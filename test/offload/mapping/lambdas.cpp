@@ -1,6 +1,8 @@
 // What a lambda has captured is the device's copy, also where the region cannot see the captures.
 // BUILD: %cxx -O2 %s -o %exe
 // RUN: passes %exe
+// XFAIL: sanitize
+// WHY: It reads stale copies on purpose.
 #include "davit_test.h"
 
 namespace {

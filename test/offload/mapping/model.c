@@ -1,6 +1,8 @@
 // Seeded sequences of directives, against a model of the specification's mapping rules.
 // BUILD: %cc -O2 -fopenmp-extensions %s -o %exe
 // RUN: passes %exe
+// XFAIL: sanitize
+// WHY: It reads stale copies on purpose.
 #include "davit_test.h"
 
 #include <stdlib.h>

@@ -1,6 +1,8 @@
 // A region that has made a mapping does not keep other threads from it while its kernel runs, and
 // whichever region ends last copies it back.
 // RUN: passes %exe
+// UNSUPPORTED: sanitize
+// WHY: The sanitizer runs one kernel at a time.
 #include "davit_test.h"
 
 #include <pthread.h>

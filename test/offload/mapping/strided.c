@@ -1,4 +1,6 @@
 // Every shape of section that `target update` accepts moves exactly the elements that it names.
+// XFAIL: sanitize
+// WHY: It reads stale copies on purpose.
 #include "davit_test.h"
 
 #include <string.h>

@@ -1,6 +1,8 @@
 // Separate members of one struct can be mapped with different map types, and a whole struct with a
 // member section. Members that are unmapped or mapped only to the device keep their host values;
 // alignment is kept.
+// XFAIL: sanitize
+// WHY: It reads stale copies on purpose.
 #include <omp.h>
 #include <stdint.h>
 #include <stdio.h>

@@ -1,5 +1,7 @@
 // A strided target update with a non-zero lower bound moves exactly the named elements.
 // This holds from the device in one dimension and to the device in two.
+// XFAIL: sanitize
+// WHY: It reads stale copies on purpose.
 #include <omp.h>
 #include <stdio.h>
 

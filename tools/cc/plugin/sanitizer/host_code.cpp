@@ -173,6 +173,13 @@ void mark_as_checked(Function &function) {
       ->setVisibility(function.getVisibility());
 }
 
+void call_when_loaded(Module &module, StringRef hook, int priority) {
+  Function *constructor = createSanitizerCtor(module, ("davit." + hook).str());
+  IRBuilder<> builder(constructor->front().getTerminator());
+  call_hook(builder, hook);
+  appendToGlobalCtors(module, constructor, priority);
+}
+
 } // namespace
 
 void check_host_code(Module &module) {
@@ -188,10 +195,10 @@ void check_host_code(Module &module) {
       function->removeFnAttr(Attribute::Memory);
       mark_as_checked(*function);
     }
-  Function *start = createSanitizerCtor(module, "davit_sanitizer_start");
-  IRBuilder<> builder(start->front().getTerminator());
-  call_hook(builder, "__tgt_sanitizer_start");
-  appendToGlobalCtors(module, start, /*Priority=*/1);
+  const bool has_constructors = module.getNamedGlobal("llvm.global_ctors");
+  call_when_loaded(module, "__tgt_sanitizer_start", 1);
+  if (has_constructors)
+    call_when_loaded(module, "__tgt_sanitizer_constructed", 65535);
 }
 
 } // namespace davit::cc
