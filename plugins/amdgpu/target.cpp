@@ -36,8 +36,9 @@ char sign(bool on) { return on ? '+' : '-'; }
 } // namespace
 
 TargetId TargetId::parse(std::string_view text) {
-  if (const size_t triple_end = text.find("--"); triple_end != std::string_view::npos)
-    text.remove_prefix(triple_end + 2);
+  // A triple may come first. Its last part is empty, or since LLVM 23 "unknown".
+  if (const size_t triple_end = text.find("-gfx"); triple_end != std::string_view::npos)
+    text.remove_prefix(triple_end + 1);
   const std::vector<std::string_view> parts = split(text, ':');
   TargetId id{.processor = std::string(parts.front())};
   for (const std::string_view feature : parts) {

@@ -15,7 +15,7 @@ struct TargetId {
   std::optional<bool> sramecc;
   std::optional<bool> xnack;
 
-  /// Takes the ID with or without "amdgcn-amd-amdhsa--" before it.
+  /// Takes the ID with or without a triple before it.
   static TargetId parse(std::string_view text);
   bool is_generic() const { return processor.ends_with("-generic"); }
 };

@@ -19,7 +19,8 @@ std::string mismatch(std::string_view code, std::string_view gpu) {
 
 TEST(AmdTarget, MatchesProcessorAndFeatures) {
   constexpr std::string_view kGpu = "amdgcn-amd-amdhsa--gfx90a:sramecc+:xnack-";
-  for (const char *code : {"gfx90a", "gfx90a:xnack-", "amdgcn-amd-amdhsa--gfx90a:sramecc+:xnack-"})
+  for (const char *code : {"gfx90a", "gfx90a:xnack-", "amdgcn-amd-amdhsa--gfx90a:sramecc+:xnack-",
+                           "amdgcn-amd-amdhsa-unknown-gfx90a"})
     EXPECT_EQ(mismatch(code, kGpu), "");
   EXPECT_TRUE(mismatch("gfx908", kGpu).ends_with("--offload-arch=gfx90a"));
   EXPECT_NE(mismatch("gfx90a:xnack+", kGpu).find("HSA_XNACK=1"), std::string::npos);

@@ -114,7 +114,7 @@ static void one_thread(int must_abort) {
                                       {omp_atk_access, omp_atv_nearest},
                                       {omp_atk_sync_hint, omp_atv_null_fb},
                                       {(omp_alloctrait_key_t)0, omp_atv_default}};
-  const Allocator from_host = omp_init_allocator(omp_large_cap_mem_space, 0, NULL);
+  const Allocator from_host = omp_init_allocator(omp_default_mem_space, 0, NULL);
 #pragma omp target
   {
     NOTE_DEVICE();

@@ -96,7 +96,7 @@ private:
     ReachedCode code(prepare_nothing, note_statement);
     follow_roots(code, facts_);
     facts_.layouts = describe_layouts(shared_);
-    facts_.processor_macros = processor_macros_of(context);
+    facts_.processor_macros = processor_macros_of(context.getTargetInfo(), context.getLangOpts());
 
     abi_.emplace(context);
     for (CXXRecordDecl *record : shared_.copied_classes)

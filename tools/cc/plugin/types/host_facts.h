@@ -62,11 +62,11 @@ struct HostFacts {
   }
 };
 
-inline std::string processor_macros_of(const ASTContext &context) {
+inline std::string processor_macros_of(const TargetInfo &target, const LangOptions &options) {
   std::string text;
   llvm::raw_string_ostream stream(text);
   MacroBuilder builder(stream);
-  context.getTargetInfo().getTargetDefines(context.getLangOpts(), builder);
+  target.getTargetDefines(options, builder);
   return text;
 }
 
@@ -79,14 +79,29 @@ inline bool needs_host_processor(const Decl &declaration) {
          (declaration.hasAttr<TargetAttr>() && declaration.hasAttr<AlwaysInlineAttr>());
 }
 
-/// Clang has given the device the macros of a plain x86-64. The user's -D and -U still come last.
-inline void set_processor_macros(Preprocessor &preprocessor, const HostFacts &host) {
+/// Lines of #undef, for each macro that tells of an extension of the host's instructions.
+inline std::string without_extensions(const Preprocessor &preprocessor, const HostFacts &host) {
+  TargetOptions options;
+  options.Triple = preprocessor.getAuxTargetInfo()->getTriple().str();
+  options.CPU = "x86-64";
+  options.CodeModel = "default";
+  const IntrusiveRefCntPtr<TargetInfo> plain =
+      TargetInfo::CreateTargetInfo(preprocessor.getDiagnostics(), options);
+  const std::string kept = processor_macros_of(*plain, preprocessor.getLangOpts());
   std::string lines;
-  if (host.uses_intrinsics)
-    for (const char *name : {"__MMX__", "__SSE__", "__SSE_MATH__", "__SSE2__", "__SSE2_MATH__"})
-      lines += std::string("#undef ") + name + "\n";
-  else
-    lines = host.processor_macros;
+  for (StringRef line : llvm::split(host.processor_macros, '\n'))
+    if (line.consume_front("#define ") && !StringRef(kept).contains(line))
+      lines += "#undef " + line.split(' ').first.str() + "\n";
+  for (const char *name : {"__MMX__", "__SSE__", "__SSE_MATH__", "__SSE2__", "__SSE2_MATH__"})
+    lines += std::string("#undef ") + name + "\n";
+  return lines;
+}
+
+/// Clang 22 has given the device the macros of a plain x86-64, and Clang 23 those of the host. The
+/// user's -D and -U still come last.
+inline void set_processor_macros(Preprocessor &preprocessor, const HostFacts &host) {
+  const std::string lines =
+      host.uses_intrinsics ? without_extensions(preprocessor, host) : host.processor_macros;
   if (!host.x86_folders.empty())
     preprocessor.addPPCallbacks(std::make_unique<PortablePaths>(preprocessor, host.x86_folders));
   std::string all = preprocessor.getPredefines();

@@ -35,9 +35,8 @@ void leave_together(Function &kernel, ArrayRef<CallInst *> barriers) {
     IRBuilder<>(block).CreateBr(meeting);
     place->addIncoming(builder.getInt32(then), block);
   };
-  for (BasicBlock &block : kernel)
-    if (isa_and_nonnull<ReturnInst>(block.getTerminator()))
-      go_to_meeting(&block, 0);
+  for (ReturnInst *exit : all_of_kind<ReturnInst>(kernel))
+    go_to_meeting(exit->getParent(), 0);
 
   // Another group may fail at any moment, so the threads agree on one reading: the last stored.
   auto *verdict =
