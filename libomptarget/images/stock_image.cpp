@@ -228,16 +228,20 @@ private:
   }
 
   /// LLVM's optimiser removes the client from an image that does not use it. Where all of its
-  /// device runtime is left, the client gets one port and no buffer, so that a call faults and
-  /// cannot hang.
+  /// device runtime is left but none of its C library, only an explicit __llvm_omp_host_call can
+  /// reach the client. That gets one port and no buffer, so that a call faults and cannot hang.
   Status refuse_host_calls(const davit_code &code) {
-    if (std::string_view(static_cast<const char *>(code.bytes), code.size)
-            .find("__llvm_omp_host_call") != std::string_view::npos)
+    const auto names = [&](std::string_view symbol) {
+      return std::string_view(static_cast<const char *>(code.bytes), code.size).find(symbol) !=
+             std::string_view::npos;
+    };
+    if (names("__llvm_omp_host_call") && !names("__llvm_libc"))
       return write_if_present("__llvm_rpc_client", uint32_t{1});
     for (const char *client : {"__llvm_rpc_client", "__llvm_libc_rpc_client"})
       if (module_->variable(client).ok())
         return failure(DAVIT_ERROR_UNSUPPORTED,
-                       "the image calls the host through %s, as LLVM's C library for GPUs does, "
+                       "the image calls the host through %s, as printf and malloc of LLVM's C "
+                       "library for GPUs do, "
                        "and Davit has no server for that; rebuild the program with davit-cc",
                        client);
     return {};

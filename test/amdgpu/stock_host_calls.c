@@ -1,14 +1,19 @@
-// A stock image that calls the host is refused, since nothing would answer.
+// A stock image that calls the host is refused, since nothing would answer. The malloc of LLVM's
+// device runtime needs no host, and works.
 // DEVICES: hsa-sim
 // REQUIRES: has-llvm19
-// BUILD: stock() { %root/test/integration/Inputs/stock-clang 19 %arch %s -DCLIENT=$1 -o $1; }
+// BUILD: stock() { %root/test/integration/Inputs/stock-clang 19 %arch %s -DCLIENT=$1 -o $1 ${@:2}; }
 // BUILD: stock __llvm_rpc_client && stock __llvm_libc_rpc_client && stock harmless
-// BUILD: %root/test/integration/Inputs/stock-clang 19 %arch %s -DCLIENT=__llvm_rpc_client -DWHOLE -o whole
+// BUILD: stock __llvm_rpc_client -DWHOLE -o whole
+// BUILD: stock __llvm_rpc_client -DWHOLE -DLIBC -o whole-with-libc
 // RUN: passes davit-run %out/harmless && passes davit-run %out/whole
 // RUN: not davit-run %out/__llvm_rpc_client 2>&1 | FileCheck %s -DNAME=__llvm_rpc_client
 // RUN: not davit-run %out/__llvm_libc_rpc_client 2>&1 | FileCheck %s -DNAME=__llvm_libc_rpc_client
-// CHECK: calls the host through [[NAME]]{{.*}}davit-cc
+// RUN: not davit-run %out/whole-with-libc 2>&1 | FileCheck %s -DNAME=__llvm_rpc_client
+// CHECK: calls the host through [[NAME]], as printf and malloc {{.*}}davit-cc
 #include "davit_test.h"
+
+#include <stdlib.h>
 
 #ifndef CLIENT
 #define CLIENT harmless
@@ -27,9 +32,21 @@ int __llvm_omp_host_call;
 #define PORTS 0
 #endif
 
+// The names in LLVM's C library are in such a namespace.
+#ifdef LIBC
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+int _ZN19__llvm_libc_22_1_0_6stdoutE;
+#pragma omp declare target to(_ZN19__llvm_libc_22_1_0_6stdoutE)
+#endif
+
 int main(void) {
   int on_device = 0;
 #pragma omp target map(from : on_device)
-  on_device = ON_DEVICE + CLIENT++ - PORTS;
+  {
+    int *volatile block = malloc(sizeof *block);
+    *block = ON_DEVICE;
+    on_device = *block + CLIENT++ - PORTS;
+    free(block);
+  }
   return test_result(on_device);
 }
