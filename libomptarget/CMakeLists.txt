@@ -1,6 +1,4 @@
 find_path(DAVIT_ABSEIL absl/container/btree_map.h REQUIRED)
-find_library(DAVIT_LIBOMP NAMES omp libomp.so.5 HINTS ${DAVIT_LLVM_LIB}
-  PATH_SUFFIXES ${CMAKE_SYSTEM_PROCESSOR}-unknown-linux-gnu REQUIRED)
 
 # All but the exported functions and their state, so that unit tests can link it.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)

@@ -7,6 +7,8 @@ namespace davit::llvm_installation {
 extern const char *const kClang;
 extern const char *const kClangxx;
 extern const char *const kLld;
-extern const char *const kLibraries;
+extern const char *const kLibompFolder;
+/// Empty where the loader finds libomp by itself.
+extern const char *const kLibompRpath;
 
 } // namespace davit::llvm_installation

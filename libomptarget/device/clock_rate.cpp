@@ -2,6 +2,8 @@
 
 #include "libomptarget/lifecycle/threads.h"
 
+#include <algorithm>
+
 namespace davit {
 namespace {
 

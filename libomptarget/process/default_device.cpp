@@ -56,8 +56,9 @@ bool defer_to(int (*choose)()) {
     library->redirect_symbol(name, replacement);
   bool complete = true;
   LoadedObject::with_all([&](std::span<const LoadedObject> objects) {
+    // Davit itself may know libomp by another name than the one that it was loaded by.
     for (const LoadedObject &object : objects)
-      if (object.needs(*library))
+      if (object.needs(*library) || object.contains(reinterpret_cast<void *>(get)))
         complete = object.redirect_imports(redirections) && complete;
   });
   return complete;

@@ -57,7 +57,9 @@ Arguments with_runtime_libraries(const LinkCommand &command) {
   // Clang's omp.h and an older libomp disagree on the default memory space.
   append(result, shared_libraries("--as-needed", {"-latomic", command.home + "/devicertl-host.a"}));
   append(result, {"--wrap=omp_init_allocator", "-rpath", libraries,
-                  std::string("-L") + llvm_installation::kLibraries});
+                  std::string("-L") + llvm_installation::kLibompFolder});
+  if (*llvm_installation::kLibompRpath)
+    append(result, {"-rpath", llvm_installation::kLibompRpath});
   keep(end, given.end());
   return result;
 }
