@@ -31,10 +31,12 @@ if(TARGET davit-self-test)
   get_target_property(programs davit-self-test PROGRAMS)
   set(place ${home}/lib/davit/self-test)
   install(PROGRAMS ${programs} DESTINATION ${place})
+  set(rpath $ORIGIN/../.. ${DAVIT_LIBOMP_RPATH})
+  list(JOIN rpath : rpath)
   foreach(program IN LISTS programs)
     cmake_path(GET program FILENAME name)
     install(CODE "file(RPATH_SET FILE \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/${place}/${name}\"
-      NEW_RPATH [[$ORIGIN/../..]])")
+      NEW_RPATH [[${rpath}]])")
   endforeach()
 endif()
 
@@ -60,6 +62,9 @@ set(home_from_pc ../davit)
 configure_file(cmake/davit.pc.in package/davit.pc.installed @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/package/davit.pc.installed DESTINATION lib/pkgconfig
   RENAME davit.pc)
+configure_file(packaging/modulefile.in package/modulefile @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/package/modulefile DESTINATION share/modulefiles/davit
+  RENAME ${PROJECT_VERSION})
 install(DIRECTORY common/include/davit DESTINATION include)
 install(DIRECTORY docs examples DESTINATION share/doc/davit PATTERN __pycache__ EXCLUDE)
 install(FILES LICENSE README.md CHANGELOG.md CONTRIBUTING.md DESTINATION share/doc/davit OPTIONAL)
@@ -75,7 +80,7 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 string(REPLACE N ${DAVIT_LLVM_VERSION} CPACK_DEBIAN_PACKAGE_DEPENDS
-  "clang-N, clang-tools-N, lld-N, libllvmN, libomp-N-dev")
+  "clang-N, clang-tools-N, lld-N, llvm-N, libllvmN, libomp-N-dev")
 # Plugins open their drivers at run time, and do without those that are absent.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS ocl-icd-libopencl1)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libhsa-runtime64-1, libze1")
