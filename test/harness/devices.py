@@ -27,6 +27,7 @@ def clang_resources() -> Path:
 
 LLVM = PACKED if PACKED.is_dir() else clang_resources().parents[2]
 LLVM_VERSION = "" if PACKED.is_dir() else clang_resources().name
+IS_CONDA_TOOLCHAIN = LLVM.is_relative_to(DEPS.resolve())
 
 Environment = dict[str, str]
 
@@ -87,6 +88,10 @@ def base_environment() -> Environment:
     )
     prepend(environment, "PATH", BUILD / "bin", BUILD / "lib/davit", LLVM / "bin")
     environment["PATH"] += f":{LLVM / 'libexec/llvm'}:{ROOT / 'tools'}:{DEPS / 'gpu/bin'}"
+    if IS_CONDA_TOOLCHAIN:
+        # Its glibc has these libraries apart, and its linker follows an rpath only in its sysroot.
+        linking = f"-lpthread,-ldl,-lrt,-rpath-link,{BUILD / 'lib'}"
+        environment["CCC_OVERRIDE_OPTIONS"] = f"# +-Wl,{linking} +-Qunused-arguments"
     if PACKED.is_dir():
         prepend(environment, "LD_LIBRARY_PATH", BUILD / "lib", PACKED / "lib")
     return environment
@@ -118,21 +123,23 @@ def probe(configuration: Configuration) -> Environment | str:
 def machine_features() -> set[str]:
     """What this machine has, whichever device a test runs on."""
     features = {f"has-{name}" for name, c in CONFIGURATIONS.items() if isinstance(probe(c), dict)}
-    features |= {f"has-{folder.name}" for folder in DEPS.glob("peers/llvm*")}
+    features |= {f"has-{folder.name}" for folder in DEPS.glob("peers/*")}
     if (DEPS / "gpu/bin/spirv-val").exists():
         features.add("has-spirv-val")
     if (DEPS / "gpu/lib/libhsa-runtime64.so.1").exists():
         features.add("has-current-rocr")
+    if shutil.which("modulecmd"):
+        features.add("has-modules")
     if shutil.which("ocloc"):
         features.add("has-ocloc")
     if not PACKED.is_dir():
         features |= {"has-compiler", f"clang{LLVM_VERSION}"}
-    if (DEPS / "sysroot").exists() or (DEPS / "toolchain").exists():
+    if (DEPS / "sysroot").exists() or IS_CONDA_TOOLCHAIN:
         features.add("has-old-glibc")
+    if IS_CONDA_TOOLCHAIN:
+        features.add("conda-toolchain")
     if LLVM.is_relative_to("/usr/lib") and shutil.which("dpkg"):
         features.add("debian")
-    if (DEPS / "peers/libcxx").exists():
-        features.add("has-libcxx")
     if Path("/usr/include/eigen3").exists():
         features.add("has-eigen")
     if Path("/opt/rocm").exists():

@@ -36,7 +36,7 @@
 // RUN: mkdir none && old=%deps/peers/pocl3/usr/lib/x86_64-linux-gnu
 // RUN: %if pocl %{ OCL_ICD_VENDORS=$PWD/none/ \
 // RUN:   scenario "no driver" refused 'no OpenCL driver.*install' %}
-// RUN: %if pocl %{ LD_LIBRARY_PATH=$old OCL_ICD_VENDORS=$old/libpocl.so.2 \
+// RUN: %if pocl && has-pocl3 %{ LD_LIBRARY_PATH=$old OCL_ICD_VENDORS=$old/libpocl.so.2 \
 // RUN:   scenario "an old driver" refused 'does not take SPIR-V; install PoCL 7' %}
 #include "Inputs/offload.h"
 

@@ -35,6 +35,7 @@
 // Without the edits Davit ends before the driver does, and says why the older handler is refused.
 // RUN: early() { ends 99 %out/opens-both && said 'Davit had to shut down early'; }
 // RUN: %if hsa-sim || pocl %{ DAVIT_EDIT_PROCESS=off scenario "no edits" hostile early %}
+#define _GNU_SOURCE
 #include "Inputs/offload.h"
 
 #include <dlfcn.h>

@@ -8,6 +8,7 @@
 // RUN: scenario "fork first" succeeds %exe fork
 // RUN: %if host %{ for use in ask construct team allocate choose name; do \
 // RUN:   scenario "first use: $use" succeeds %exe $use || exit; done %}
+#define _GNU_SOURCE
 #include "Inputs/offload.h"
 
 #include <dlfcn.h>

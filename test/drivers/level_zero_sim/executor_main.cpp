@@ -9,11 +9,13 @@
 #include <cstdio>
 #include <cstdlib>
 #include <fcntl.h>
+#include <filesystem>
 #include <mutex>
 #include <poll.h>
 #include <sys/mman.h>
 #include <thread>
 #include <unistd.h>
+#include <vector>
 
 namespace ze_sim {
 namespace {
@@ -137,6 +139,16 @@ void serve(int channel) {
   }
 }
 
+/// As glibc's closefrom, which is too new.
+void close_from(int first) {
+  std::vector<int> files;
+  for (const auto &entry : std::filesystem::directory_iterator("/proc/self/fd"))
+    files.push_back(std::stoi(entry.path().filename()));
+  for (const int file : files)
+    if (file >= first)
+      close(file);
+}
+
 void open_device() {
   cl_platform_id platform = nullptr;
   if (clGetPlatformIDs(1, &platform, nullptr) == CL_SUCCESS &&
@@ -157,7 +169,7 @@ int main(int count, char **arguments) {
   // As a grandchild, this process stays out of the way of the program's own calls to wait().
   if (fork() != 0)
     return 0;
-  closefrom(kArenaFile + 1 + kChannels);
+  close_from(kArenaFile + 1 + kChannels);
   dup2(STDERR_FILENO, STDOUT_FILENO);
   void *arena = reinterpret_cast<void *>(std::strtoull(arguments[1], nullptr, 0));
   if (mmap(arena, kArenaBytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED_NOREPLACE, kArenaFile,

@@ -24,7 +24,12 @@ int first_letter(void) {
 static long heap_after_region(int *on_device) {
 #pragma omp target map(from : on_device[0 : 1])
   *on_device = ON_DEVICE;
-  return (long)(mallinfo2().uordblks + mallinfo2().hblkhd);
+#if __GLIBC_PREREQ(2, 33)
+  const struct mallinfo2 heap = mallinfo2();
+#else
+  const struct mallinfo heap = mallinfo();
+#endif
+  return (long)(heap.uordblks + heap.hblkhd);
 }
 
 int main(int argc, char **argv) {
