@@ -2,6 +2,7 @@
 
 import functools
 import os
+import platform
 import shutil
 import subprocess
 import sys
@@ -124,6 +125,9 @@ def machine_features() -> set[str]:
     """What this machine has, whichever device a test runs on."""
     features = {f"has-{name}" for name, c in CONFIGURATIONS.items() if isinstance(probe(c), dict)}
     features |= {f"has-{folder.name}" for folder in DEPS.glob("peers/*")}
+    # That one needs Debian 12's libraries, and another system's root may see the same .deps.
+    if platform.libc_ver() != ("glibc", "2.36"):
+        features.discard("has-pocl3")
     if (DEPS / "gpu/bin/spirv-val").exists():
         features.add("has-spirv-val")
     if (DEPS / "gpu/lib/libhsa-runtime64.so.1").exists():
