@@ -17,7 +17,8 @@ enum AccessBits : uint32_t {
   kStoresConstant = 1 << 3,
   kOnlyCopies = 1 << 4, ///< It is a part of a struct's copy, and may be padding.
   kCannotRace = 1 << 5,
-  kBaseIsWritten = 1 << 6 ///< Its function also writes through the same base pointer.
+  kValueIsUsed = 1 << 6,  ///< It stores a value that the thread also goes on with.
+  kBaseIsWritten = 1 << 7 ///< Its function also writes through the same base pointer.
 };
 
 /// The shadow of device memory. Its high half is a tag: for kStale the bytes that differ from the

@@ -64,6 +64,16 @@ inline bool is_only_moved(const llvm::Value *value, unsigned depth = 8) {
          });
 }
 
+/// The optimiser may have put the value in the place of a later load. An index does not count.
+inline bool is_value_used(const llvm::StoreInst &store) {
+  using namespace llvm;
+  const auto is_address = [](const User *user) { return isa<GetElementPtrInst>(user); };
+  const auto *value = dyn_cast<Instruction>(store.getValueOperand());
+  return value && !value->hasOneUse() && none_of(value->users(), [&](const User *user) {
+           return is_address(user) || (isa<CastInst>(user) && any_of(user->users(), is_address));
+         });
+}
+
 inline llvm::SmallVector<MemoryAccess, 2> accesses_of(llvm::Instruction &instruction) {
   using namespace llvm;
   const auto of_type = [&](Value *pointer, Type *type, uint32_t bits) {
@@ -81,7 +91,7 @@ inline llvm::SmallVector<MemoryAccess, 2> accesses_of(llvm::Instruction &instruc
   }
   if (auto *store = dyn_cast<StoreInst>(&instruction))
     return of_type(store->getPointerOperand(), store->getValueOperand()->getType(),
-                   kWrites | ordered |
+                   kWrites | ordered | (is_value_used(*store) ? kValueIsUsed : 0) |
                        (isa<Constant>(store->getValueOperand()) ? kStoresConstant : 0));
   if (auto *update = dyn_cast<AtomicRMWInst>(&instruction))
     return of_type(update->getPointerOperand(), update->getType(),

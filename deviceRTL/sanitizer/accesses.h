@@ -97,7 +97,8 @@ inline bool refuse(const Access &access, Finding::Kind kind, uint32_t row, uint6
   const uint64_t last = (offset + access.bytes - 1) / kGranuleBytes;
 #pragma nounroll
   for (uint64_t granule = offset / kGranuleBytes; granule <= last; ++granule)
-    at<uint8_t>(extent->shadow)[granule] = written_in(number);
+    at<uint8_t>(extent->shadow)[granule] =
+        written_in(number) | (access.bits & kValueIsUsed ? kReadSince : 0);
   Global<uint32_t> *last_launch = at<uint32_t>(extent->shadow) - 1;
   if (*last_launch != number && __scoped_atomic_exchange_n(last_launch, number, __ATOMIC_RELAXED,
                                                            __MEMORY_SCOPE_DEVICE) != number)

@@ -24,7 +24,12 @@ uint32_t hash_of(std::span<const char> line) {
   uint64_t hash = 0;
   for (size_t at = 0; at < line.size(); at += sizeof hash) {
     uint64_t word = 0;
-    std::memcpy(&word, &line[at], std::min(sizeof word, line.size() - at));
+    if (line.size() - at >= sizeof word)
+      std::memcpy(&word, &line[at], sizeof word);
+    else if (line.size() - at == kGranuleBytes)
+      std::memcpy(&word, &line[at], kGranuleBytes);
+    else
+      std::memcpy(&word, &line[at], line.size() - at);
     hash = (std::rotl(hash, 29) ^ word) * 0x9e37'79b9'7f4a'7c15;
   }
   return hash >> 32;
@@ -54,6 +59,13 @@ uint64_t word_around(std::span<const char> bytes, uint64_t at, uintptr_t address
 
 bool is_host_address(uint64_t word) {
   return word >> 16 && !(word >> kHostAddressBits) && !read_host_memory(word, 1).empty();
+}
+
+bool are_all_readable(std::span<const uint8_t> states) {
+  uint8_t least = UINT8_MAX;
+  for (const uint8_t state : states)
+    least = std::min<uint8_t>(least, state & (kCopied | kWritten));
+  return least != 0;
 }
 
 uint64_t offset_of(const char *run) { return reinterpret_cast<uintptr_t>(run); }
@@ -294,6 +306,10 @@ Status Block::note_download(const BlockCopy &runs, SamePointer is_same) {
   const uint64_t begin = offset_of(runs.to);
   DAVIT_TRY(prepare_copy(runs, false, is_same));
   std::vector<uint8_t> states = DAVIT_UNWRAP(read_shadow(begin, extent_of(runs)));
+  if (runs.dimensions.empty() && are_all_readable(states)) [[likely]] {
+    std::ranges::fill(host_shadow::of(host + begin, runs.run_bytes), kWatched);
+    return fill(shadow_ + begin / kGranuleBytes, kCopied, states.size());
+  }
   DAVIT_TRY(runs.for_each_run([&](const char *run, const char *) {
     const uint64_t from = offset_of(run);
     const uint64_t end = from + runs.run_bytes;

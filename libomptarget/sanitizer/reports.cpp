@@ -60,13 +60,18 @@ std::string describe(const BlockFacts &block, int64_t offset, const char *host_w
 }
 
 std::string remedy_for_race(const Finding &finding, const BlockFacts *block) {
-  const std::string name = block && *block->name ? block->name : "…";
-  return formatted("give each thread its own with 'private(%s)', or combine theirs with "
-                   "'reduction(…: %s)' or '#pragma omp atomic'%s",
-                   name.c_str(), name.c_str(),
-                   finding.other_is_teammate
-                       ? "; if one must come first, put '#pragma omp barrier' between them"
-                       : "; if one must come first, it needs a region of its own");
+  const std::string name = block ? item_of(*block) : "…";
+  const bool is_array = block && block->bytes > finding.bytes;
+  return (is_array
+              ? formatted("use '#pragma omp atomic' or 'reduction(…: %s)' for an update, or write "
+                          "to another array than is read",
+                          name.c_str())
+              : formatted("give each thread its own with 'private(%s)', or combine theirs with "
+                          "'reduction(…: %s)' or '#pragma omp atomic'",
+                          name.c_str(), name.c_str())) +
+         (finding.other_is_teammate
+              ? "; if one access must come first, put '#pragma omp barrier' between them"
+              : "");
 }
 
 } // namespace

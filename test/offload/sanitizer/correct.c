@@ -64,6 +64,18 @@ static void both_sides_share_an_array(void) {
   CHECK_EQ(first, 1);
 }
 
+// Each side starts from the same state, and keeps its own.
+static void state_is_private(void) {
+  int *state = counting(N), *result = counting(N);
+#pragma omp target teams distribute parallel for map(to : state[0 : N]) map(from : result[0 : N])
+  for (int i = 0; i < N; ++i) {
+    state[i] = 3 * state[i] + 1;
+    result[i] = state[i] / 2;
+  }
+  for (int i = 0; i < N; ++i)
+    CHECK_EQ(result[i], (3 * state[i] + 1) / 2);
+}
+
 struct Record {
   char on_host, on_device;
   unsigned low : 3, high : 5;
@@ -140,6 +152,7 @@ static void ordered_threads(void) {
 int main(void) {
   libraries_write();
   both_sides_share_an_array();
+  state_is_private();
   parts_of_structs();
   waits();
   ordered_threads();

@@ -197,6 +197,13 @@ Result<std::unique_ptr<Module>> link_inputs(LLVMContext &context, ArrayRef<std::
   return program;
 }
 
+void resolve_aliases(Module &module) {
+  for (GlobalAlias &alias : make_early_inc_range(module.aliases())) {
+    alias.replaceAllUsesWith(alias.getAliasee());
+    alias.eraseFromParent();
+  }
+}
+
 Result<Functions> link_library(Module &module, const std::string &path, const Target &target,
                                Take take) {
   StringSet<> defined;
@@ -206,6 +213,8 @@ Result<Functions> link_library(Module &module, const std::string &path, const Ta
   const std::unique_ptr<MemoryBuffer> file = DAVIT_UNWRAP(read_file(path));
   DAVIT_TRY(link_in(module, DAVIT_UNWRAP(parse(*file, module.getContext(), target, true)), take));
   make_functions_uniform(module, target);
+
+  resolve_aliases(module);
 
   Functions added;
   for (GlobalObject &object : module.global_objects()) {

@@ -10,6 +10,9 @@ namespace davit {
 Result<std::unique_ptr<llvm::Module>>
 link_inputs(llvm::LLVMContext &context, llvm::ArrayRef<std::string> paths, const Target &target);
 
+/// Leaves only the functions and variables that they stand for.
+void resolve_aliases(llvm::Module &module);
+
 enum class Take : uint8_t { Everything, WhatIsNeeded };
 
 /// Links in a bitcode file, whose functions take on the target's processor and keep their linkage.

@@ -1,5 +1,6 @@
 // Brings the linked program into the form that the OpenMP passes and the optimiser start from.
 #include "common/formats/image.h"
+#include "tools/link/front_end/bitcode.h"
 #include "tools/link/front_end/clang_abi.h"
 #include "tools/link/front_end/front_end.h"
 #include "tools/link/ir/named_pass.h"
@@ -82,10 +83,7 @@ void make_kernel_of_list(Module &module, StringRef list_name, StringRef kernel_n
 }
 
 void resolve_aliases_and_weak_references(Module &module) {
-  for (GlobalAlias &alias : make_early_inc_range(module.aliases())) {
-    alias.replaceAllUsesWith(alias.getAliasee());
-    alias.eraseFromParent();
-  }
+  resolve_aliases(module);
   for (GlobalObject &object : module.global_objects()) {
     object.setComdat(nullptr);
     if (object.hasExternalWeakLinkage())
