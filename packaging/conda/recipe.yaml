@@ -44,7 +44,8 @@ requirements:
     - xxhash
   run:
     - __glibc >=2.28
-    - clangxx ${{ llvm }}.*
+    # The older Clang inside PoCL would read the other variant's config files, and fail.
+    - clangxx ${{ llvm }}.* default_nocfg_*
     - libclang-cpp ${{ llvm }}.*
     - lld ${{ llvm }}.*
     - llvm-openmp >=${{ llvm }}
