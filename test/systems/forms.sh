@@ -145,7 +145,7 @@ compile_outside() {
   export CCC_OVERRIDE_OPTIONS="# ^--sysroot=${sysroot[0]} ^--gcc-install-dir=${sysroot[1]} \
 ^-L$tools/lib ^-idirafter$tools/include +-Qunused-arguments \
 +-Wl,--allow-shlib-undefined,-lpthread,-ldl,-lrt"
-  PATH=$PATH:$root.tools settings=(PATH="/usr/bin:$root.tools")
+  PATH=$PATH:$root.tools settings=(PATH="/usr/bin:/bin:$root.tools")
   compile=()
   run=(tools/test --inside="$checkout/test/systems/enter $root $user ${shared[*]} --")
 }
