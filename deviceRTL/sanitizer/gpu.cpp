@@ -10,6 +10,9 @@ namespace davit::sanitizer {
 namespace {
 
 DAVIT_TEAM_SHARED uint16_t clocks[kMaxTeamSize];
+/// The epoch in which a variable of the team was last written. Until then its reads are many, and
+/// need no check: a write that races with them is nearly always followed by one more.
+DAVIT_TEAM_SHARED uint32_t written_epoch;
 
 [[gnu::always_inline]] uint64_t launch() { return launch_value(LaunchValue::Sanitizer); }
 
@@ -90,6 +93,11 @@ DAVIT_CHECK bool __davit_sanitizer_access(uint64_t address, uint64_t bytes, uint
 /// For a variable of the team, or of the whole launch, which has no shadow.
 DAVIT_CHECK void __davit_sanitizer_variable(uint64_t address, uint64_t bytes, uint64_t site,
                                             uint32_t bits, uint32_t is_of_team) {
+  const uint32_t epoch = clocks[thread()] & kLastEpoch;
+  if (is_of_team && bits & kWrites)
+    written_epoch = epoch;
+  if (is_of_team && (written_epoch != epoch || epoch == kLastEpoch))
+    return;
   __davit_sanitizer_compare(launch(),
                             is_of_team ? key_in_team(address, team()) : key_on_device(address),
                             bytes, site, bits, team(), thread(), clocks[thread()]);

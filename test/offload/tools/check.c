@@ -49,7 +49,7 @@ static void leak(int *kept) {
 static void repeat(int *input) {
   int sum = 0;
   for (int i = 0; i < 5; ++i) {
-    // REPEAT-DAG: check: advice: {{.*}}:[[@LINE+3]]: in this run, 'input[0:kCount]' was copied to the device unchanged 5 times (1.2 KiB, 
+    // REPEAT-DAG: check: advice: {{.*}}:[[@LINE+3]]: in this run, 'input[0:kCount]' was copied to the device unchanged 5 times (1.2 KiB,
     // REPEAT-DAG: check: advice: {{.*}} was copied to the host unchanged 5 times
     // REPEAT: check: errors: 0, advice: 2
 #pragma omp target map(tofrom : input[0 : kCount], sum)

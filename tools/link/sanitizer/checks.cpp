@@ -173,7 +173,7 @@ Status link_checks(Module &module, const Target &target) {
 } // namespace
 
 Status adapt_to_checks(Target &target) {
-  target.group_memory_bytes -= kMaxTeamSize * sizeof(uint16_t);
+  target.group_memory_bytes -= kMaxTeamSize * sizeof(uint16_t) + sizeof(uint64_t);
   return target.switches.disable("cpu-variant,disjoint-arrays,single-pass");
 }
 

@@ -61,8 +61,8 @@ void repair_uses(Function &kernel) {
   }
 }
 
-const NamedPass kGuard("spirv-guard", [](Module &module, const Target &target) {
-  guard_against_added_barriers(module, target);
+const NamedPass kGuard("spirv-guard", [](Module &module, const Target &) {
+  guard_against_added_barriers(module);
   return Status();
 });
 
@@ -104,7 +104,7 @@ void leave_by_one_exit(Function &kernel) {
   }
 }
 
-void guard_against_added_barriers(Module &module, const Target & /*target*/) {
+void guard_against_added_barriers(Module &module) {
   for (Function *kernel : defined_functions(module)) {
     if (!is_kernel(*kernel))
       continue;

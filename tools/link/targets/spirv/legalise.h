@@ -31,7 +31,7 @@ inline constexpr llvm::StringRef kReadClock = "__spirv_ReadClockKHR";
 Status legalise_for_spirv(llvm::Module &module, const Target &target);
 
 /// guard.cpp: works around PoCL, in a legalised module.
-void guard_against_added_barriers(llvm::Module &module, const Target &target);
+void guard_against_added_barriers(llvm::Module &module);
 /// PoCL recurses without end on a loop with two entries, which resuming after a barrier makes.
 void give_loops_one_entry(llvm::Function &function, const Target &target);
 

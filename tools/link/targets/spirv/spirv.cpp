@@ -58,7 +58,7 @@ public:
 
   Status legalise(Module &module) const override {
     DAVIT_TRY(legalise_for_spirv(module, target));
-    guard_against_added_barriers(module, target);
+    guard_against_added_barriers(module);
     return {};
   }
 
