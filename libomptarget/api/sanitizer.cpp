@@ -2,7 +2,7 @@
 #include "libomptarget/sanitizer/sanitizer.h"
 
 #include "libomptarget/api/call.h"
-#include "libomptarget/sanitizer/host_shadow.h"
+#include "libomptarget/sanitizer/tracker.h"
 
 #include <cerrno>
 #include <unistd.h>
@@ -59,6 +59,9 @@ DAVIT_API void __tgt_sanitizer_lend(const void *pointer) {
 }
 
 DAVIT_API void __tgt_sanitizer_synchronise() { in_runtime(synchronise); }
+
+DAVIT_API void __tgt_sanitizer_call(const char *site) { routine_site = site; }
+DAVIT_API void __tgt_sanitizer_return() { routine_site = nullptr; }
 
 DAVIT_API void __tgt_sanitizer_detach() { has_detached_task = true; }
 

@@ -395,6 +395,9 @@ Result<bool> Block::end(SamePointer is_same) {
       chunk = {};
     has_bad_bytes |= chunk.has_bad_bytes;
   }
+  // So that `free` is seen to be given it.
+  if (has_bad_bytes && !host_flags(0).front())
+    host_flags(0).front() = host_shadow::kWroteWhole;
   device.opened()->memory.give_back(std::exchange(shadow_, nullptr) - kHeaderBytes);
   return has_bad_bytes;
 }

@@ -39,6 +39,8 @@ public:
   void watch_later(Block &block) { to_watch_.push_back(blocks_.at(block.address)); }
   void watch_host();
 
+  /// By the last kernel.
+  const std::vector<std::shared_ptr<Block>> &last_written() const { return last_written_; }
   const Blocks &blocks() const { return blocks_; }
 
 private:
@@ -66,6 +68,7 @@ private:
   uint64_t live_bytes_ = 0;
   std::vector<std::shared_ptr<Block>> to_watch_;
   std::vector<std::shared_ptr<Block>> unused_results_;
+  std::vector<std::shared_ptr<Block>> last_written_;
 
   std::vector<Row> rows_;
   bool is_table_current_ = false;

@@ -103,6 +103,7 @@ Status CheckedDevice::run(const Construct &region, std::span<const MapItem> item
 Status CheckedDevice::collect(const Construct &region, std::span<const MapItem> items,
                               bool has_failed, Reports &reports) {
   Log &log = *reinterpret_cast<Log *>(log_.data());
+  last_written_.clear();
   std::set<Block *> arguments;
   for (const MapItem &item : items)
     if (Block *block = item.mapping ? at(item.mapping->device_begin) : nullptr)
@@ -122,6 +123,8 @@ Status CheckedDevice::collect(const Construct &region, std::span<const MapItem> 
     block.note_kernel_write(launches_, interned(*site ? site : place_of(region.location)));
     block.is_argument = arguments.contains(&block);
     unused_results_.push_back(blocks_.at(block.address));
+    if (*site)
+      last_written_.push_back(unused_results_.back());
     watch_later(block);
   };
   for (const Finding &finding : findings) {

@@ -50,12 +50,12 @@ std::string describe(const BlockFacts &block, int64_t offset, const char *host_w
   };
   if (block.kind == Kind::Variable)
     text += "    a 'declare target' variable\n";
-  add(is_allocation(block) ? "allocated by" : "mapped at", block.made_at);
+  add(is_allocation(block) ? "allocated at" : "mapped at", block.made_at);
   add("last written on the host at", host_write);
   add("last written on the device at", block.device_write);
   add("last copied to the host at", block.last_copy);
   add("unmapped before, without a copy, at", block.dropped_at);
-  add(is_allocation(block) ? "freed by" : "unmapped at", block.ended_at);
+  add(is_allocation(block) ? "freed at" : "unmapped at", block.ended_at);
   return text;
 }
 
@@ -188,12 +188,32 @@ void Reports::add_bad_read(const HostAccess &access, const BlockFacts &block,
   }
 }
 
-void Reports::add_early_read(const HostAccess &access, const BlockFacts &block) {
+void Reports::add_early_read(const HostAccess &access, const BlockFacts &block,
+                             const char *nowait_at) {
   print("read-before-wait", access.site.text, describe(access),
-        formatted("  The 'nowait' construct at %s need not have finished\n", block.last_copy) +
+        formatted("  The 'nowait' construct at %s need not have finished\n", nowait_at) +
             describe(block, static_cast<int64_t>(std::max(access.address, block.host) - block.host),
                      block.host_write),
-        "put '#pragma omp taskwait' before the read");
+        "put '#pragma omp taskwait' before the read, and before any copy that has no 'depend' "
+        "clause");
+}
+
+void Reports::add_early_copy(const BlockFacts &block, const char *nowait_at) {
+  print("read-before-wait", block.last_copy, "COPY to the host",
+        formatted("  The 'nowait' construct at %s need not have finished\n", nowait_at) +
+            describe(block, 0, block.host_write),
+        "put '#pragma omp taskwait' before the copy, which may be at the end of 'target data'");
+}
+
+void Reports::add_bad_copy(const Operation &copy, const char *place, const BlockFacts &block) {
+  print(block.ended_at ? "use-after-free" : "out-of-bounds", place,
+        formatted("COPY of size %" PRIu64 " by %s", copy.bytes, copy.construct->title()),
+        describe(
+            block,
+            static_cast<int64_t>(reinterpret_cast<uintptr_t>(copy.device_address) - block.address),
+            nullptr),
+        block.ended_at ? "free it only after the copy"
+                       : "correct the length or the offset, which are in bytes");
 }
 
 void Reports::add_device_pointer(const HostAccess &access, const BlockFacts &block) {

@@ -31,7 +31,9 @@ public:
                         const PointerOrigin &origin);
 
   void add_bad_read(const HostAccess &access, const BlockFacts &block, host_shadow::Reason reason);
-  void add_early_read(const HostAccess &access, const BlockFacts &block);
+  void add_early_read(const HostAccess &access, const BlockFacts &block, const char *nowait_at);
+  void add_early_copy(const BlockFacts &block, const char *nowait_at);
+  void add_bad_copy(const Operation &copy, const char *place, const BlockFacts &block);
   void add_device_pointer(const HostAccess &access, const BlockFacts &block);
 
   /// Makes the program fail if there was a report.

@@ -44,6 +44,12 @@ static void after_free() {
   old[1] = 1; // <- after_free: use-after-free
 }
 
+static void long_copy() {
+  const int device = omp_get_default_device(), host = omp_get_initial_device();
+  void *there = omp_target_alloc(N, device);
+  omp_target_memcpy(there, counting(N), 4 * N, 0, 0, device, host); // <- long_copy: out-of-bounds
+}
+
 struct Field {
   int length;
   int *values;
@@ -112,6 +118,7 @@ int main(int argc, char **argv) {
   CASE(far_away);
   CASE(bytes_for_elements);
   CASE(after_free);
+  CASE(long_copy);
   CASE(member_of_this);
   CASE(after_unmap);
   CASE(never_mapped);

@@ -132,6 +132,17 @@ static void early_after_update(void) {
 #pragma omp taskwait
 }
 
+static void early_end_of_data(void) {
+  int *a = counting(N);
+#pragma omp target data map(from : a[0 : N]) // <- early_end_of_data: read-before-wait
+  {
+#pragma omp target nowait
+    a[1] = -1;
+  }
+#pragma omp taskwait
+  sink = a[1]; // <- early_end_of_data: read-before-wait
+}
+
 static void only_allocated(void) {
   int *a = counting(N), *b = counting(N);
 #pragma omp target teams distribute parallel for map(alloc : a[0 : N]) map(from : b[0 : N])
@@ -170,6 +181,7 @@ int main(int argc, char **argv) {
   CASE(entered_twice);
   CASE(write_undone);
   CASE(early_after_update);
+  CASE(early_end_of_data);
   CASE(only_allocated);
   CASE(fresh_allocation);
   CASE(border_not_written);

@@ -100,6 +100,13 @@ private:
   void follow_call(CallBase &call, std::vector<MemoryAccess> &accesses) {
     const StringRef name = call.getCalledFunction()->getName();
     IRBuilder<> builder(&call);
+    if (const std::string place = site_of(call);
+        name.starts_with("omp_target_") && !place.empty()) {
+      call_hook(builder, "__tgt_sanitizer_call", builder.CreateGlobalString(place));
+      call_hook_after(call, "__tgt_sanitizer_return");
+    }
+    if (name == "free" && call.arg_size() == 1)
+      accesses.push_back({&call, call.getArgOperand(0), builder.getInt64(1), 0});
     if (is_contained(kWaits, name)) {
       call_hook_after(call, "__tgt_sanitizer_synchronise");
     } else if (name == "__kmpc_task_allow_completion_event") {
