@@ -21,6 +21,9 @@ enum AccessBits : uint32_t {
   kBaseIsWritten = 1 << 7 ///< Its function also writes through the same base pointer.
 };
 
+/// The higher bits tell apart the accesses of one line.
+inline constexpr uint32_t kOrdinalShift = 8;
+
 /// The shadow of device memory. Its high half is a tag: for kStale the bytes that differ from the
 /// host's, and for kWritten the launch.
 enum DeviceShadow : uint8_t {
@@ -105,7 +108,8 @@ struct Launch {
   uint32_t number; ///< From 1.
   uint32_t finding_count;
   uint32_t refusal_count;
-  uint32_t seen[kSeenSlots]; ///< Hashes of the findings so far.
+  /// Hashes of the findings so far. Unknown addresses are many, so they have the second table.
+  uint32_t seen[2][kSeenSlots];
   /// For the teams in which a thread may have waited for another's, the first barrier after that.
   /// It counts down from the last epoch.
   uint32_t synchronised_teams[kTeamSlots];

@@ -24,6 +24,7 @@ struct Thread {
   uint32_t team;
   uint32_t number;
   uint32_t clock;
+  bool was_alone; ///< When it began a region of one thread.
   uint32_t hint;
   uint32_t hinted_launch;
   /// Below this is a worker's own stack, which it may also have used in another team.
@@ -80,8 +81,10 @@ void __davit_sanitizer_before_parallel() {
 }
 
 void __davit_sanitizer_enter_parallel(uintptr_t frame) {
-  if (omp_get_num_threads() == 1)
+  if (omp_get_num_threads() == 1) {
+    self.was_alone = self.clock & kAlone;
     return;
+  }
   const auto team = static_cast<uint32_t>(omp_get_team_num());
   const auto number = static_cast<uint32_t>(omp_get_thread_num());
   const Team &shared = teams[team % kMostTeams];
@@ -92,10 +95,16 @@ void __davit_sanitizer_enter_parallel(uintptr_t frame) {
 
 /// Also at the end of a parallel region.
 void __davit_sanitizer_barrier() {
-  if (omp_get_num_threads() > 1)
+  if (omp_get_num_threads() > 1) {
+    self.clock &= ~kAlone;
     pass_barrier();
+  } else if (!self.was_alone) {
+    self.clock &= ~kAlone;
+  }
 }
 
+/// libomp orders the rest of a reduction, which a barrier then ends.
+void __davit_sanitizer_reduce() { self.clock |= kAlone; }
 void __davit_sanitizer_synchronise() { self.clock |= kSynchronised; }
 
 void __davit_sanitizer_allocate() {

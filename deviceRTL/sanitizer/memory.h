@@ -49,12 +49,13 @@ inline uint32_t add(Global<uint32_t> *word, uint32_t amount) {
 inline constexpr uint32_t kIsLogged = 1;
 
 /// The slot for such findings, which the first to come takes. Null if there is no room.
-[[gnu::always_inline]] inline Global<uint32_t> *slot_for(Global<Launch> *launch, uint64_t key,
+[[gnu::always_inline]] inline Global<uint32_t> *slot_for(Global<uint32_t> *seen, uint64_t key,
                                                          bool &is_first) {
+  constexpr uint32_t kMostProbes = 16;
   const uint32_t hash = (static_cast<uint32_t>(key * 0x9e37'79b9'7f4a'7c15 >> 32) | 3) - kIsLogged;
 #pragma nounroll
-  for (uint32_t probe = 0; probe < Launch::kSeenSlots; ++probe) {
-    Global<uint32_t> *slot = &launch->seen[((hash >> 24) + probe) % Launch::kSeenSlots];
+  for (uint32_t probe = 0; probe < kMostProbes; ++probe) {
+    Global<uint32_t> *slot = &seen[((hash >> 24) + probe) % Launch::kSeenSlots];
     uint32_t found = *slot;
     is_first = found == 0 &&
                __scoped_atomic_compare_exchange_n(slot, &found, hash, false, __ATOMIC_RELAXED,
@@ -101,10 +102,12 @@ inline constexpr uint32_t kIsLogged = 1;
                                                   uint32_t thread, uint32_t kind, uint32_t extent,
                                                   uint64_t detail) {
   // The first thread is likely to show where an array starts, so it is heard apart.
-  const bool is_apart = kind == Finding::kUnknownAddress && (team | thread) == 0;
+  const bool is_unknown = kind == Finding::kUnknownAddress;
+  const uint64_t key =
+      site << 16 ^ (is_unknown ? bits >> kOrdinalShift << 1 | ((team | thread) == 0) : kind);
   bool is_first = kind == Finding::kFirstWrite;
   Global<uint32_t> *slot =
-      is_first ? nullptr : slot_for(at<Launch>(launch), site << 5 | kind << 1 | is_apart, is_first);
+      is_first ? nullptr : slot_for(at<Launch>(launch)->seen[is_unknown], key, is_first);
   if (is_first) {
     append({launch, address, bytes, site, bits, team, thread}, kind, extent, detail);
     if (slot)
@@ -112,7 +115,7 @@ inline constexpr uint32_t kIsLogged = 1;
   }
   // The access may be about to fault, which would end the thread that is still writing.
   constexpr uint32_t kMostLooks = 1 << 14;
-  if (kind == Finding::kUnknownAddress && slot && !(*slot & kIsLogged)) {
+  if (is_unknown && slot && !(*slot & kIsLogged)) {
 #pragma nounroll
     for (uint32_t looks = 0; looks < kMostLooks && !(load(slot) & kIsLogged); ++looks) {
     }

@@ -184,10 +184,11 @@ Status Block::settle(size_t index, SamePointer is_same) {
   for (size_t granule = 0; granule < states.size(); ++granule) {
     const uint64_t at = granule * kGranuleBytes;
     uint8_t &state = states[granule];
-    const uint8_t writes = host_shadow::writes_in(flags[granule]);
     const uint64_t line = at / line_bytes();
-    const bool is_touched =
-        start + at >= lent_from_ || (!old_hashes.empty() && old_hashes[line] != chunk.hashes[line]);
+    const bool is_changed = !old_hashes.empty() && old_hashes[line] != chunk.hashes[line];
+    const bool is_touched = start + at >= lent_from_ || is_changed;
+    const uint8_t marks = host_shadow::writes_in(flags[granule]);
+    const uint8_t writes = !marks && chunk.is_lent && is_changed ? host_shadow::kWrotePart : marks;
     uint8_t differs = writes || state & kWritten ? differing_bytes(on_host, on_device, at) : 0;
     if (differs) {
       const uint64_t hosts = word_around(on_host, at, host);
@@ -197,7 +198,7 @@ Status Block::settle(size_t index, SamePointer is_same) {
         differs = 0;
     }
     if (writes)
-      host_write = host_shadow::last_write_at(host + start + at);
+      host_write = marks ? host_shadow::last_write_at(host + start + at) : "a call of a library";
     if (state & kWritten ? writes == host_shadow::kWroteWhole : writes && state != kUnwritten)
       state = differs ? differs << 4 | kStale : kCopied;
     else if (state & kWritten && (writes || is_touched))
@@ -213,6 +214,7 @@ Status Block::settle(size_t index, SamePointer is_same) {
                                                   : 0);
     chunk.has_bad_bytes |= bad_bytes(flags[granule]) != 0;
   }
+  chunk.is_lent = false;
   chunk.state = has_written ? Chunk::Settled : Chunk::Even;
   return write_shadow(start, states);
 }
@@ -225,7 +227,8 @@ Status Block::settle_at(uintptr_t host_address, SamePointer is_same) {
 
 Status Block::take_host_writes(SamePointer is_same, bool looks_everywhere) {
   for (size_t chunk = 0; chunk < chunks_.size(); ++chunk)
-    if ((chunks_[chunk].state != Chunk::Even &&
+    if (chunks_[chunk].is_lent ||
+        (chunks_[chunk].state != Chunk::Even &&
          chunk * kChunkBytes + bytes_of(chunk) > lent_from_) ||
         ((looks_everywhere ||
           host_shadow::may_have_writes(host + chunk * kChunkBytes, bytes_of(chunk))) &&
@@ -360,7 +363,17 @@ Status Block::inherit_dropped(const Block &earlier, const BlockCopy &runs) {
   return write_shadow(begin - host, states);
 }
 
-void Block::lend_host_copy(uintptr_t from) { lent_from_ = std::min(lent_from_, from - host); }
+void Block::lend_host_copy(uintptr_t from) {
+  lent_from_ = std::min(lent_from_, from - host);
+  // A library may be given a large array at each step, so only the start is looked after.
+  constexpr size_t kMostChunks = 8;
+  const size_t first = (from - host) / kChunkBytes;
+  for (size_t index = first; !ended_at && index < std::min(first + kMostChunks, chunks_.size());
+       ++index)
+    if (Chunk &chunk = chunks_[index];
+        chunk.state == Chunk::Even && !chunk.has_bad_bytes && !std::exchange(chunk.is_lent, true))
+      hash(index, read_host_memory(host + index * kChunkBytes, bytes_of(index)));
+}
 
 Status Block::lend_device_copy(SamePointer is_same) {
   is_result_used = true;

@@ -31,8 +31,9 @@ struct BlockFacts {
   const char *ended_at = nullptr;
   const char *device_write = nullptr;
   const char *host_write = nullptr;
-  const char *last_copy = nullptr;  ///< To the host.
-  const char *dropped_at = nullptr; ///< Where an earlier mapping of it ended without a copy.
+  const char *last_copy = nullptr;   ///< To the host.
+  const char *released_at = nullptr; ///< Where `target exit data` only lowered its count.
+  const char *dropped_at = nullptr;  ///< Where an earlier mapping of it ended without a copy.
 };
 
 class Block : public BlockFacts {
@@ -87,6 +88,7 @@ private:
     State state = Even;
     bool needs_hashes = false;
     bool has_bad_bytes = false;
+    bool is_lent = false; ///< Its hashes are from before code that is not checked could write it.
     /// Of the host's bytes. They tell that code which is not checked has written there.
     std::vector<uint32_t> hashes;
   };

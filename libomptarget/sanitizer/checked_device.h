@@ -75,7 +75,7 @@ private:
   uint32_t launches_ = 0;
   Buffer table_, launch_, races_, log_, idle_;
   std::map<uintptr_t, bool> is_host_pointer_;
-  std::map<std::string, uint64_t> unknown_counts_;
+  std::map<std::pair<std::string, uint32_t>, uint64_t> unknown_counts_;
 };
 
 } // namespace davit::sanitizer

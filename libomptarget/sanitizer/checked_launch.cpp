@@ -134,13 +134,17 @@ Status CheckedDevice::collect(const Construct &region, std::span<const MapItem> 
     else if (row.host_pointer)
       reports.add_host_pointer(region, finding,
                                {expression_of(row.host_pointer->name), PointerOrigin::Captured});
-    else if (finding.kind > Finding::kFirstWrite)
+    else if (finding.kind > Finding::kFirstWrite && finding.kind != Finding::kRace)
       reports.add(region, finding, row.block);
   }
   for (const Finding &finding : findings)
     if (finding.kind == Finding::kFirstWrite && finding.extent < rows_.size() &&
         rows_[finding.extent].block)
       note_write(*rows_[finding.extent].block, finding.site);
+  // A race is with this kernel's write, and the other mistakes with an earlier one's.
+  for (const Finding &finding : findings)
+    if (finding.kind == Finding::kRace && finding.extent < rows_.size())
+      reports.add(region, finding, rows_[finding.extent].block);
   if (findings.size() == Log::kCapacity && !has_failed)
     for (const auto &[address, block] : blocks_)
       if (!block->ended_at) {
@@ -161,7 +165,7 @@ void CheckedDevice::judge_address(const Construct &region, std::span<const MapIt
   OpenDevice &open = *device_.opened();
   // The search takes long, so a place that has been right often is looked at seldom.
   constexpr uint64_t kAlwaysSearched = 16;
-  const uint64_t count = ++unknown_counts_[finding.site];
+  const uint64_t count = ++unknown_counts_[{finding.site, finding.access}];
   if (open.unified_memory ||
       !(has_failed || count <= kAlwaysSearched || std::has_single_bit(count)) ||
       open.memory.is_own_buffer(finding.address) ||

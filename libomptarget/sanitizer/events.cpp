@@ -30,9 +30,12 @@ BlockCopy runs_of(const Operation &operation, const Block &block) {
 } // namespace
 
 void Tracker::mapping_changes(Construct &construct, const MapChange &change) {
+  const Lock lock(*this);
+  if (change.kind == MapChange::Kind::Released && construct.kind == Construct::Kind::ExitData)
+    if (Block *block = of(*construct.device).at(change.device_address))
+      block->released_at = place_of_construct(construct);
   if (change.kind != MapChange::Kind::Created)
     return;
-  const Lock lock(*this);
   warn_if_failed(of(*construct.device)
                      .add({Block::Kind::Mapping, change.host, change.device_address, change.bytes,
                            interned(expression_of(change.variable)), place_of_construct(construct)},

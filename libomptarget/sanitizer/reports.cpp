@@ -54,24 +54,31 @@ std::string describe(const BlockFacts &block, int64_t offset, const char *host_w
   add("last written on the host at", host_write);
   add("last written on the device at", block.device_write);
   add("last copied to the host at", block.last_copy);
+  add("mapped more than once, and so neither copied nor unmapped at", block.released_at);
   add("unmapped before, without a copy, at", block.dropped_at);
   add(is_allocation(block) ? "freed at" : "unmapped at", block.ended_at);
   return text;
 }
 
 std::string remedy_for_race(const Finding &finding, const BlockFacts *block) {
-  const std::string name = block ? item_of(*block) : "…";
-  const bool is_array = block && block->bytes > finding.bytes;
-  return (is_array
-              ? formatted("use '#pragma omp atomic' or 'reduction(…: %s)' for an update, or write "
-                          "to another array than is read",
-                          name.c_str())
-              : formatted("give each thread its own with 'private(%s)', or combine theirs with "
-                          "'reduction(…: %s)' or '#pragma omp atomic'",
-                          name.c_str(), name.c_str())) +
-         (finding.other_is_teammate
-              ? "; if one access must come first, put '#pragma omp barrier' between them"
-              : "");
+  const std::string name = block && *block->name ? block->name : "VARIABLE";
+  std::string remedy = formatted(
+      "use 'private(%s)' for a temporary, and 'reduction(…: %s)' or '#pragma omp atomic' for "
+      "an update",
+      name.substr(0, name.find('[')).c_str(), name.c_str());
+  if (block && block->bytes > finding.bytes)
+    remedy += "; a loop must not write what another iteration reads";
+  return remedy +
+         (finding.other_is_teammate ? "; between two loops, use '#pragma omp barrier'" : "");
+}
+
+std::string remedy_for_unwritten(const BlockFacts &block) {
+  if (is_allocation(block))
+    return "fill it first, in a region or with omp_target_memcpy";
+  return formatted(
+      "%scopy it in with 'map(tofrom: %s)' at %s, or with 'to' if it need not come back",
+      block.device_write ? "have the earlier region write this part too, or " : "",
+      item_of(block).c_str(), block.made_at);
 }
 
 } // namespace
@@ -115,12 +122,7 @@ void Reports::add(const Construct &region, const Finding &finding, const BlockFa
                                name, block->dropped_at)
                    : formatted("put '#pragma omp target update to(%s)' before the region", name));
   case Finding::kUnwrittenRead:
-    return say("uninitialised-device-read",
-               is_allocation(*block)
-                   ? "fill it first, in a region or with omp_target_memcpy"
-                   : formatted("use 'map(to: %s)' or 'tofrom' at %s, or put '#pragma omp target "
-                               "update to(%s)' before the region",
-                               name, block->made_at, name));
+    return say("uninitialised-device-read", remedy_for_unwritten(*block));
   case Finding::kUseAfterEnd:
     return say(is_allocation(*block) ? "use-after-free" : "use-after-unmap",
                is_allocation(*block)
@@ -152,8 +154,10 @@ void Reports::add_host_pointer(const Construct &region, const Finding &finding,
   } else if (origin.kind == PointerOrigin::Stored) {
     facts += formatted("    the pointer is at byte %" PRIu64 " of '%s', from %s\n", origin.offset,
                        name.c_str(), origin.mapped_at);
-    remedy = formatted("also map what that pointer leads to, as in 'map(%s.MEMBER[0:LENGTH])'",
-                       name.substr(0, name.find('[')).c_str());
+    const std::string object = name.substr(0, name.find('['));
+    remedy = formatted("also map what that pointer leads to, as in 'map(%s.MEMBER[0:LENGTH])' or "
+                       "'map(%s[ROW][0:LENGTH])'; for a container, map and use its data()",
+                       object.c_str(), object.c_str());
   }
   print("unmapped-pointer", place_of(region, finding), describe(region, finding), facts, remedy);
 }

@@ -87,6 +87,15 @@ static void rows_not_mapped() {
       rows[row][i] = 0; // <- rows_not_mapped: unmapped-pointer
 }
 
+// The line also has accesses that are right, and in no mapping either.
+static void on_one_line() {
+  Field field{N, counting(N)};
+  int counts[2] = {N, 1};
+#pragma omp target teams distribute parallel for map(to : field) firstprivate(counts)
+  for (int i = 0; i < N; ++i)
+    field.values[i] = counts[i % 2]; // <- on_one_line: unmapped-pointer
+}
+
 static void whole_vector() {
   std::vector<int> values(N);
 #pragma omp target teams distribute parallel for map(values)
@@ -123,6 +132,7 @@ int main(int argc, char **argv) {
   CASE(after_unmap);
   CASE(never_mapped);
   CASE(rows_not_mapped);
+  CASE(on_one_line);
   CASE(whole_vector);
   CASE(host_pointer_trusted);
   CASE(device_address_on_host);

@@ -43,6 +43,14 @@ static void present_so_not_copied(void) {
   y = x[0]; // <- present_so_not_copied: stale-device-read
 }
 
+static void library_changed(void) {
+  int *a = counting(N), seen = 0;
+#pragma omp target enter data map(to : a[0 : N])
+  sscanf("77", "%d", &a[4]);
+#pragma omp target map(from : seen)
+  seen = a[4]; // <- library_changed: stale-device-read
+}
+
 static void short_update(void) {
   int *a = counting(N);
 #pragma omp target data map(to : a[0 : N])
@@ -172,6 +180,7 @@ int main(int argc, char **argv) {
   CASE(host_changed);
   CASE(reset_between_steps);
   CASE(present_so_not_copied);
+  CASE(library_changed);
   CASE(short_update);
   CASE(strided_update);
   CASE(variable_set_on_host);

@@ -40,6 +40,18 @@ static void row_sums(void) {
   }
 }
 
+static void after_inner_reduction(void) {
+  int total = 0;
+#pragma omp target teams distribute num_teams(2) map(total)
+  for (int row = 0; row < 4; ++row) {
+    int sum = 0;
+#pragma omp parallel for reduction(+ : sum)
+    for (int i = 0; i < N; ++i)
+      sum += i * row;
+    total += sum; // <- after_inner_reduction: data-race
+  }
+}
+
 static void in_place(void) {
   int *a = counting(N);
 #pragma omp target teams distribute parallel for num_threads(2) map(a[0 : N])
@@ -72,6 +84,7 @@ int main(int argc, char **argv) {
   CASE(shared_temporary);
   CASE(shared_inner_index);
   CASE(row_sums);
+  CASE(after_inner_reduction);
   CASE(in_place);
   CASE(no_barrier);
   CASE(between_teams);

@@ -47,11 +47,10 @@ LineRole role_of(Instruction &instruction) {
   if (!callee || !callee->isDeclaration())
     return kOtherCode;
   const StringRef name = callee->getName();
-  const bool synchronises =
-      effects_of(*callee) & (effect::kPolls | effect::kNeedsLanesInStep) ||
-      is_contained({Entry::ReduceTeam, Entry::ReduceTeams}, entry_of(*callee)) ||
-      name.starts_with("__atomic_") || name.starts_with("__cxa_guard_") ||
-      is_contained({"__kmpc_ordered", "__kmpc_doacross_wait"}, name);
+  const bool synchronises = effects_of(*callee) & (effect::kPolls | effect::kNeedsLanesInStep) ||
+                            entry_of(*callee) == Entry::ReduceTeams ||
+                            name.starts_with("__atomic_") || name.starts_with("__cxa_guard_") ||
+                            is_contained({"__kmpc_ordered", "__kmpc_doacross_wait"}, name);
   return synchronises ? kSynchronisation : kOtherCode;
 }
 

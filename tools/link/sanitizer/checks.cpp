@@ -89,6 +89,7 @@ public:
       const unsigned role = role_of(*access.instruction);
       access.bits &= role == kConstantStore ? ~0U : ~kStoresConstant;
       access.bits |= role == kOwnAccess || role == kConstantStore ? 0 : kCannotRace | kOnlyCopies;
+      access.bits |= conditions.size() << kOrdinalShift;
       if (Value *is_allowed = check(access, base, rows[base]))
         conditions.emplace_back(is_allowed, access.instruction);
     }

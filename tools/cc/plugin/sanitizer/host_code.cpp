@@ -105,7 +105,9 @@ private:
       call_hook(builder, "__tgt_sanitizer_call", builder.CreateGlobalString(place));
       call_hook_after(call, "__tgt_sanitizer_return");
     }
-    if (name == "free" && call.arg_size() == 1)
+    // Other libraries may well take the device's memory.
+    if (is_contained({"free", "realloc", "fread", "qsort"}, name) && call.arg_size() > 0 &&
+        call.getArgOperand(0)->getType()->isPointerTy())
       accesses.push_back({&call, call.getArgOperand(0), builder.getInt64(1), 0});
     if (is_contained(kWaits, name)) {
       call_hook_after(call, "__tgt_sanitizer_synchronise");

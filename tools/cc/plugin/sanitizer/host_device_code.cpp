@@ -19,7 +19,7 @@ Instruction *start_of(Function &function) {
 /// By any other call of libomp, one thread may wait for another or take over its memory.
 bool orders_nothing(StringRef name) {
   static const Regex kNames(
-      "^__kmpc_(global_thread_num|for_static_|dispatch_|push_|(end_)?(single|"
+      "^__kmpc_(global_thread_num|for_static_|dispatch_|push_|end_reduce|(end_)?(single|"
       "master|masked|serialized_parallel)|set_thread_limit)|^omp_(get|in|is)_");
   return kNames.match(name);
 }
@@ -61,6 +61,8 @@ void follow_call(CallBase &call) {
     follow_fork(call, name == "__kmpc_fork_teams");
   else if (name == "__kmpc_barrier" || name == "__kmpc_cancel_barrier")
     call_hook(builder, "__davit_sanitizer_barrier");
+  else if (name.starts_with("__kmpc_reduce"))
+    call_hook(builder, "__davit_sanitizer_reduce");
   else if (allocates(name) && !name.contains("task"))
     call_hook(builder, "__davit_sanitizer_allocate");
   else if (name.starts_with("__kmpc_") || name.starts_with("omp_")
@@ -73,8 +75,7 @@ void follow_call(CallBase &call) {
 /// libomp calls these for one thread with another's data.
 bool works_for_others(const Function &function) {
   const StringRef name = function.getName();
-  return name.starts_with(".omp_task_") || name.contains(".omp.reduction.") ||
-         name.starts_with(".omp.copyprivate.");
+  return name.starts_with(".omp_task_") || name.starts_with(".omp.copyprivate.");
 }
 
 void add_checks(Function &function, const std::vector<MemoryAccess> &accesses) {
@@ -94,7 +95,8 @@ void add_checks(Function &function, const std::vector<MemoryAccess> &accesses) {
     Value *is_allowed = call_hook(
         builder, "__davit_sanitizer_access",
         {access.pointer, builder.CreateZExtOrTrunc(access.bytes, builder.getInt64Ty()), site,
-         builder.getInt32(access.bits | (is_own ? kCannotRace : 0) |
+         builder.getInt32(access.bits | conditions.size() << kOrdinalShift |
+                          (is_own ? kCannotRace : 0) |
                           (text.empty() ? kCannotRace | kOnlyCopies : 0)),
          base},
         builder.getInt8Ty());
