@@ -83,7 +83,8 @@ Result<uint64_t> CheckedDevice::prepare(std::span<const MapItem> items, Queue &q
     launch_ = DAVIT_UNWRAP(memory.buffer(DAVIT_MEMORY_DEVICE, sizeof(Launch)));
   }
   DAVIT_TRY(publish_table(items, queue));
-  if (++launches_ == 1 || launches_ % kLaunchesPerClearing == 0)
+  ++launches_;
+  if (launches_ == 1 || launches_ % kLaunchesPerClearing == 0)
     DAVIT_TRY(queue.fill(races_.data(), 0, kRaceTableBytes));
   auto *launch = new (queue.temporary(sizeof(Launch)))
       Launch{address_of(table_), address_of(races_), address_of(log_),
