@@ -1,10 +1,7 @@
 // What davit-link calls in a program built with -fsanitize=offload. Teams, threads and barriers are
 // the hardware's by then.
-#include "common/abi/openmp_abi.h"
-#include "deviceRTL/primitives.h"
 #include "deviceRTL/sanitizer/accesses.h"
-
-#define DAVIT_CHECK extern "C" [[gnu::always_inline]]
+#include "deviceRTL/thread.h"
 
 namespace davit::sanitizer {
 namespace {
@@ -15,11 +12,6 @@ DAVIT_TEAM_SHARED uint16_t clocks[kMaxTeamSize];
 DAVIT_TEAM_SHARED uint32_t written_epoch;
 
 [[gnu::always_inline]] uint64_t launch() { return launch_value(LaunchValue::Sanitizer); }
-
-[[gnu::always_inline]] uint32_t thread() {
-  using namespace hardware;
-  return thread_id(0) + group_size(0) * (thread_id(1) + group_size(1) * thread_id(2));
-}
 
 [[gnu::always_inline]] uint32_t team() {
   using namespace hardware;
@@ -51,29 +43,29 @@ extern "C" [[gnu::noinline]] void __davit_sanitizer_compare(uint64_t launch, uin
   check_race({launch, key, bytes, site, bits, team, thread, clock}, key, 0);
 }
 
-DAVIT_CHECK void __davit_sanitizer_start(uint32_t is_synchronised) {
-  clocks[thread()] = is_synchronised ? kSynchronised : 0;
-  if ((team() | thread()) == 0)
+DAVIT_ENTRY void __davit_sanitizer_start(uint32_t is_synchronised) {
+  clocks[linear_thread()] = is_synchronised ? kSynchronised : 0;
+  if ((team() | linear_thread()) == 0)
     at<Log>(at<Launch>(launch())->log)->has_run = 1;
 }
 
-DAVIT_CHECK void __davit_sanitizer_barrier() {
-  clocks[thread()] = reach_barrier(launch(), team(), clocks[thread()]);
+DAVIT_ENTRY void __davit_sanitizer_barrier() {
+  clocks[linear_thread()] = reach_barrier(launch(), team(), clocks[linear_thread()]);
 }
 
-DAVIT_CHECK void __davit_sanitizer_synchronise() { clocks[thread()] |= kSynchronised; }
+DAVIT_ENTRY void __davit_sanitizer_synchronise() { clocks[linear_thread()] |= kSynchronised; }
 
-DAVIT_CHECK void __davit_sanitizer_alone(uint32_t is_alone) {
-  clocks[thread()] = (clocks[thread()] & ~kAlone) | (is_alone ? kAlone : 0);
+DAVIT_ENTRY void __davit_sanitizer_alone(uint32_t is_alone) {
+  clocks[linear_thread()] = (clocks[linear_thread()] & ~kAlone) | (is_alone ? kAlone : 0);
 }
 
 /// The row at which to look first for addresses that are computed from `base`.
-DAVIT_CHECK uint32_t __davit_sanitizer_find(uint64_t base) {
+DAVIT_ENTRY uint32_t __davit_sanitizer_find(uint64_t base) {
   return __davit_sanitizer_search(launch(), base);
 }
 
 /// Whether to make the access.
-DAVIT_CHECK bool __davit_sanitizer_access(uint64_t address, uint64_t bytes, uint64_t site,
+DAVIT_ENTRY bool __davit_sanitizer_access(uint64_t address, uint64_t bytes, uint64_t site,
                                           uint32_t bits, uint32_t hint, uint64_t base) {
   const Global<Launch> *now = at<Launch>(launch());
   const Global<Extent> *extent = at<Extent>(now->extents) + hint;
@@ -86,21 +78,21 @@ DAVIT_CHECK bool __davit_sanitizer_access(uint64_t address, uint64_t bytes, uint
          is_settled(shadow[(offset + bytes - 1) / kGranuleBytes], now->number))) [[likely]]
       return true;
   }
-  return __davit_sanitizer_examine(launch(), address, bytes, site, bits, team(), thread(),
-                                   clocks[thread()], hint, base);
+  return __davit_sanitizer_examine(launch(), address, bytes, site, bits, team(), linear_thread(),
+                                   clocks[linear_thread()], hint, base);
 }
 
 /// For a variable of the team, or of the whole launch, which has no shadow.
-DAVIT_CHECK void __davit_sanitizer_variable(uint64_t address, uint64_t bytes, uint64_t site,
+DAVIT_ENTRY void __davit_sanitizer_variable(uint64_t address, uint64_t bytes, uint64_t site,
                                             uint32_t bits, uint32_t is_of_team) {
-  const uint32_t epoch = clocks[thread()] & kLastEpoch;
+  const uint32_t epoch = clocks[linear_thread()] & kLastEpoch;
   if (is_of_team && bits & kWrites)
     written_epoch = epoch;
   if (is_of_team && (written_epoch != epoch || epoch == kLastEpoch))
     return;
   __davit_sanitizer_compare(launch(),
                             is_of_team ? key_in_team(address, team()) : key_on_device(address),
-                            bytes, site, bits, team(), thread(), clocks[thread()]);
+                            bytes, site, bits, team(), linear_thread(), clocks[linear_thread()]);
 }
 
 } // namespace davit::sanitizer

@@ -84,17 +84,11 @@ void CheckedDevice::make_room() {
   }
 }
 
-Block *CheckedDevice::at(uintptr_t address) const {
-  const auto after = blocks_.upper_bound(address);
-  Block *block = after == blocks_.begin() ? nullptr : std::prev(after)->second.get();
-  return block && address - block->address < block->bytes ? block : nullptr;
-}
+Block *CheckedDevice::at(uintptr_t address) const { return block_holding(blocks_, address); }
 
 Block *CheckedDevice::with_host_copy_at(uintptr_t host) const {
-  const auto after = by_host_.upper_bound(host);
-  Block *block = after == by_host_.begin() ? nullptr : std::prev(after)->second;
-  return block && host - block->host < block->bytes && block->is_followed_on_host() ? block
-                                                                                    : nullptr;
+  Block *block = block_holding(by_host_, host);
+  return block && block->is_followed_on_host() ? block : nullptr;
 }
 
 bool CheckedDevice::operator()(uint64_t on_host, uint64_t on_device) const {

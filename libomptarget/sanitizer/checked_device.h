@@ -11,6 +11,15 @@ namespace davit::sanitizer {
 
 using Blocks = std::map<uintptr_t, std::shared_ptr<Block>>;
 
+/// The block that holds the address, of a map from where blocks begin; null if there is none.
+template <class Map> Block *block_holding(const Map &blocks, uintptr_t address) {
+  const auto after = blocks.upper_bound(address);
+  if (after == blocks.begin())
+    return nullptr;
+  const auto &[begin, block] = *std::prev(after);
+  return address - begin < block->bytes ? &*block : nullptr;
+}
+
 class CheckedDevice {
 public:
   explicit CheckedDevice(Device &device) : device_(device) {}

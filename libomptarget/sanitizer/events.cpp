@@ -80,12 +80,12 @@ void Tracker::operation_ends(Operation &operation) {
 void Tracker::construct_ends(Construct &construct) {
   const Lock lock(*this);
   of(*construct.device).watch_host();
-  for (const Unawaited &copy : unawaited_)
-    if (copy.construct == &construct)
+  for (Unawaited &copy : unawaited_)
+    if (copy.construct == &construct) {
       for (uint8_t &flags : host_shadow::of(copy.begin, copy.bytes))
         flags |= host_shadow::kAsk;
-  for (Unawaited &copy : unawaited_)
-    copy.construct = copy.construct == &construct ? nullptr : copy.construct;
+      copy.construct = nullptr;
+    }
 }
 
 void Tracker::device_closes(Device &device) {
@@ -128,11 +128,7 @@ Result<uint64_t> Tracker::idle_launch(Device &device) {
   return of(device).idle_launch();
 }
 
-Block *Tracker::ended_at(uintptr_t host) const {
-  const auto after = ended_.upper_bound(host);
-  Block *block = after == ended_.begin() ? nullptr : std::prev(after)->second.get();
-  return block && host - block->host < block->bytes ? block : nullptr;
-}
+Block *Tracker::ended_at(uintptr_t host) const { return block_holding(ended_, host); }
 
 Blocks::iterator Tracker::ended_from(uintptr_t host) {
   const Block *holder = ended_at(host);

@@ -53,9 +53,7 @@ void name_places_of_traps(Module &module) {
   for (CallInst *call : all_of_kind<CallInst>(module)) {
     const bool aborts = callee_name(call) == "abort" && callee_of(call)->isDeclaration();
     const DILocation *place = call->getDebugLoc();
-    if (!place ||
-        !(aborts || is_contained({Intrinsic::trap, Intrinsic::debugtrap, Intrinsic::ubsantrap},
-                                 call->getIntrinsicID())))
+    if (!place || !(aborts || is_trap(*call)))
       continue;
     IRBuilder<> builder(call);
     Value *file = builder.CreateGlobalString(place->getFilename(), "davit_file", kGlobalSpace);
@@ -195,6 +193,12 @@ Result<std::unique_ptr<Module>> link_inputs(LLVMContext &context, ArrayRef<std::
     DAVIT_TRY(link_in(*program, std::move(*next), Take::Everything));
   make_functions_uniform(*program, target);
   return program;
+}
+
+bool is_trap(const Instruction &instruction) {
+  const auto *call = dyn_cast<CallInst>(&instruction);
+  return call && is_contained({Intrinsic::trap, Intrinsic::debugtrap, Intrinsic::ubsantrap},
+                              call->getIntrinsicID());
 }
 
 void resolve_aliases(Module &module) {

@@ -10,6 +10,8 @@ namespace davit {
 Result<std::unique_ptr<llvm::Module>>
 link_inputs(llvm::LLVMContext &context, llvm::ArrayRef<std::string> paths, const Target &target);
 
+bool is_trap(const llvm::Instruction &instruction);
+
 /// Leaves only the functions and variables that they stand for.
 void resolve_aliases(llvm::Module &module);
 

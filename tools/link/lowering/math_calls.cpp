@@ -1,5 +1,6 @@
 // Rewrites into calls of the C library whatever a back end cannot compile, or would compile
 // imprecisely.
+#include "tools/link/front_end/bitcode.h"
 #include "tools/link/ir/calls.h"
 #include "tools/link/ir/variables.h"
 #include "tools/link/lowering/libraries.h"
@@ -87,12 +88,6 @@ void lower_math(Instruction &instruction, StringRef name) {
     for (const auto &[index, result] : enumerate(results))
       whole = builder.CreateInsertValue(whole, result, static_cast<unsigned>(index));
   replace(&instruction, whole);
-}
-
-bool is_trap(const Instruction &instruction) {
-  const auto *call = dyn_cast<IntrinsicInst>(&instruction);
-  return call && is_contained({Intrinsic::trap, Intrinsic::debugtrap, Intrinsic::ubsantrap},
-                              call->getIntrinsicID());
 }
 
 } // namespace
