@@ -14,7 +14,7 @@
 namespace davit {
 namespace {
 
-std::string path_of(const LoadedObject &object) {
+std::string_view path_of(const LoadedObject &object) {
   return *object.path() ? object.path() : program_invocation_name;
 }
 
@@ -64,8 +64,9 @@ bool Program::is_loaded() const {
 }
 
 bool Program::is_resident() const {
-  const std::optional<LoadedObject> object = LoadedObject::containing(descriptor);
-  return object && object->base() == base_ && path_of(*object) == path;
+  return LoadedObject::is_in_one_that(descriptor, [&](const LoadedObject &object) {
+    return object.base() == base_ && path_of(object) == path;
+  });
 }
 
 Result<const ProgramImage *> Program::image_for(const Device &device) const {

@@ -87,8 +87,12 @@ std::optional<LoadedObject> adopt(const Candidate &candidate) {
   if (is_in_driver(candidate.address) ||
       !dlopen(candidate.path.c_str(), RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE))
     return std::nullopt;
-  const std::optional<LoadedObject> object = LoadedObject::containing(candidate.address);
-  if (!object || object->path() != candidate.path || object->is_device_code())
+  // Another library may have taken its place, and nothing keeps that one loaded.
+  std::optional<LoadedObject> object;
+  if (!LoadedObject::is_in_one_that(candidate.address, [&](const LoadedObject &there) {
+        object = there;
+        return there.path() == candidate.path && !there.is_device_code();
+      }))
     return std::nullopt;
   libraries.add(*object, object->take_finalizers());
   if (debug_level() >= 2)

@@ -78,19 +78,32 @@ std::optional<LoadedObject> LoadedObject::c_library() {
 }
 
 std::optional<LoadedObject> LoadedObject::containing(const void *address) {
+  std::optional<LoadedObject> found;
+  is_in_one_that(address, [&](const LoadedObject &object) {
+    found = object;
+    return true;
+  });
+  return found;
+}
+
+bool LoadedObject::is_in_one_that(const void *address,
+                                  const std::function<bool(const LoadedObject &)> &test) {
   struct Search {
     const void *address;
-    std::optional<LoadedObject> found;
-  } search{address, std::nullopt};
+    const std::function<bool(const LoadedObject &)> &test;
+    bool passes = false;
+  } search{address, test};
   loader_list::walk(
       [](dl_phdr_info *info, size_t, void *pointer) {
         auto &search = *static_cast<Search *>(pointer);
-        if (const LoadedObject object(*info); object.contains(search.address))
-          search.found = object;
-        return search.found ? 1 : 0;
+        const LoadedObject object(*info);
+        if (!object.contains(search.address))
+          return 0;
+        search.passes = search.test(object);
+        return 1;
       },
       &search);
-  return search.found;
+  return search.passes;
 }
 
 const Elf64_Phdr *LoadedObject::segment_at(const void *address, uint32_t type) const {

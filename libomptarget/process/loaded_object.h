@@ -27,7 +27,11 @@ public:
   /// Where the name is looked up, if it is one of the C library's.
   static std::optional<LoadedObject> first_to_define(const char *name);
   static std::optional<LoadedObject> c_library();
+  /// For an address in an object that the caller knows to stay loaded.
   static std::optional<LoadedObject> containing(const void *address);
+  /// For any other: whether an object holds the address and passes `test`. It cannot go meanwhile.
+  static bool is_in_one_that(const void *address,
+                             const std::function<bool(const LoadedObject &)> &test);
 
   const char *path() const { return path_; }
   uintptr_t base() const { return base_; }
