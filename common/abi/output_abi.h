@@ -6,7 +6,14 @@
 
 namespace davit {
 
-enum class DeviceFailure : uint32_t { None = 0, Trap = 1, Abort = 2, Assertion = 3, Message = 4 };
+enum class DeviceFailure : uint32_t {
+  None = 0,
+  Trap = 1,
+  Abort = 2,
+  Assertion = 3,
+  Message = 4,
+  FortranStop = 5 ///< The report's `line` is the code, or its `message` the text.
+};
 
 /// All zero means that nothing happened.
 struct OutputHeader {
@@ -20,15 +27,15 @@ struct FailureReport {
   uint32_t line;
   uint32_t team;
   uint32_t thread;
-  uint32_t unused;
+  uint32_t stop_flags; ///< Only for FortranStop: see fortran_abi.h.
   /// Each is cut to fit and ends in a zero byte. Empty where it is not known.
   char message[kTextBytes], file[kTextBytes], function[kTextBytes];
 };
 
-enum class OutputStream : uint16_t { Output = 0, Error = 1, None = 2 };
+enum class OutputStream : uint16_t { Output = 0, Error = 1, None = 2, Fortran = 3 };
 
 /// One call of printf. It is followed by its arguments as 64-bit words, its format, and the text of
-/// each non-null %s argument, each with a zero byte at the end.
+/// each non-null %s argument, each with a zero byte at the end. Fortran's are in fortran_abi.h.
 struct PrintRecord {
   uint32_t bytes; ///< Of all that, rounded up to 8. Zero ends the records early.
   uint16_t argument_count;

@@ -6,6 +6,7 @@
 #include <array>
 #include <bit>
 #include <cstring>
+#include <map>
 
 namespace davit {
 namespace {
@@ -114,10 +115,18 @@ private:
   std::string_view strings_;
 };
 
+std::string text(const char *field) { return {field, strnlen(field, FailureReport::kTextBytes)}; }
+
+fortran::StopStatement stop_statement(const FailureReport &report) {
+  fortran::StopStatement stop{.code = static_cast<int>(report.line),
+                              .is_error = (report.stop_flags & fortran::kIsErrorStop) != 0,
+                              .is_quiet = (report.stop_flags & fortran::kIsQuietStop) != 0};
+  if (report.stop_flags & fortran::kStopHasText)
+    stop.text = text(report.message);
+  return stop;
+}
+
 std::string describe(DeviceFailure failure, const FailureReport &report) {
-  const auto text = [](const char *field) {
-    return std::string(field, strnlen(field, FailureReport::kTextBytes));
-  };
   std::string line;
   if (report.file[0])
     line = formatted("%s:%u: ", text(report.file).c_str(), report.line);
@@ -136,19 +145,44 @@ std::string describe(DeviceFailure failure, const FailureReport &report) {
   case DeviceFailure::Message:
     line += text(report.message);
     break;
+  case DeviceFailure::FortranStop:
+    line += "it came to a Fortran `stop`";
+    break;
   default:
     return "the output buffer was overwritten, probably through a stray pointer";
   }
   return line + formatted(" (team %u, thread %u)", report.team, report.thread);
 }
 
-void print_records(std::string_view records, DeviceOutput &output) {
+/// The Fortran statements that have begun and not yet ended.
+using OpenStatements = std::map<uint64_t, fortran::OutputStatement>;
+
+void add_part(std::string_view body, OpenStatements &open, DeviceOutput &output) {
+  using fortran::OutputStep;
+  const auto part = take_value<fortran::OutputPart>(body);
+  const std::string_view data = take(body, part.data_bytes);
+  const bool has_whole_items = static_cast<uint64_t>(part.number) <= data.size() &&
+                               static_cast<uint64_t>(part.number) * part.count == data.size();
+  if ((part.step > OutputStep::BeginFlush && !open.contains(part.statement)) ||
+      (part.step == OutputStep::Items && !has_whole_items))
+    return;
+  open[part.statement].parts.push_back({part, std::string(data)});
+  if (part.step == OutputStep::End)
+    output.statements.push_back(
+        {std::move(open.extract(part.statement).mapped().parts), output.text.size()});
+}
+
+void print_records(std::string_view records, OpenStatements &open, DeviceOutput &output) {
   while (true) {
     const auto record = take_value<PrintRecord>(records);
     if (record.bytes < sizeof record)
       return;
-    RecordPrinter(take(records, record.bytes - sizeof record), record.argument_count)
-        .print(record.stream == OutputStream::Error ? output.error_text : output.text);
+    const std::string_view body = take(records, record.bytes - sizeof record);
+    if (record.stream == OutputStream::Fortran)
+      add_part(body, open, output);
+    else
+      RecordPrinter(body, record.argument_count)
+          .print(record.stream == OutputStream::Error ? output.error_text : output.text);
   }
 }
 
@@ -166,9 +200,12 @@ DeviceOutput decode_output(std::string_view buffer, std::string_view overflow) {
   DeviceOutput output{.dropped = header.dropped};
   if (header.failure != DeviceFailure::None)
     output.failure = describe(header.failure, report);
+  if (header.failure == DeviceFailure::FortranStop)
+    output.stop = stop_statement(report);
 
-  print_records(buffer.substr(0, header.record_bytes), output);
-  print_records(overflow, output);
+  OpenStatements open;
+  print_records(buffer.substr(0, header.record_bytes), open, output);
+  print_records(overflow, open, output);
   return output;
 }
 

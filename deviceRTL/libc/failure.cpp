@@ -1,28 +1,16 @@
 // assert, abort and traps. The first failure is left in the Output buffer and the kernel ends as
 // if all were well: after a real trap, a driver lets nobody read that buffer.
-#include "common/abi/output_abi.h"
-#include "deviceRTL/primitives.h"
+#include "deviceRTL/libc/output.h"
 
 namespace davit {
 namespace {
 
-void copy_text(char *to, const char *from) {
-  uint32_t length = 0;
-  for (; from && from[length] && length + 1 < FailureReport::kTextBytes; ++length)
-    to[length] = from[length];
-  to[length] = '\0';
-}
-
 [[gnu::noinline, gnu::cold]] void record(DeviceFailure kind, const char *message, const char *file,
                                          uint32_t line, const char *function, uint32_t team,
                                          uint32_t thread) {
-  auto *header = launch_pointer<OutputHeader>(LaunchValue::Output);
-  uint32_t none = 0;
-  if (!__atomic_compare_exchange_n(reinterpret_cast<uint32_t *>(&header->failure), &none,
-                                   static_cast<uint32_t>(kind), false, __ATOMIC_RELAXED,
-                                   __ATOMIC_RELAXED))
+  FailureReport *report = claim_failure(kind);
+  if (!report)
     return;
-  auto *report = reinterpret_cast<FailureReport *>(header + 1);
   report->line = line;
   report->team = team;
   report->thread = thread;

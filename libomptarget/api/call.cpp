@@ -1,5 +1,6 @@
 #include "libomptarget/api/call.h"
 
+#include "libomptarget/device/fortran_statements.h"
 #include "libomptarget/support/host_openmp.h"
 #include "libomptarget/support/source_text.h"
 
@@ -45,6 +46,7 @@ Status unknown_region(const Runtime &runtime) {
 }
 
 void fail(const Construct &construct, const Status &status) {
+  fortran::stop_if_requested();
   // Threads that fail for one reason would each say so.
   static constinit std::atomic<bool> said = false;
   if (!said.exchange(true))

@@ -122,6 +122,9 @@ DAVIT_API int __tgt_target_kernel(const Ident *location, int64_t device, int32_t
   return offload(construct, device, run) ? 0 : 1;
 }
 
+/// The host device's code calls it before a Fortran `stop`.
+DAVIT_API void __tgt_exit_from_kernel() { lifecycle::prepare_to_exit_from_kernel(); }
+
 // The forms for `nowait` have four more parameters, for dependences that the task has as well.
 #define DAVIT_DATA_ENTRY(name, construct_kind, is_deferred)                                        \
   DAVIT_API void name(const Ident *location, int64_t device, int32_t count, void **bases,          \

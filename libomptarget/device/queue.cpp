@@ -2,6 +2,7 @@
 
 #include "common/formats/device_output.h"
 #include "libomptarget/device/device.h"
+#include "libomptarget/device/fortran_statements.h"
 #include "libomptarget/device/unified_memory.h"
 
 #include <cinttypes>
@@ -15,6 +16,21 @@ namespace {
 constexpr size_t kLargestStagedCopy = size_t{256} << 10;
 /// Bounds the events that a queue keeps alive. A chain of deferred regions has fewer.
 constexpr size_t kMostTimedOperations = 2048;
+
+void print(const DeviceOutput &output, const fortran::HostRuntime *fortran_runtime) {
+  size_t printed = 0;
+  const auto print_text_up_to = [&](size_t end) {
+    std::fwrite(output.text.data() + printed, 1, end - printed, stdout);
+    printed = end;
+  };
+  if (fortran_runtime)
+    for (const fortran::OutputStatement &statement : output.statements) {
+      print_text_up_to(statement.text_before);
+      fortran::carry_out(*fortran_runtime, statement);
+    }
+  print_text_up_to(output.text.size());
+  std::fwrite(output.error_text.data(), 1, output.error_text.size(), stderr);
+}
 
 } // namespace
 
@@ -161,8 +177,10 @@ Status Queue::submit_kernel(davit_kernel *kernel, const davit_launch &launch,
       return Status(plugin_.launch(handle_, kernel, &launch, done));
     }));
   }
-  if (label.uses_output)
+  if (label.uses_output) {
     printing_kernel_ = label.kernel;
+    fortran_runtime_ = label.fortran_runtime;
+  }
   return {};
 }
 
@@ -303,8 +321,11 @@ Status Queue::collect_output() {
   DAVIT_TRY(drain());
 
   const DeviceOutput output = decode_output({bytes, used}, overflow);
-  std::fwrite(output.text.data(), 1, output.text.size(), stdout);
-  std::fwrite(output.error_text.data(), 1, output.error_text.size(), stderr);
+  print(output, fortran_runtime_);
+  if (!output.statements.empty() && !fortran_runtime_)
+    warn("kernel %s: its Fortran output is lost, since the host's link left out the object that "
+         "prints; name that object in the link",
+         kernel);
   if (output.dropped > 0)
     warn("kernel %s: %" PRIu64 " calls of printf were dropped after the first %" PRIu64
          " MiB, from where a call can print %" PRIu64 " MiB and needs memory that the host shares; "
@@ -315,6 +336,10 @@ Status Queue::collect_output() {
   // Threads that stopped early did not set the counters back.
   counters_ = {};
   std::fflush(stdout);
+  if (fortran_runtime_)
+    fortran::flush_standard_output(*fortran_runtime_);
+  if (fortran_runtime_ && output.stop)
+    fortran::request_stop(*fortran_runtime_, *output.stop);
   return failure("kernel %s failed: %s", kernel, output.failure.c_str());
 }
 

@@ -2,6 +2,7 @@
 // and the buffers that kernels are given. One construct uses it at a time.
 #pragma once
 
+#include "common/abi/fortran_abi.h"
 #include "libomptarget/device/driver_handle.h"
 #include "libomptarget/device/events.h"
 #include "libomptarget/device/output_overflow.h"
@@ -27,7 +28,8 @@ struct LaunchLabel {
   bool uses_output = false;
   uint32_t requested_teams = 0;
   const davit_kernel_info *info = nullptr;
-  const char *obstacle = nullptr; ///< As in KernelUsage.
+  const char *obstacle = nullptr;                        ///< As in KernelUsage.
+  const fortran::HostRuntime *fortran_runtime = nullptr; ///< Of the kernel's binary.
 };
 
 class Queue {
@@ -116,6 +118,7 @@ private:
   bool busy_ = false;
   bool driver_has_work_ = false;
   const char *printing_kernel_ = nullptr;
+  const fortran::HostRuntime *fortran_runtime_ = nullptr; ///< That kernel's.
 
   Buffer staging_;
   size_t staged_bytes_ = 0;

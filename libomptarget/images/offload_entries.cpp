@@ -47,6 +47,8 @@ bool is_versioned(const char *first) {
 template <class Entry> void add(const Entry &entry, OffloadEntries &entries) {
   if (entry.flags & kRequires)
     entries.requirements |= entry.data;
+  else if (entry.size != 0 && std::strcmp(entry.name, fortran::HostRuntime::kEntry) == 0)
+    entries.fortran_runtime = static_cast<const fortran::HostRuntime *>(entry.address);
   else if (entry.flags & kIndirect)
     entries.indirect_functions.push_back({entry.address, entry.name, entry.size});
   else if (entry.address && !(entry.flags & kVirtualTable))

@@ -1,6 +1,7 @@
 // The table in which the compiler lists a binary's kernels, variables and requirements.
 #pragma once
 
+#include "common/abi/fortran_abi.h"
 #include "common/support/status.h"
 #include "libomptarget/support/clang_abi.h"
 
@@ -21,6 +22,7 @@ struct OffloadEntries {
   /// The image has a variable of this name that holds the function's address on the device.
   std::vector<OffloadEntry> indirect_functions;
   uint64_t requirements = 0;
+  const fortran::HostRuntime *fortran_runtime = nullptr; ///< If its regions print or stop.
 };
 
 /// Reads the layouts of Clang 19 and of Clang 20 to 23.

@@ -139,6 +139,9 @@ private:
         indirect_calls_.push_back(
             {reinterpret_cast<uintptr_t>(entry.address), word_at(found->second->offset)});
     std::ranges::sort(indirect_calls_, {}, &IndirectCall::host);
+    // Each Fortran file lists all the types that it knows.
+    indirect_calls_.erase(std::ranges::unique(indirect_calls_, {}, &IndirectCall::host).begin(),
+                          indirect_calls_.end());
     indirect_calls_.push_back({});
   }
 

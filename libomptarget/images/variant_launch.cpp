@@ -12,7 +12,7 @@ namespace davit {
 
 ImageValues::ImageValues(const ImageToLoad &source)
     : device(source.device), device_count(source.device_count),
-      least_stack(settings::kStackSize.number()) {}
+      least_stack(settings::kStackSize.number()), fortran_runtime(source.entries.fortran_runtime) {}
 
 VariantLaunch::VariantLaunch(ImageValues &image, const ReadyVariant &variant,
                              const KernelCall &call)
@@ -179,7 +179,8 @@ Status VariantLaunch::submit_batch(Queue &queue) {
   LaunchLabel label{.kernel = call_.label,
                     .requested_teams = call_.request.teams[0],
                     .info = &variant_.kernel.info,
-                    .obstacle = obstacle_};
+                    .obstacle = obstacle_,
+                    .fortran_runtime = image_.fortran_runtime};
   for (const Image::Parameter &parameter : variant_.parameters) {
     DAVIT_TRY(add_parameter(parameter, queue, arguments));
     label.uses_output |= parameter.source == LaunchValue::Output;

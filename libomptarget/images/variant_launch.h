@@ -24,6 +24,7 @@ public:
   Device &device;
   const int device_count;
   const uint64_t least_stack;
+  const fortran::HostRuntime *const fortran_runtime;
   char *data = nullptr;
 
   virtual Result<char *> indirect_calls() = 0;

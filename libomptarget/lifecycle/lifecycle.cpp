@@ -298,25 +298,37 @@ void mark_first_use() {
 
 bool has_failed() { return has_failure; }
 
-void exit_with_failure() {
+void prepare_to_exit(bool is_failure) {
   has_failure = true;
   ThreadRecord &self = this_thread();
   if (self.tears_down)
-    watchdog::end_process(EXIT_FAILURE);
+    watchdog::end_process(is_failure ? EXIT_FAILURE : EXIT_SUCCESS);
   // The rest of this thread's team will never see it again.
   libomp_can_finalize = false;
   ThreadRecord *first = nullptr;
-  if (!exiting_thread.compare_exchange_strong(first, &self) && first != &self) {
+  const bool is_late = !exiting_thread.compare_exchange_strong(first, &self) && first != &self;
+  if (is_late && is_failure)
     set_failing_status();
-    park(true);
-  }
+  if (is_late)
+    park(is_failure);
   self.gate_depth = 0;
   // From inside an ELF destructor, exit does not resume the loader's list, which has shut_down.
   if (first == &self)
     on_exit([](int, void *) { state < State::Closing ? shut_down() : void(); }, nullptr);
   // In case another thread is in exit already, and gets to the end first.
-  set_failing_status();
+  if (is_failure)
+    set_failing_status();
   watch_own_exit();
+}
+
+void prepare_to_exit_from_kernel() {
+  prepare_to_exit(false);
+  // The call that launched the kernel will never end, so teardown must not wait for it.
+  this_thread().gate_depth = 1;
+}
+
+void exit_with_failure() {
+  prepare_to_exit(true);
   std::exit(EXIT_FAILURE);
 }
 

@@ -76,7 +76,11 @@ template <class Lock> Lock lock_without_loader(typename Lock::mutex_type &mutex)
 /// Ends the program as exit(1) does. The caller may be inside a Gate, but holds no lock and no
 /// queue, because the program's exit handlers and the teardown still run.
 [[noreturn]] void exit_with_failure();
-/// Whether any thread has called that.
+/// All of that but the call of exit, which the caller makes next. Only one thread returns.
+void prepare_to_exit(bool is_failure);
+/// Likewise for a thread that runs a kernel of the host device.
+void prepare_to_exit_from_kernel();
+/// Whether any thread has called one of those.
 bool has_failed();
 /// Makes a program that is exiting with 0 exit with 1.
 void set_failing_status();

@@ -57,6 +57,24 @@ TEST(DeviceOutput, StopsAtTheRecordThatDidNotFit) {
       "a");
 }
 
+TEST(DeviceOutput, JoinsThePartsOfWholeFortranStatements) {
+  using enum fortran::OutputStep;
+  const auto part = [](uint64_t statement, fortran::OutputStep step, const std::string &data = {},
+                       uint32_t count = 1) {
+    const auto bytes = static_cast<uint32_t>(data.size());
+    return record({}, bytes_of(fortran::OutputPart{statement, bytes, count, bytes, step}) + data,
+                  OutputStream::Fortran);
+  };
+  const DeviceOutput output = decode_output(
+      buffer_of(part(1, BeginList) + part(2, BeginList) + part(2, Items, "never ends") +
+                record({}, "C") + part(1, Items, "item") + part(3, End)),
+      part(1, Items, "too short", 2) + part(1, End));
+  ASSERT_EQ(output.statements.size(), 1U);
+  ASSERT_EQ(output.statements[0].parts.size(), 3U);
+  EXPECT_EQ(output.statements[0].parts[1].data, "item");
+  EXPECT_EQ(output.statements[0].text_before, 1U);
+}
+
 TEST(DeviceOutput, SurvivesCutAndScrambledBuffers) {
   const std::string good = buffer_of(record({3, 4, 5, 1}, "%*.*d|%-9s|\0abc"s));
   ASSERT_EQ(decode_output(good).text, "0005|abc      |");

@@ -13,11 +13,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// deviceRTL/targets/host.c and host_allocators.c answer these for the host device.
+/// deviceRTL/targets/host*.c answer these for the host device.
 constexpr const char *kWrapped[] = {"omp_get_device_num",         "omp_init_allocator",
                                     "omp_set_num_teams",          "omp_get_max_teams",
                                     "omp_set_teams_thread_limit", "omp_get_teams_thread_limit",
-                                    "__kmpc_push_num_teams"};
+                                    "__kmpc_push_num_teams",      "_FortranAStopStatement",
+                                    "_FortranAStopStatementText", "_FortranAExit"};
 
 /// What other compilers' users name to get the device's C library and runtime. Davit's are built
 /// in.
@@ -81,6 +82,7 @@ Arguments host_device_link(const ImagePlan &plan, const Arguments &files, Argume
   append(options, {"-Bsymbolic", formatted("--defsym=%s=0", kLinkMarker)});
   for (const std::string name : kWrapped)
     options.push_back("--wrap=" + name);
+  append(options, options_to_share_flang_runtime(libraries));
   options.push_back(command.home + "/devicertl-host.a");
   add_for_linker(step, options);
   add_for_linker(step, library_options(libraries, command));
@@ -115,6 +117,14 @@ Status refuse_calls_into_other_images(std::string_view image,
 }
 
 } // namespace
+
+Arguments options_to_share_flang_runtime(const std::vector<InputFile> &libraries) {
+  if (std::ranges::none_of(libraries, [](const InputFile &library) {
+        return fs::path(library.path).filename() == "libflang_rt.runtime.a";
+      }))
+    return {};
+  return {"--export-dynamic-symbol=_FortranA*"};
+}
 
 Result<DevicePart> link_image(const ImagePlan &plan, const std::vector<InputFile> &libraries,
                               const LinkCommand &command, Scratch &scratch) {

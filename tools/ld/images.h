@@ -11,4 +11,8 @@ namespace davit::ld {
 Result<DevicePart> link_image(const ImagePlan &plan, const std::vector<InputFile> &libraries,
                               const LinkCommand &command, Scratch &scratch);
 
+/// For the links of both the program and its image for the host device. The image then prints
+/// through the program's units and buffers, and uses its own copy only where it cannot see those.
+Arguments options_to_share_flang_runtime(const std::vector<InputFile> &libraries);
+
 } // namespace davit::ld

@@ -59,6 +59,8 @@ Result<int> link(const LinkCommand &command) {
   for (ImagePlan &plan : DAVIT_UNWRAP(plan_images(selection.units, command.asked_for))) {
     add_device_only_members(plan, selection);
     images.push_back(DAVIT_UNWRAP(link_image(plan, selection.libraries, command, scratch)));
+    if (plan.arch == "host")
+      append(step, options_to_share_flang_runtime(selection.libraries));
   }
   if (!command.asked_for.empty() && has_no_device_code(selection))
     std::fputs("davit-ld: warning: no input has device code, so any target region will run on the "
