@@ -1,6 +1,7 @@
-# The device runtime: one source, compiled to three bitcode files for each kind of device.
+# The device runtime: one source, compiled to four bitcode files for each kind of device.
 file(GLOB openmp_sources CONFIGURE_DEPENDS *.cpp)
 file(GLOB_RECURSE libc_sources CONFIGURE_DEPENDS libc/*.cpp)
+file(GLOB fortran_sources CONFIGURE_DEPENDS fortran/*.cpp)
 set(sanitizer_source ${CMAKE_CURRENT_SOURCE_DIR}/sanitizer/gpu.cpp)
 
 # The bitcode names no processor; davit-link gives it the program's.
@@ -36,14 +37,15 @@ function(davit_device_library name sources triple)
   add_dependencies(devicertl ${name})
 endfunction()
 
-# The C library is apart because davit-link takes from it only what a program lacks, and the
-# sanitizer because it is linked late.
+# The libraries of C and Fortran are apart because davit-link takes from them only what a program
+# lacks, and the sanitizer because it is linked late.
 function(davit_device_runtime family)
   set(primitives ${CMAKE_CURRENT_SOURCE_DIR}/targets/${family}.cpp)
   davit_device_library(devicertl-${family} "${openmp_sources};${primitives}" ${ARGN})
   davit_device_library(libc-${family} "${libc_sources}" ${ARGN})
+  davit_device_library(fortran-${family} "${fortran_sources}" ${ARGN})
   davit_device_library(sanitizer-${family} "${sanitizer_source};${primitives}" ${ARGN})
-  add_dependencies(devicertl-${family} libc-${family} sanitizer-${family})
+  add_dependencies(devicertl-${family} libc-${family} fortran-${family} sanitizer-${family})
 endfunction()
 
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/lib/davit)

@@ -1,9 +1,13 @@
-// Links the device runtime, the device's C library and the vendor's math library.
+// Links the device runtime, the device's libraries for C and Fortran, and the vendor's math
+// library.
 #include "tools/link/lowering/libraries.h"
 
 #include "common/llvm/differences.h"
 #include "common/support/settings.h"
 #include "tools/link/front_end/bitcode.h"
+#include "tools/link/front_end/front_end.h"
+#include "tools/link/ir/calls.h"
+#include "tools/link/ir/fortran_names.h"
 #include "tools/link/lowering/lowering.h"
 
 #include <llvm/ADT/StringSwitch.h>
@@ -83,6 +87,13 @@ void configure_ocml(Module &module, const Target &target) {
   }
 }
 
+bool calls_fortran_library(const Module &module) {
+  return any_of(module, [](const Function &function) {
+    return function.isDeclaration() && (function.getName().starts_with(kFlangRuntimePrefix) ||
+                                        function.getName().starts_with(kFortranLibraryPrefix));
+  });
+}
+
 } // namespace
 
 Status link_libraries(Module &module, const Target &target) {
@@ -101,6 +112,14 @@ Status link_libraries(Module &module, const Target &target) {
     pack_variadic_functions(module);
   choose_math_functions(module, target);
   call_library_for_intrinsics(module, target);
+  if (calls_fortran_library(module)) {
+    DAVIT_TRY(link("/fortran-", Take::WhatIsNeeded, kNeverWaits));
+    // Types are listed as virtual tables are, and Flang's names start with _Q.
+    const bool has_types = any_of(module.globals(), [](const GlobalVariable &variable) {
+      return lists_virtual_table(variable) && variable.getName().contains("__Q");
+    });
+    answer(module, kHasFortranTypes, [&](Function *) { return has_types; });
+  }
   DAVIT_TRY(link("/libc-", Take::WhatIsNeeded, kNeverWaits));
   hold_math_functions(module);
 

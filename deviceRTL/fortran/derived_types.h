@@ -1,0 +1,184 @@
+// Flang's descriptions of derived types, and what objects of those types need.
+#pragma once
+
+#include "deviceRTL/fortran/descriptor.h"
+
+/// davit-link answers this. A program without derived types then has none of the code for them.
+extern "C" [[gnu::const]] bool __davit_fortran_has_types();
+/// The device's address for one that the host may have written: see common/abi/cxx_abi.h.
+extern "C" const void *__davit_own_table(const void *table);
+
+namespace davit::fortran {
+
+/// A member that is a Fortran pointer. One to a derived type has an addendum.
+template <class T, int kRank, bool kIsDerived> struct PointerTo {
+  const T *base;
+  uint64_t rest[2 + 3 * kRank + 2 * kIsDerived];
+
+  const Descriptor &descriptor() const { return reinterpret_cast<const Descriptor &>(*this); }
+  const T *begin() const { return base; }
+  const T *end() const { return base + size(); }
+  int64_t size() const { return base ? descriptor().count(kRank) : 0; }
+};
+
+using Name = PointerTo<char, 0, false>;
+struct DerivedType;
+
+struct TypeValue {
+  uint64_t genre;
+  int64_t value;
+};
+
+struct Component {
+  enum class Genre : uint8_t { Data = 1, Pointer, Allocatable };
+
+  Name name;
+  Genre genre;
+  Category category;
+  uint8_t kind;
+  uint8_t rank;
+  int64_t offset;
+  TypeValue length;
+  PointerTo<DerivedType, 0, true> derived;
+  PointerTo<TypeValue, 1, true> length_parameters;
+  PointerTo<TypeValue, 2, true> bounds; ///< The lower and the upper of each dimension.
+  const char *initial_value;
+
+  int64_t element_bytes() const;
+  /// Of data.
+  int64_t count() const {
+    int64_t product = 1;
+    for (const TypeValue *pair = bounds.base; pair < bounds.base + ptrdiff_t{2} * rank; pair += 2)
+      product *= max<int64_t>(pair[1].value - pair[0].value + 1, 0);
+    return product;
+  }
+};
+
+struct ProcedureComponent {
+  Name name;
+  int64_t offset;
+  uint64_t initial_value;
+};
+
+struct DerivedType {
+  PointerTo<char, 1, true> bindings;
+  Name name;
+  int64_t bytes;
+  PointerTo<DerivedType, 0, true> uninstantiated;
+  PointerTo<int64_t, 1, false> kind_parameters;
+  PointerTo<int8_t, 1, false> length_parameter_kinds;
+  PointerTo<Component, 1, true> components; ///< The parent comes first.
+  PointerTo<ProcedureComponent, 1, true> procedure_components;
+  PointerTo<char, 1, true> special_bindings;
+  uint32_t special_binding_set;
+  bool has_parent;
+  bool needs_no_initialisation;
+  bool needs_no_destruction;
+  bool needs_no_finalisation;
+  bool has_no_defined_assignment;
+};
+static_assert(sizeof(Component) == 256 && sizeof(DerivedType) == 440);
+
+inline int64_t Component::element_bytes() const {
+  if (category == Category::Derived)
+    return derived.base ? derived.base->bytes : 0;
+  return value_bytes(category, kind) * (category == Category::Character ? length.value : 1);
+}
+
+/// Null for an intrinsic type.
+inline const DerivedType *type_of(const Descriptor &object) {
+  if (!__davit_fortran_has_types() || !object.has_addendum() || object.addendum() == 0)
+    return nullptr;
+  return static_cast<const DerivedType *>(
+      __davit_own_table(reinterpret_cast<const void *>(object.addendum())));
+}
+
+/// Null also for a type whose objects are nothing but their own bytes.
+inline const DerivedType *owning_type_of(const Descriptor &object) {
+  const DerivedType *type = type_of(object);
+  return type && !type->needs_no_destruction ? type : nullptr;
+}
+
+/// Null makes it a `class(*)` that holds nothing.
+inline void set_type(Descriptor &object, const DerivedType *type) {
+  object.type = type ? TypeCode::Derived : TypeCode::Unknown;
+  object.element_bytes = type ? type->bytes : 0;
+  object.addendum() = reinterpret_cast<uintptr_t>(type);
+}
+
+/// Gives it the dynamic type and the length of `model`.
+inline void take_type(Descriptor &object, const Descriptor &model) {
+  object.type = model.type;
+  object.element_bytes = model.element_bytes;
+  if (object.has_addendum())
+    object.addendum() = reinterpret_cast<uintptr_t>(type_of(model));
+}
+
+/// Contiguous objects of one type.
+struct Objects {
+  char *first;
+  const DerivedType *type;
+  int64_t count = 1;
+};
+
+/// Visits each component of each object in order, and those of any objects that it is told to
+/// enter. Recursion would give every kernel that assigns an array a stack in device memory.
+class ComponentWalk {
+public:
+  ComponentWalk() = default;
+  explicit ComponentWalk(Objects objects) { enter(objects); }
+  ComponentWalk(const ComponentWalk &) = delete;
+  ~ComponentWalk();
+
+  /// Null at the end.
+  const Component *next();
+  /// These are about the component that `next` gave.
+  char *address() const { return address_; }
+  Descriptor &descriptor() const { return *reinterpret_cast<Descriptor *>(address_); }
+
+  /// Their components come next. `block` is freed after them.
+  void enter(Objects objects, void *block = nullptr);
+
+private:
+  struct Level {
+    Objects left;
+    int64_t component;
+    void *block;
+  };
+  static constexpr int64_t kUsualDepth = 4;
+
+  Level &level(int64_t index) {
+    return index < kUsualDepth ? usual_[index] : deeper_[index - kUsualDepth];
+  }
+
+  Level usual_[kUsualDepth];
+  Level *deeper_ = nullptr;
+  int64_t depth_ = 0;
+  int64_t capacity_ = kUsualDepth;
+  char *address_ = nullptr;
+};
+
+/// Gives components their default values.
+void initialise(Objects objects);
+/// For objects that were copied byte by byte: gives them allocatable components of their own.
+void duplicate_components(Objects objects);
+/// Deallocates the components.
+void destroy(Objects objects);
+/// Ends the kernel if there is a final procedure to call.
+void refuse_finalisation(const DerivedType &type, Place place);
+
+/// For a contiguous array or a scalar.
+inline void duplicate_components(const Descriptor &copy) {
+  if (const DerivedType *type = owning_type_of(copy))
+    duplicate_components({copy.base, type, copy.count()});
+}
+
+/// Likewise.
+inline void deallocate(Descriptor &object) {
+  if (const DerivedType *type = owning_type_of(object); type && object.base)
+    destroy({object.base, type, object.count()});
+  free(object.base);
+  object.base = nullptr;
+}
+
+} // namespace davit::fortran
