@@ -39,6 +39,9 @@ include(cmake/DavitTargets.cmake)
 add_subdirectory(common)
 file(GLOB product_folders CONFIGURE_DEPENDS libomptarget/CMakeLists.txt plugins/*/CMakeLists.txt
   deviceRTL/CMakeLists.txt tools/*/CMakeLists.txt)
+# It is made of parts of the tools that follow it in the alphabet.
+list(FILTER product_folders EXCLUDE REGEX "/tools/fc/CMakeLists.txt$")
+list(APPEND product_folders tools/fc)
 set(test_folders "")
 if(DAVIT_TESTS)
   file(GLOB test_folders CONFIGURE_DEPENDS test/*/CMakeLists.txt test/drivers/*/CMakeLists.txt)

@@ -60,6 +60,11 @@ davit_find_llvm_program(DAVIT_CLANG clang ${DAVIT_LLVM_BIN})
 davit_find_llvm_program(DAVIT_CLANGXX clang++ ${DAVIT_LLVM_BIN})
 davit_find_llvm_program(DAVIT_LLD ld.lld ${DAVIT_LLVM_BIN})
 davit_find_llvm_program(DAVIT_LLVM_LINK llvm-link ${DAVIT_LLVM_BIN})
+# tools/link/flang knows the code of this version alone.
+if(DAVIT_LLVM_VERSION EQUAL 22)
+  find_program(DAVIT_FLANG NAMES flang-22 flang NAMES_PER_DIR HINTS ${DAVIT_LLVM_BIN}
+    VALIDATOR davit_has_wanted_version)
+endif()
 execute_process(COMMAND ${DAVIT_CLANG} -print-resource-dir OUTPUT_VARIABLE DAVIT_CLANG_RESOURCES
   OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 message(STATUS "LLVM ${DAVIT_LLVM_VERSION}: ${DAVIT_CLANG}")

@@ -6,7 +6,8 @@ find_path(DAVIT_JSON nlohmann/json.hpp REQUIRED)
 davit_borrow_headers(${DAVIT_JSON} nlohmann)
 find_path(DAVIT_XXHASH xxhash.h REQUIRED)
 davit_borrow_headers(${DAVIT_XXHASH} xxhash.h)
-foreach(path DAVIT_CLANG DAVIT_CLANGXX DAVIT_LLD DAVIT_LIBOMP_FOLDER DAVIT_LIBOMP_RPATH)
+foreach(path DAVIT_CLANG DAVIT_CLANGXX DAVIT_FLANG DAVIT_LLD DAVIT_LIBOMP_FOLDER
+    DAVIT_LIBOMP_RPATH)
   set_property(SOURCE llvm/installation.cpp APPEND PROPERTY COMPILE_DEFINITIONS
     ${path}="${${path}}")
 endforeach()

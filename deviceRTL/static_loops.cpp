@@ -19,7 +19,10 @@ DAVIT_INLINE void static_init(Worker worker, int32_t kind, int32_t *is_last, T *
   const uint64_t trips = loop.end - loop.begin;
   const Schedule schedule = schedule_of(kind);
   Range mine;
-  if (schedule == Schedule::Static || schedule == Schedule::Distribute) {
+  if (schedule == Schedule::OverGrid)
+    worker = in_grid(as_thread());
+  if (schedule == Schedule::Static || schedule == Schedule::Distribute ||
+      (schedule >= Schedule::OverGrid && requested_chunk == 0)) {
     mine = block_of(loop, worker);
     *stride = max<uint64_t>(loop.end - mine.begin, 1);
     *is_last = mine.begin < mine.end && mine.end == loop.end;

@@ -21,6 +21,10 @@ enum class MapHint : uint8_t {
   Constant = 0xd3
 };
 
+/// A flag of an item's type, from davit-fc: the array's elements lie apart, and the item is all
+/// from the first to the last.
+inline constexpr uint64_t kMapHasGaps = uint64_t{1} << 45;
+
 inline constexpr unsigned kHintShift = 56;
 
 constexpr uint64_t hint_address(MapHint kind) { return uint64_t(kind) << kHintShift; }

@@ -1,5 +1,5 @@
 // What davit-link's OpenMP passes and the device runtime agree on. The two are built together, and
-// none of this reaches users' binaries.
+// little of this reaches users' binaries.
 #pragma once
 
 #include <stdint.h>
@@ -39,7 +39,10 @@ enum class Schedule : int32_t {
   FirstOrdered = 65,
   LastOrdered = 72,
   DistributeChunked = 91,
-  Distribute = 92
+  Distribute = 92,
+  // davit-fc's, which are in users' object files. All threads of a team make these calls.
+  OverGrid = 200, ///< `distribute parallel do` as one loop, shared in any way.
+  TeamPart = 201  ///< Only its `distribute`, in chunks or, if their size is 0, in blocks.
 };
 
 constexpr Schedule schedule_of(int32_t with_modifiers) {

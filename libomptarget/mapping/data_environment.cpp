@@ -84,7 +84,8 @@ DataEnvironment::DataEnvironment(OpenDevice &device, Construct &construct, const
     return extras_.structs.clear();
   if (construct_.kind == Construct::Kind::Target)
     for (const NamedStruct &named : extras_.structs)
-      items_.push_back(attach_item(named.pointer, nullptr));
+      if (named.pointer)
+        items_.push_back(attach_item(named.pointer, nullptr));
 }
 
 // After a failure, which ends the program: exit handlers must not wait for these for ever.

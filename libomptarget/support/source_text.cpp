@@ -1,5 +1,6 @@
 #include "libomptarget/support/source_text.h"
 
+#include "common/support/fortran_names.h"
 #include "common/support/text.h"
 
 #include <cstdlib>
@@ -42,6 +43,7 @@ std::string readable_kernel_name(std::string_view symbol) {
       line == std::string_view::npos || symbol.data() + line < fields[6].data())
     return std::string(symbol);
   std::string function(fields[6].begin(), symbol.begin() + line);
+  function = fortran_name(function).value_or(function);
   if (function.starts_with("_Z"))
     if (char *plain = abi::__cxa_demangle(function.c_str(), nullptr, nullptr, nullptr)) {
       function = plain;

@@ -87,10 +87,12 @@ class DeviceTest(Test.Test):
 
     def expand(self, lines: list[Any], under: str = "") -> list[str]:
         arch = self.on.arch if self.on else "host"
-        flags = f"-fopenmp --offload-arch={arch} -Wall -I{ROOT}/test/include"
+        common = f"-fopenmp --offload-arch={arch} -I{ROOT}/test/include"
+        flags = f"{common} -Wall"
         names = {
             "%cc": f"davit-cc {flags}",
             "%cxx": f"davit-c++ -std=c++20 {flags}",
+            "%fc": f"davit-fc {common}",
             "%arch": arch,
             "%exe": f"{under} {self.out / 'program'}".lstrip(),
             "%out": self.out,
@@ -105,7 +107,7 @@ class DeviceTest(Test.Test):
         )
         conditions = dict.fromkeys(self.config.available_features, True)
         expanded = TestRunner.applySubstitutions(lines, substitutions, conditions)
-        expanded = [self.mode.with_options(line, flags) for line in expanded]
+        expanded = [self.mode.with_options(line, common) for line in expanded]
         return [re.sub(r"^%dbg\([^)]*\)\s*", "", line).strip() for line in expanded]
 
     def inputs(self) -> Iterator[Path]:
@@ -116,7 +118,7 @@ class DeviceTest(Test.Test):
         yield from ROOT.glob("test/include/*")
         if "generate" in "".join(directives(self.source, "BUILD")):
             yield from ROOT.glob("test/generator/**/*")
-        yield from BUILD.glob("bin/davit-c*")
+        yield from BUILD.glob("bin/davit-[cf]*")
         yield from (file for file in BUILD.glob("lib/davit/*") if not file.match("lib*.so"))
 
     def build(self, lines: list[str], environment: Environment) -> str:
@@ -186,12 +188,14 @@ class DeviceFormat(FileBasedTest):
             if run.code == Test.UNSUPPORTED:
                 run.output = why or "needs " + ", ".join(test.getMissingRequiredFeatures())
             return run
+        if "fortran" in test.path_in_suite and "has-fortran" not in test.config.available_features:
+            return Test.Result(Test.UNSUPPORTED, "needs davit-fc, and so Flang 22")
 
         found = probe(test.on) if test.on else None
         environment = found if isinstance(found, dict) else base_environment()
         environment = self.mode.with_settings(environment)
         build = directives(test.source, "BUILD")
-        compiler = {".c": "%cc", ".cpp": "%cxx"}.get(test.source.suffix)
+        compiler = {".c": "%cc", ".cpp": "%cxx", ".f90": "%fc"}.get(test.source.suffix)
         if test.on and compiler and not build:
             build = [f"{compiler} -O2 %s -o %exe -lm"]
         problem = test.build(build, environment) if build else ""

@@ -29,7 +29,7 @@ class Mode:
         return "lit/built" + "-debug" * self.debug + "-sanitize" * self.sanitize
 
     def with_options(self, line: str, flags: str) -> str:
-        """A line of a test, in which `flags` is what %cc and %cxx pass."""
+        """A line of a test, in which `flags` is what all of %cc, %cxx and %fc pass."""
         if self.sanitize:
             line = line.replace(flags, f"{flags} -fsanitize=offload")
         if not self.debug or flags not in line:

@@ -9,11 +9,16 @@ add_library(davit_commands OBJECT commands.cpp)
 davit_code(davit_commands)
 target_link_libraries(davit_commands PRIVATE davit_common davit_llvm)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/commands\\.cpp$")
-add_executable(davit-cc ${sources})
+# What davit-fc shares.
+add_library(davit_options OBJECT architectures.cpp options.cpp other_compilers.cpp remarks.cpp
+  sanitizer.cpp)
+davit_code(davit_options)
+target_link_libraries(davit_options PRIVATE davit_common davit_llvm_support)
+
+add_executable(davit-cc host_only.cpp main.cpp sources.cpp)
 davit_code(davit-cc)
-target_link_libraries(davit-cc PRIVATE davit_commands davit_common davit_llvm_support)
+target_link_libraries(davit-cc PRIVATE davit_options davit_commands davit_common
+  davit_llvm_support)
 target_compile_definitions(davit-cc PRIVATE DAVIT_VERSION="${PROJECT_VERSION}")
 
 # The name that it is called by selects the language.

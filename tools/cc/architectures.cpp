@@ -172,6 +172,8 @@ Result<Arguments> take_architectures(Options &options, const std::string &bin) {
   return request.architectures(compiles(options));
 }
 
+std::string triple_of(std::string_view arch) { return std::string(family_of_arch(arch)->triple); }
+
 Arguments options_for(const Arguments &architectures, const std::string &home) {
   Arguments options;
   for (const std::string &arch : architectures) {

@@ -9,6 +9,9 @@ namespace davit::cc {
 /// --offload-arch= spells them. `bin` is the folder of davit-info.
 Result<Arguments> take_architectures(Options &options, const std::string &bin);
 
+/// Of an architecture that the former has given.
+std::string triple_of(std::string_view arch);
+
 /// Clang's options for them. `home` is the folder of the config files.
 Arguments options_for(const Arguments &architectures, const std::string &home);
 

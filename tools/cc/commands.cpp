@@ -89,10 +89,12 @@ Result<std::string> contents_of(const std::string &path) {
   return (*file)->getBuffer().str();
 }
 
-Result<Outcome> run_quietly(const Arguments &command) {
-  SmallVector<StringRef> environment = {"LC_ALL=C"};
+Result<Outcome> run_quietly(const Arguments &command, Arguments settings) {
+  settings.emplace_back("LC_ALL=C");
+  auto environment = to_vector_of<StringRef>(settings);
+  const auto name_of = [](StringRef setting) { return setting.split('=').first; };
   for (char **variable = environ; *variable; ++variable)
-    if (!matches(*variable, {"LC_ALL=*"}))
+    if (!is_contained(map_range(settings, name_of), name_of(*variable)))
       environment.push_back(*variable);
   const std::string output = DAVIT_UNWRAP(memory_file(""));
   const std::string errors = DAVIT_UNWRAP(memory_file(""));

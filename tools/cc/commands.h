@@ -47,8 +47,9 @@ struct Outcome {
   std::string errors;
 };
 
-/// Runs a command without input and in the C locale, and keeps what it prints.
-Result<Outcome> run_quietly(const Arguments &command);
+/// Runs a command without input and in the C locale, and keeps what it prints. `settings` are
+/// `NAME=value`, for its environment.
+Result<Outcome> run_quietly(const Arguments &command, Arguments settings = {});
 
 /// Gives the command's exit status.
 Result<int> run_command(const Arguments &command);

@@ -36,7 +36,8 @@ Result<Arguments> clang_command(const std::string &clang, std::span<char *> give
   Options options = read_options(DAVIT_UNWRAP(expand_response_files(given)));
   translate_vendor_options(options);
   const Arguments architectures = DAVIT_UNWRAP(take_architectures(options, bin));
-  DAVIT_TRY(take_offload_sanitizer(options, !architectures.empty()));
+  if (DAVIT_UNWRAP(take_offload_sanitizer(options, !architectures.empty())))
+    add_sanitizer_options(options);
   if (!architectures.empty()) {
     drop_llvm_offload_options(options);
     keep_host_options_from_gpus(options);

@@ -12,7 +12,7 @@ bool takes_next(std::string_view option) {
       "--sysroot", "-D", "-U", "-I", "-include", "-include-pch", "-imacros", "-isystem", "-iquote",
       "-idirafter", "-isysroot", "-iprefix", "-iwithprefix", "-MF", "-MT", "-MQ", "-MJ",
       "-serialize-diagnostics", "--serialize-diagnostics", "-L", "-l", "-T", "-u", "-z", "-e",
-      "-rpath"});
+      "-rpath", "-J", "-module-dir", "-mmlir", "-fintrinsic-modules-path"});
   // clang-format on
 }
 

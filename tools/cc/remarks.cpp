@@ -1,14 +1,12 @@
 #include "tools/cc/remarks.h"
 
-#include "common/abi/remark_marks.h"
-
 #include <llvm/ADT/StringRef.h>
 #include <llvm/Support/Regex.h>
 
 namespace davit::cc {
 
-Arguments options_for_remarks(const Options &options) {
-  Arguments added;
+std::vector<const RemarkKind *> wanted_remarks(const Options &options) {
+  std::vector<const RemarkKind *> wanted;
   for (const RemarkKind &kind : kRemarkKinds) {
     bool is_wanted = false;
     for (const Option &option : options)
@@ -16,10 +14,17 @@ Arguments options_for_remarks(const Options &options) {
         is_wanted = option.text == kind.option ||
                     llvm::Regex(option.after_equals(), llvm::Regex::IgnoreCase).match("davit");
     if (is_wanted)
-      append(added, {"--start-no-unused-arguments", "-Xclang", "-default-function-attr", "-Xclang",
-                     kind.attribute, "-Xoffload-linker", std::string("--remarks=") + kind.name,
-                     "--end-no-unused-arguments"});
+      wanted.push_back(&kind);
   }
+  return wanted;
+}
+
+Arguments options_for_remarks(const Options &options) {
+  Arguments added;
+  for (const RemarkKind *kind : wanted_remarks(options))
+    append(added, {"--start-no-unused-arguments", "-Xclang", "-default-function-attr", "-Xclang",
+                   kind->attribute, "-Xoffload-linker", std::string("--remarks=") + kind->name,
+                   "--end-no-unused-arguments"});
   return added;
 }
 

@@ -6,7 +6,7 @@
 
 namespace davit::cc {
 
-Status take_offload_sanitizer(Options &options, bool has_architectures) {
+Result<bool> take_offload_sanitizer(Options &options, bool has_architectures) {
   bool is_on = false;
   Options kept;
   for (Option &option : options) {
@@ -30,17 +30,20 @@ Status take_offload_sanitizer(Options &options, bool has_architectures) {
   }
   options = std::move(kept);
   if (!is_on || !compiles(options))
-    return {};
+    return false;
   if (!has_architectures)
     return failure(
         "-fsanitize=offload checks code that offloads; add -fopenmp and --offload-arch=");
+  return true;
+}
+
+void add_sanitizer_options(Options &options) {
   for (const char *text : {"--start-no-unused-arguments", "-fplugin-arg-davit-sanitize",
                            "-D__SANITIZE_OFFLOAD__", "--end-no-unused-arguments"})
     options.push_back({text});
   // Asking for remarks, here for none, keeps source lines without -g. The user's own come later.
   const Options lines = read_options(only_for("device", "-Rpass=^$"));
   options.insert(options.begin(), lines.begin(), lines.end());
-  return {};
 }
 
 } // namespace davit::cc

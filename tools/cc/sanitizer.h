@@ -5,7 +5,9 @@
 
 namespace davit::cc {
 
-/// Takes `offload` out of each list of sanitizers, and tells the plugin if it is on at the end.
-Status take_offload_sanitizer(Options &options, bool has_architectures);
+/// Removes `offload` from the sanitizers' options, and says whether sources are to have its checks.
+Result<bool> take_offload_sanitizer(Options &options, bool has_architectures);
+/// Clang's options for those.
+void add_sanitizer_options(Options &options);
 
 } // namespace davit::cc

@@ -1,6 +1,7 @@
 #include "tools/ld/registration.h"
 
 #include "common/abi/link_marker.h"
+#include "tools/ld/package.h"
 
 #include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/Frontend/Offloading/OffloadWrapper.h>
@@ -15,17 +16,6 @@ using namespace llvm;
 
 namespace davit::ld {
 namespace {
-
-SmallString<0> packaged(const DevicePart &image) {
-  object::OffloadBinary::OffloadingImage package;
-  package.TheImageKind = object::IMG_Object;
-  package.TheOffloadKind = object::OFK_OpenMP;
-  package.StringData["triple"] = image.triple;
-  package.StringData["arch"] =
-      image.arch == "host" || image.arch == "spirv64" ? StringRef() : StringRef(image.arch);
-  package.Image = MemoryBuffer::getMemBuffer(image.code, "", /*RequiresNullTerminator=*/false);
-  return object::OffloadBinary::write(package);
-}
 
 /// A program has a hardware protection only if all its objects say that they are fit for it.
 void allow_control_flow_protection(Module &module) {
@@ -60,7 +50,7 @@ Result<std::string> registration_object(const std::vector<DevicePart> &images) {
 
   const auto packages = map_to_vector<0>(images, packaged);
   const auto views = map_to_vector(
-      packages, [](const SmallString<0> &bytes) { return ArrayRef(bytes.data(), bytes.size()); });
+      packages, [](const std::string &bytes) { return ArrayRef(bytes.data(), bytes.size()); });
   if (Error error =
           offloading::wrapOpenMPBinaries(module, views, offloading::getOffloadEntryArray(module)))
     return failure("%s", toString(std::move(error)).c_str());

@@ -2,6 +2,8 @@
 // the step of the host's compilation that has the source. But the bitcode writer counts as one.
 #include "tools/cc/plugin/ir_repairs.h"
 
+#include "common/abi/flang_marks.h"
+
 #include <llvm/IR/Module.h>
 #include <llvm/Passes/PassBuilder.h>
 
@@ -39,6 +41,17 @@ void repair_before_first_pass(PassBuilder &builder) {
     reach_variables_through_pointers(module);
     ask_for_teams_defaults(module);
     vectorise_no_loop_of_regions(module);
+    refer_to_link_marker(module);
+  });
+}
+
+void repair_fortran_before_first_pass(PassBuilder &builder) {
+  before_first_pass(builder, [](Module &module) {
+    if (!module.getModuleFlag(kFromFlang))
+      return;
+    mark_offloading_tasks(module);
+    reach_variables_through_pointers(module);
+    ask_for_teams_defaults(module);
     refer_to_link_marker(module);
   });
 }

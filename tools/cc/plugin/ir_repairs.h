@@ -16,6 +16,8 @@ namespace davit::cc {
 void before_first_pass(llvm::PassBuilder &builder, std::function<void(llvm::Module &)> repair);
 /// Does so for all those below.
 void repair_before_first_pass(llvm::PassBuilder &builder);
+/// Likewise for those that Flang's code needs too, if the module is davit-fc's.
+void repair_fortran_before_first_pass(llvm::PassBuilder &builder);
 
 void drop_pointer_lookups(llvm::Module &module);
 void cast_pointer_arguments(llvm::Module &module);

@@ -2,6 +2,7 @@
 #include "common/llvm/checked_accesses.h"
 #include "common/support/text.h"
 #include "tools/link/driver/extract.h"
+#include "tools/link/driver/fortran.h"
 #include "tools/link/driver/options.h"
 #include "tools/link/driver/pipeline.h"
 #include "tools/link/front_end/bitcode.h"
@@ -51,6 +52,8 @@ Status run(ArrayRef<const char *> arguments) {
     return failure("no input file; see davit-link --help");
   if (!options.extract_prefix.empty())
     return extract(options.inputs[0], options.extract_prefix);
+  if (!options.flang_mlir.empty())
+    return split_fortran_file(options);
 
   const std::string self = sys::fs::getMainExecutable(arguments[0], nullptr);
   const std::unique_ptr<BackEnd> back_end = DAVIT_UNWRAP(make_back_end(options.arch));

@@ -17,6 +17,8 @@ constexpr const char *kUsage = R"(Usage:
   davit-link --extract=PREFIX PROGRAM
       Lists the kernels of a program, library or image, and saves each module as
       PREFIX.ARCH.NUMBER.{spv,ptx,cubin,hsaco}.
+  davit-link --flang=MLIR [--flang-debug] [--flang-sanitize] --arch=ARCH,... BITCODE -o PREFIX
+      For davit-fc: splits a file's code into PREFIX.bc and PREFIX.ARCH.bc.
   davit-link [--arch=ARCH] --pass=NAME[,NAME...] FILE.ll
       Runs single steps and prints the result.
 ARCH is spirv64 (the default), sm_NN or gfxNNN. The optimisations are:
@@ -61,6 +63,12 @@ Result<Options> parse_options(ArrayRef<const char *> arguments) {
       options.dump_prefix = argument;
     else if (argument.consume_front("--extract="))
       options.extract_prefix = argument;
+    else if (argument.consume_front("--flang="))
+      options.flang_mlir = argument;
+    else if (argument == "--flang-debug")
+      options.keeps_debug_information = true;
+    else if (argument == "--flang-sanitize")
+      options.sanitizes = true;
     else if (argument.consume_front("--pass="))
       options.passes = argument;
     else if (argument.consume_front("--disable="))

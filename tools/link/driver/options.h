@@ -14,8 +14,11 @@ struct Options {
   std::string dump_prefix;
   std::string extract_prefix;
   std::string passes;
+  std::string flang_mlir;
   std::vector<std::string> inputs;
   Switches switches;
+  bool keeps_debug_information = false;
+  bool sanitizes = false;
   bool help = false;
 };
 

@@ -1,5 +1,6 @@
 #include "tools/link/ir/describe.h"
 
+#include "common/support/fortran_names.h"
 #include "tools/link/ir/names.h"
 
 #include <llvm/Demangle/Demangle.h>
@@ -12,6 +13,10 @@ namespace davit {
 namespace {
 
 constexpr StringRef kOrigin = "davit.origin";
+
+std::string source_name(StringRef symbol) {
+  return fortran_name(symbol).value_or(demangle(symbol));
+}
 
 template <class Place> MDNode *origin(const Function &function, const Place *place) {
   std::string text = describe(function);
@@ -27,11 +32,11 @@ std::string describe(const GlobalValue &value) {
   static const Regex region("^__omp_offloading_[0-9a-f]+_[0-9a-f]+_(.+)_l([0-9]+)");
   SmallVector<StringRef, 3> parts;
   if (region.match(value.getName(), &parts))
-    return "the target region in '" + demangle(parts[1]) + "' at line " + parts[2].str();
+    return "the target region in '" + source_name(parts[1]) + "' at line " + parts[2].str();
   // Copies have a suffix after a dot, and the parallel regions of other functions have one too.
   StringRef name = value.getName();
   name = name.substr(0, std::min(name.find('.', 1), name.find("_omp_outlined", 1)));
-  return "'" + demangle(name) + "'";
+  return "'" + source_name(name) + "'";
 }
 
 void remember_origin(Instruction &instruction) {

@@ -15,12 +15,6 @@ namespace {
 
 constexpr size_t kMostRecomputedSteps = 64;
 
-CallingConv::ID kernel_convention(const Triple &triple) {
-  if (triple.isNVPTX())
-    return CallingConv::PTX_Kernel;
-  return triple.isAMDGCN() ? CallingConv::AMDGPU_KERNEL : CallingConv::SPIR_KERNEL;
-}
-
 /// Lists the instructions that compute `value`, each after its operands.
 bool find_steps(Value *value, function_ref<bool(Instruction &)> allowed, size_t depth,
                 SetVector<Instruction *> &steps) {
@@ -157,6 +151,12 @@ Function *move_body(Function &old, FunctionType *type) {
   function->takeName(&old);
   function->splice(function->begin(), &old);
   return function;
+}
+
+CallingConv::ID kernel_convention(const Triple &triple) {
+  if (triple.isNVPTX())
+    return CallingConv::PTX_Kernel;
+  return triple.isAMDGCN() ? CallingConv::AMDGPU_KERNEL : CallingConv::SPIR_KERNEL;
 }
 
 Function *add_empty_kernel(Module &module, StringRef name) {

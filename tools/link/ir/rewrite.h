@@ -65,6 +65,7 @@ llvm::Function *add_function(llvm::Function &model, const llvm::Twine &suffix,
 /// replaces the uses of `old` and of its arguments, and erases it.
 llvm::Function *move_body(llvm::Function &old, llvm::FunctionType *type);
 llvm::Function *copy_function(llvm::Function &function);
+llvm::CallingConv::ID kernel_convention(const llvm::Triple &triple);
 /// A kernel with Clang's first parameter, which only returns.
 llvm::Function *add_empty_kernel(llvm::Module &module, llvm::StringRef name);
 

@@ -413,6 +413,21 @@ void rebuild_distribute(const Program &program, CallInst *init, Sharing sharing,
   }
 }
 
+/// Fortran's composite loops are wholly inside their parallel region.
+void rebuild_within_region(const Program &program, CallInst *init, LoopSummary &summary) {
+  summary.work_unit = std::max(summary.work_unit, WorkUnit::Thread);
+  ++summary.distribute_loops;
+  const bool is_gpu = program.shape == KernelShape::Gpu;
+  const std::optional<ClangLoop> loop = recognise(init);
+  const bool is_rebuilt =
+      schedule_of(*init) == Schedule::OverGrid &&
+      program.apply(Optimisation::Loops, *init->getFunction(), obstacle_of(loop));
+  summary.is_tied_to_teams |= !is_rebuilt || !is_gpu;
+  if (is_rebuilt)
+    summary.costly_start |=
+        LoopBuilder(*loop, is_gpu ? Sharing::CyclicInGrid : Sharing::BlockPerTeam).build();
+}
+
 void rebuild_for(const Program &program, CallInst *init) {
   const bool cyclic = is_cyclic(*init);
   if (!cyclic && schedule_of(*init) != Schedule::Static)
@@ -431,7 +446,9 @@ rebuild_loops(const Program &program, const DenseMap<Function *, Sharing> &threa
   DenseMap<Function *, LoopSummary> summaries;
   for (Function *function : defined_functions(program.module))
     for (CallInst *init : static_inits(*function))
-      if (is_distribute(*init))
+      if (schedule_of(*init) >= Schedule::OverGrid)
+        rebuild_within_region(program, init, summaries[function]);
+      else if (is_distribute(*init))
         rebuild_distribute(program, init,
                            threads_as_teams.lookup_or(function, Sharing::BlockPerTeam),
                            summaries[function]);

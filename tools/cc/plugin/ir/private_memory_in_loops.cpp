@@ -65,6 +65,7 @@ struct DoubtParallelLoops : PassInfoMixin<DoubtParallelLoops> {
 };
 
 void add_to_optimiser(PassBuilder &builder) {
+  repair_fortran_before_first_pass(builder);
   add_sanitizer(builder);
   builder.registerVectorizerStartEPCallback(
       [](FunctionPassManager &passes, OptimizationLevel) { passes.addPass(DoubtParallelLoops()); });

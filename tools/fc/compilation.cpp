@@ -1,0 +1,177 @@
+//   source --Flang--> bitcode --davit-link--> host's bitcode --Flang--> object
+//                                         \-> each device's -----------/
+#include "tools/fc/compilation.h"
+
+#include "common/support/files.h"
+#include "common/support/text.h"
+#include "tools/cc/architectures.h"
+#include "tools/ld/package.h"
+
+#include <cstdio>
+#include <filesystem>
+#include <fstream>
+
+namespace davit::fc {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr Patterns kActions = {"-emit-obj", "-S", "-emit-llvm", "-emit-llvm-bc"};
+
+/// A job ends in `-o OUTPUT -x LANGUAGE INPUT`.
+constexpr size_t kFileArguments = 5;
+
+Arguments without(Arguments arguments, Patterns patterns) {
+  std::erase_if(arguments, [&](const std::string &text) { return matches(text, patterns); });
+  return arguments;
+}
+
+bool has(const Arguments &arguments, Patterns patterns) {
+  return std::ranges::any_of(arguments, [&](const auto &text) { return matches(text, patterns); });
+}
+
+Result<Outcome> run_step(const Arguments &step, const Settings &settings) {
+  if (settings.verbose)
+    std::fprintf(stderr, "%s\n", quoted(step).c_str());
+  return run_quietly(step);
+}
+
+int report(const Outcome &outcome) {
+  std::fputs(outcome.output.c_str(), stdout);
+  for (const std::string_view line : split(outcome.errors, '\n'))
+    if (!line.empty() && !line.ends_with("in flang is still incomplete"))
+      std::fprintf(stderr, "%s\n", std::string(line).c_str());
+  return outcome.exit_status;
+}
+
+class Compilation {
+public:
+  Compilation(const Arguments &job, const Settings &settings)
+      : settings_(settings), options_(job.begin(), job.end() - kFileArguments),
+        output_(job.end()[-4]), language_(job.end()[-2]), input_(job.back()) {}
+
+  Result<int> run() {
+    fs::remove_all(folder_);
+    fs::create_directory(folder_);
+    if (input_ == "-") {
+      input_ = folder_ + "/stdin.f90";
+      std::ofstream(input_) << DAVIT_UNWRAP(contents_of("-"));
+    }
+    Outcome lowered = DAVIT_UNWRAP(lower({}));
+    // Without optimisation, Flang calls its library even for `sum` and array assignments.
+    if (lowered.exit_status == 0 && !has(options_, {"-O1", "-O2", "-O3"}) &&
+        DAVIT_UNWRAP(has_device_procedures()))
+      lowered = DAVIT_UNWRAP(lower({"-O2"}));
+    if (const int status = report(lowered); status != 0)
+      return status;
+    if (const int status = DAVIT_UNWRAP(split()); status != 0)
+      return status;
+
+    std::string packages;
+    for (const std::string &arch : settings_.architectures) {
+      std::string path = parts_ + "." + arch + ".bc";
+      if (!fs::exists(path))
+        continue;
+      if (arch == "host")
+        if (const int status = DAVIT_UNWRAP(compile_for_host_device(path)); status != 0)
+          return status;
+      packages += ld::packaged({arch, cc::triple_of(arch), DAVIT_UNWRAP(contents_of(path))});
+    }
+    Arguments options = options_;
+    if (!packages.empty()) {
+      std::ofstream(parts_ + ".out") << packages;
+      options.push_back("-fembed-offload-object=" + parts_ + ".out");
+    }
+    return generate(options, parts_ + ".bc", output_);
+  }
+
+private:
+  bool has_debug_information() const { return has(options_, {"-debug-info-kind=*"}); }
+
+  Result<Outcome> lower(const Arguments &more) const {
+    Arguments step =
+        without(without(options_, kActions), {"-flto*", "-ffat-lto-objects", "-fpass-plugin=*",
+                                              "-fprofile-*", "-save-temps=*", "-R*"});
+    append(step, more);
+    // Flang has no switch that turns off LLVM's passes, but they can be bisected down to none.
+    append(step,
+           {"-emit-llvm-bc", "--offload-targets=" + cc::triple_of("host"), "-save-temps=obj",
+            "-mmlir", "--mlir-print-debuginfo", "-mmlir", "--enable-delayed-privatization-staging",
+            "-mllvm", "-opt-bisect-limit=0", "-mllvm", "-opt-bisect-verbose=false"});
+    if (!has_debug_information())
+      step.emplace_back("-debug-info-kind=line-tables-only");
+    append(step, {"-o", bitcode_, "-x", language_, input_});
+    return run_step(step, settings_);
+  }
+
+  std::string mlir() const {
+    for (const fs::directory_entry &entry : fs::directory_iterator(folder_))
+      if (entry.path().string().ends_with("-llvmir.mlir"))
+        return entry.path();
+    return {};
+  }
+
+  Result<bool> has_device_procedures() const {
+    const std::string text = DAVIT_UNWRAP(contents_of(mlir()));
+    return text.find(" omp.target ") != std::string::npos ||
+           text.find("omp.declare_target") != std::string::npos;
+  }
+
+  Result<int> split() const {
+    Arguments step = {settings_.home + "/davit-link",
+                      "--flang=" + mlir(),
+                      "--arch=" + joined(settings_.architectures, ","),
+                      bitcode_,
+                      "-o",
+                      parts_};
+    if (has_debug_information())
+      step.emplace_back("--flang-debug");
+    if (settings_.sanitizes)
+      step.emplace_back("--flang-sanitize");
+    return report(DAVIT_UNWRAP(run_step(step, settings_)));
+  }
+
+  Result<int> generate(const Arguments &options, const std::string &input,
+                       const std::string &output) const {
+    Arguments step =
+        without(options, {"-fopenmp*", "-fdo-concurrent-to-openmp=*", "-save-temps=*"});
+    append(step, {"-fpass-plugin=" + settings_.home + "/davit-clang-plugin.so", "-o", output, "-x",
+                  "ir", input});
+    return report(DAVIT_UNWRAP(run_step(step, settings_)));
+  }
+
+  /// Replaces the path of bitcode by that of an object.
+  Result<int> compile_for_host_device(std::string &path) const {
+    Arguments options =
+        without(without(options_, kActions), {"-flto*", "-ffat-lto-objects", "-pic-is-pie"});
+    append(options, {"-emit-obj", "-mrelocation-model", "pic", "-pic-level", "2"});
+    const std::string bitcode = std::exchange(path, parts_ + ".host.o");
+    return generate(options, bitcode, path);
+  }
+
+  const Settings &settings_;
+  Arguments options_;
+  std::string output_;
+  std::string language_;
+  std::string input_;
+  const std::string folder_ = settings_.folder + "/file";
+  const std::string bitcode_ = folder_ + "/flang.bc";
+  const std::string parts_ = folder_ + "/part";
+};
+
+} // namespace
+
+bool generates_code(const Arguments &job) {
+  return job.size() > kFileArguments && job[1] == "-fc1" && has(job, kActions) &&
+         job.end()[-5] == "-o" && job.end()[-2].starts_with("f95");
+}
+
+Result<int> run_front_end(const Arguments &job, const Settings &settings) {
+  return job.back() == "-" ? run_command(job) : report(DAVIT_UNWRAP(run_step(job, settings)));
+}
+
+Result<int> compile(const Arguments &job, const Settings &settings) {
+  return Compilation(job, settings).run();
+}
+
+} // namespace davit::fc

@@ -1,0 +1,201 @@
+#include "tools/link/flang/notes.h"
+
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/IR/DebugInfoMetadata.h>
+#include <llvm/Support/Path.h>
+
+using namespace llvm;
+
+namespace davit::flang {
+namespace {
+
+StringRef after(StringRef text, const Twine &mark) { return text.split(mark.str()).second; }
+
+/// What stands in the parentheses of ` name(…)`.
+StringRef operand_of(StringRef line, StringRef name) {
+  const StringRef rest = after(line, " " + name + "(");
+  int depth = 1;
+  return rest.take_until([&](char c) { return (depth += (c == '(') - (c == ')')) == 0; });
+}
+
+/// `%1 -> %arg3, %2 -> %arg4 : types` gives %1 and %2.
+SmallVector<StringRef> values_in(StringRef list) {
+  SmallVector<StringRef> values;
+  for (const StringRef item : split(list.split(" : ").first, ", "))
+    if (!item.empty())
+      values.push_back(item.split(' ').first);
+  return values;
+}
+
+/// MLIR writes a byte that is not plain as a backslash and two hexadecimal digits.
+std::string unescaped(StringRef text) {
+  std::string plain;
+  for (size_t i = 0; i < text.size(); ++i)
+    if (text[i] == '\\' && i + 2 < text.size() && isHexDigit(text[i + 1])) {
+      plain += fromHex(text.substr(i + 1, 2));
+      i += 2;
+    } else {
+      plain += text[i += text[i] == '\\' && i + 1 < text.size()];
+    }
+  return plain;
+}
+
+} // namespace
+
+/// An operation is one line. If it has a region, its place follows the brace that closes that.
+class Notes::Reader {
+public:
+  Reader(Notes &notes, StringRef mlir) : notes_(notes) {
+    for (const StringRef line : split(mlir, '\n'))
+      if (line.starts_with("#loc"))
+        places_.insert(line.split(" = "));
+    for (const StringRef line : split(mlir, '\n'))
+      read(line.ltrim(), line.find_first_not_of(' '));
+  }
+
+private:
+  struct Place {
+    std::string file;
+    unsigned line = 0;
+  };
+  /// One whose place is still to come.
+  struct Directive {
+    size_t indent;
+    std::optional<DirectiveNote> note; ///< None for a loop.
+  };
+
+  void read(StringRef line, size_t indent) {
+    if (line.starts_with("%"))
+      values_.insert_or_assign(line.split(" = ").first, line);
+    else if (line.starts_with("module "))
+      has_unified_memory_ = after(line, "omp.requires").contains("unified_shared_memory");
+    else if (line.starts_with("llvm.func ") || line.starts_with("llvm.mlir.global "))
+      read_symbol(line);
+    else if (line.starts_with("omp.target"))
+      open_.push_back(
+          {indent, DirectiveNote{.operation = line.split(' ').first.str(), .maps = maps_of(line)}});
+    else if (line.starts_with("omp.wsloop") && line.contains(" schedule("))
+      open_.push_back({indent, std::nullopt});
+    if (open_.empty() || open_.back().indent != indent || line.ends_with("{") ||
+        line.starts_with("^"))
+      return;
+    Directive directive = open_.pop_back_val();
+    const Place place = place_in(line.rsplit(" loc(").second);
+    if (!directive.note) {
+      notes_.scheduled_lines_.insert(place.line);
+      return;
+    }
+    directive.note->file = place.file;
+    directive.note->line = place.line;
+    notes_.directives[procedure_].push_back(std::move(*directive.note));
+  }
+
+  void read_symbol(StringRef line) {
+    const std::string name = unescaped(after(line, "@").split('(').first.trim('"'));
+    procedure_ = name;
+    const StringRef directive = after(line, "#omp.declaretarget<").split('>').first;
+    if (directive.empty() || directive.contains("(host)"))
+      return;
+    notes_.declare_target.insert(name);
+    if (!line.starts_with("llvm.func") && (has_unified_memory_ || directive.contains("(link)")))
+      notes_.reached_by_pointer.insert(name);
+  }
+
+  /// A place is `"file":line:column`, or it refers to others, of which the first counts.
+  Place place_in(StringRef text) const {
+    const auto [file, numbers] = text.split("\":");
+    if (numbers.empty()) {
+      const std::string alias = ("#loc" + after(text, "#loc").take_while(isDigit)).str();
+      return text.contains("#loc") ? place_in(places_.lookup(alias)) : Place();
+    }
+    Place place{sys::path::filename(unescaped(after(file, "\""))).str()};
+    numbers.take_while(isDigit).getAsInteger(10, place.line);
+    return place;
+  }
+
+  std::optional<int64_t> constant(StringRef value) const {
+    int64_t number = 0;
+    const StringRef text = operand_of(values_.lookup(value), "llvm.mlir.constant");
+    return text.split(' ').first.getAsInteger(10, number) ? std::nullopt : std::optional(number);
+  }
+
+  BoundsNote bounds_of(StringRef line) const {
+    const auto value = [&](StringRef name) { return operand_of(line, name).split(' ').first; };
+    return {constant(value("lower_bound")), constant(value("upper_bound")),
+            value("lower_bound") == value("upper_bound") && constant(value("extent")) == 1,
+            line.contains("stride_in_bytes = true")};
+  }
+
+  MapNote map_of(StringRef value) const {
+    const StringRef line = values_.lookup(value);
+    const StringRef variable = operand_of(line, "var_ptr");
+    MapNote note{.name = unescaped(after(line, "{name = \"").split('"').first),
+                 .address = variable.split(' ').first.str(),
+                 .type = after(variable, ", ").str(),
+                 .is_implicit = operand_of(line, "map_clauses").contains("implicit"),
+                 .is_from = operand_of(line, "map_clauses").contains("from"),
+                 .is_partial = line.contains("partial_map = true"),
+                 .is_pointee = line.contains(" var_ptr_ptr(")};
+    for (const StringRef bounds : values_in(operand_of(line, "bounds")))
+      note.bounds.push_back(bounds_of(values_.lookup(bounds)));
+    for (const StringRef member : values_in(operand_of(line, "members")))
+      note.members.push_back(map_of(member));
+    return note;
+  }
+
+  /// In the order of the runtime's list, which has members only under their parents.
+  std::vector<MapNote> maps_of(StringRef line) const {
+    static constexpr std::pair<Clause, StringRef> kClauses[] = {
+        {Clause::Map, "map_entries"},
+        {Clause::UseDeviceAddress, "use_device_addr"},
+        {Clause::UseDevicePointer, "use_device_ptr"},
+        {Clause::HasDeviceAddress, "has_device_addr"}};
+    std::set<size_t> firstprivate;
+    for (const StringRef item : split(operand_of(line, "private"), ", @"))
+      if (size_t index = 0; item.contains("_firstprivate_") &&
+                            !after(item, "[map_idx=").split(']').first.getAsInteger(10, index))
+        firstprivate.insert(index);
+
+    std::vector<MapNote> maps;
+    for (const auto &[clause, name] : kClauses) {
+      const SmallVector<StringRef> values = values_in(operand_of(line, name));
+      StringSet<> members;
+      for (const StringRef value : values)
+        members.insert_range(values_in(operand_of(values_.lookup(value), "members")));
+      for (const auto [index, value] : enumerate(values)) {
+        if (members.contains(value))
+          continue;
+        MapNote note = map_of(value);
+        note.clause = clause;
+        note.is_firstprivate = clause == Clause::Map && firstprivate.contains(index);
+        // A use_device clause only marks the item of a variable that the directive also maps.
+        const auto same = find_if(maps, [&](MapNote &map) { return map.address == note.address; });
+        if (same != maps.end() && name.starts_with("use_"))
+          same->clause = clause;
+        else
+          maps.push_back(std::move(note));
+      }
+    }
+    return maps;
+  }
+
+  Notes &notes_;
+  StringMap<StringRef> places_;
+  StringMap<StringRef> values_; ///< The line that last defined each.
+  SmallVector<Directive> open_;
+  std::string procedure_;
+  bool has_unified_memory_ = false;
+};
+
+// Three words; three for each dimension; and for a derived type, a pointer and a word.
+int64_t MapNote::descriptor_bytes() const {
+  int64_t rank = 0;
+  if (StringRef(type).contains(" x array<3 x i64>"))
+    after(type, "array<").take_while(isDigit).getAsInteger(10, rank);
+  const int64_t words = 3 + (3 * rank) + (after(type, "i8,").contains("ptr") ? 2 : 0);
+  return words * static_cast<int64_t>(sizeof(uint64_t));
+}
+
+Notes::Notes(StringRef mlir) { const Reader reader(*this, mlir); }
+
+} // namespace davit::flang

@@ -1,0 +1,66 @@
+// What Flang knew of a file's directives and leaves out of its LLVM IR. It is read from the MLIR
+// that Flang saves just before it translates, and nothing is ever written back.
+#pragma once
+
+#include <llvm/ADT/StringMap.h>
+#include <llvm/ADT/StringSet.h>
+#include <llvm/IR/DebugLoc.h>
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+namespace davit::flang {
+
+/// One dimension of a mapped array. The bounds count from 0, and are given where they are constant.
+struct BoundsNote {
+  std::optional<int64_t> lower;
+  std::optional<int64_t> upper;
+  bool is_subscript = false; ///< It was written as `j`, and not as a range.
+  bool is_of_descriptor = false;
+};
+
+enum class Clause : uint8_t { Map, HasDeviceAddress, UseDeviceAddress, UseDevicePointer };
+
+struct MapNote {
+  std::string name;
+  std::string address; ///< The MLIR value, by which two notes show that they mean one variable.
+  std::string type;
+  Clause clause = Clause::Map;
+  bool is_implicit = false;
+  bool is_from = false;
+  bool is_partial = false; ///< Of a derived type, only the members are mapped.
+  bool is_pointee = false; ///< It is what a descriptor points to.
+  bool is_firstprivate = false;
+  std::vector<BoundsNote> bounds;
+  std::vector<MapNote> members;
+
+  bool is_descriptor() const { return type.starts_with("!llvm.struct<(ptr, i64, i32, i8, i8,"); }
+  int64_t descriptor_bytes() const;
+};
+
+struct DirectiveNote {
+  std::string operation; ///< "omp.target", "omp.target_update", …
+  std::string file;
+  unsigned line = 0;
+  std::vector<MapNote> maps;
+};
+
+struct Notes {
+  explicit Notes(llvm::StringRef mlir);
+
+  bool has_schedule_clause(const llvm::DebugLoc &place) const {
+    return place && scheduled_lines_.contains(place.getLine());
+  }
+
+  llvm::StringMap<std::vector<DirectiveNote>> directives; ///< Of each procedure.
+  llvm::StringSet<> declare_target;                       ///< Procedures and variables.
+  llvm::StringSet<> reached_by_pointer; ///< Variables of `link`, or in unified memory.
+
+private:
+  class Reader;
+  std::set<unsigned> scheduled_lines_;
+};
+
+} // namespace davit::flang

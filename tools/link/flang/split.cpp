@@ -1,0 +1,104 @@
+#include "common/abi/flang_marks.h"
+#include "common/llvm/checked_accesses.h"
+#include "tools/link/flang/flang.h"
+#include "tools/link/flang/forks.h"
+#include "tools/link/flang/steps.h"
+
+#include <llvm/IR/DIBuilder.h>
+#include <llvm/IR/DebugInfo.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+
+using namespace llvm;
+
+namespace davit::flang {
+namespace {
+
+/// Each of these steps replaces the function of a region, so the calls are found first.
+void normalise_forks(Module &host, const Notes &notes) {
+  const auto all_forks = [&] {
+    std::vector<CallInst *> forks;
+    for (Function *function : find_device_functions(host, notes))
+      append_range(forks, forks_in(*function));
+    return forks;
+  };
+  for (CallInst *fork : all_forks())
+    normalise_fork(*fork);
+  for (CallInst *fork : all_forks())
+    move_teams_reduction(*fork);
+}
+
+Status rebuild_all_loops(ArrayRef<Function *> functions, Processor processor, const Notes &notes) {
+  for (Function *function : functions)
+    DAVIT_TRY(rebuild_loops(*function, processor, notes));
+  return {};
+}
+
+/// Keeps the lines for messages, in a unit that asks for no tables.
+void hide_lines(Module &module) {
+  stripNonLineTableDebugInfo(module);
+  NamedMDNode *units = module.getNamedMetadata("llvm.dbg.cu");
+  if (!units || units->getNumOperands() == 0)
+    return;
+  auto *old = cast<DICompileUnit>(units->getOperand(0));
+  DebugInfoFinder finder;
+  finder.processModule(module);
+  units->clearOperands();
+  DIBuilder builder(module);
+  DICompileUnit *unit =
+      builder.createCompileUnit(old->getSourceLanguage(), old->getFile(), old->getProducer(),
+                                old->isOptimized(), "", 0, "", DICompileUnit::NoDebug);
+  builder.finalize();
+  for (DISubprogram *function : finder.subprograms())
+    if (function->getUnit())
+      function->replaceUnit(unit);
+}
+
+bool defines_anything(const Module &module) {
+  return any_of(module.global_values(), [](const GlobalValue &value) {
+    return !value.isDeclaration() && !value.isDiscardableIfUnused();
+  });
+}
+
+} // namespace
+
+Result<DeviceCode> split(Module &host, StringRef mlir, const SplitOptions &options) {
+  const Notes notes(mlir);
+  if (!options.keeps_debug_information)
+    hide_lines(host);
+  host.setModuleFlag(Module::Max, kFromFlang, 1U);
+  if (options.sanitizes)
+    host.setModuleFlag(Module::Max, sanitizer::kModuleFlag, 1U);
+
+  normalise_forks(host, notes);
+  ValueToValueMapTy copies;
+  std::unique_ptr<Module> device = copy_device_code(host, notes, copies);
+  for (Directive &directive : DAVIT_UNWRAP(Directive::all_in(host, notes))) {
+    DAVIT_TRY(repair_maps(directive));
+    if (directive.is_region())
+      DAVIT_TRY(add_kernel(directive, copies, notes));
+    directive.write();
+  }
+  copies.clear();
+  finish_device_code(*device, host, notes);
+  DAVIT_TRY(
+      rebuild_all_loops(find_device_functions(host, notes).getArrayRef(), Processor::Host, notes));
+  if (!defines_anything(*device))
+    return DeviceCode();
+  connect_output(host, *device);
+
+  DeviceCode code{CloneModule(*device), std::move(device)};
+  DAVIT_TRY(rebuild_all_loops(defined_functions(*code.for_host_device), Processor::Host, notes));
+  adapt_to_host_device(*code.for_host_device);
+
+  Module &gpu = *code.for_gpus;
+  DAVIT_TRY(rebuild_all_loops(defined_functions(gpu), Processor::Gpu, notes));
+  for (Function *function : defined_functions(gpu)) {
+    move_temporaries_to_stack(*function);
+    use_atomic_instructions(*function);
+  }
+  translate_constructs(gpu);
+  adapt_library_calls(gpu);
+  return code;
+}
+
+} // namespace davit::flang

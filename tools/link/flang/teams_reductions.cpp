@@ -1,0 +1,121 @@
+// For `teams distribute parallel do reduction`, Flang gives each thread a copy for the team, and
+// ends with a second reduction among the threads. Nothing then keeps the teams from updating the
+// variable at once. So that copy moves to where the team's leader has it:
+//
+//   teams: fork(region)                        teams: start(copy); fork(region, &copy); add(copy)
+//   region: start(copy); loop; add(copy)  =>   region: loop
+#include "tools/link/flang/forks.h"
+#include "tools/link/flang/steps.h"
+
+#include <llvm/IR/Dominators.h>
+
+using namespace llvm;
+
+namespace davit::flang {
+namespace {
+
+/// The blocks from `first` up to `end`, which is not one of them.
+struct Stretch {
+  Stretch(BasicBlock *first, BasicBlock *end, const DominatorTree &dominators)
+      : first(first), end(end) {
+    dominators.getDescendants(first, blocks);
+    erase_if(blocks, [&](BasicBlock *block) { return dominators.dominates(end, block); });
+  }
+
+  /// Takes it out of its function, and puts it before the instruction.
+  void move_before(Instruction *place) const {
+    BasicBlock *before = place->getParent();
+    BasicBlock *after = before->splitBasicBlock(place);
+    first->getSinglePredecessor()->getTerminator()->replaceSuccessorWith(first, end);
+    before->getTerminator()->setSuccessor(0, first);
+    for (BasicBlock *block : blocks) {
+      block->getTerminator()->replaceSuccessorWith(end, after);
+      after->getParent()->splice(after->getIterator(), block->getParent(), block->getIterator());
+    }
+  }
+
+  BasicBlock *first;
+  BasicBlock *end;
+  SmallVector<BasicBlock *> blocks;
+};
+
+class Move {
+public:
+  explicit Move(CallInst &call) : fork_{&call}, teams_(*call.getFunction()) {}
+
+  void run(const Stretch &start, const Stretch &finish) {
+    start.move_before(fork_.call->getPrevNode() &&
+                              callee_name(fork_.call->getPrevNode()) == kAskForThreads
+                          ? fork_.call->getPrevNode()
+                          : fork_.call);
+    finish.move_before(fork_.call->getNextNode());
+    for (BasicBlock *block : concat<BasicBlock *const>(start.blocks, finish.blocks))
+      for (Instruction &instruction : make_early_inc_range(*block))
+        if (callee_name(&instruction) == "__kmpc_barrier")
+          instruction.eraseFromParent();
+        else
+          adopt(instruction);
+
+    const auto is_in_region = [&](const Use &use) {
+      return cast<Instruction>(use.getUser())->getFunction() != &teams_;
+    };
+    erase_if(moved_, [&](Value *value) { return none_of(value->uses(), is_in_region); });
+    for (auto [value, inside] : zip(moved_, fork_.capture(moved_)))
+      value->replaceUsesWithIf(inside, is_in_region);
+  }
+
+private:
+  void adopt(Instruction &instruction) {
+    instruction.dropDbgRecords();
+    instruction.setDebugLoc(fork_.call->getDebugLoc());
+    instruction.setMetadata(LLVMContext::MD_loop, nullptr);
+    moved_.push_back(&instruction);
+    for (Use &operand : instruction.operands())
+      operand = in_teams(operand);
+  }
+
+  Value *in_teams(Value *value) {
+    if (auto *parameter = dyn_cast<Argument>(value); parameter && parameter->getParent() != &teams_)
+      return fork_.call->getArgOperand(parameter->getArgNo() + Fork::kFirstCapture -
+                                       Fork::kFirstParameter);
+    auto *instruction = dyn_cast<Instruction>(value);
+    if (!instruction || instruction->getFunction() == &teams_)
+      return value;
+    if (isa<AllocaInst>(instruction)) {
+      instruction->moveBefore(teams_.front().begin());
+      adopt(*instruction);
+      return value;
+    }
+    // What else the region has by then are its captures, in their own types.
+    Instruction *copy = instruction->clone();
+    adopt(*copy);
+    copy->insertBefore(first_moved_place());
+    return copy;
+  }
+
+  BasicBlock::iterator first_moved_place() const {
+    return block_named(teams_, "omp.reduction.init")->getSinglePredecessor()->back().getIterator();
+  }
+
+  Fork fork_;
+  Function &teams_;
+  SmallVector<Value *> moved_;
+};
+
+} // namespace
+
+void move_teams_reduction(CallInst &fork) {
+  Function &region = *Fork{&fork}.body();
+  BasicBlock *loop = block_named(region, "distribute.alloca");
+  if (Fork{&fork}.is_teams() || !loop)
+    return;
+  const DominatorTree dominators(region);
+  for (BasicBlock &block : region)
+    if (block.getName().starts_with("omp.reduction.init") && dominators.dominates(&block, loop))
+      return Move(fork).run({&block, loop, dominators},
+                            {block_named(region, "distribute.exit"),
+                             block_named(region, "omp.par.pre_finalize")->getSinglePredecessor(),
+                             dominators});
+}
+
+} // namespace davit::flang
