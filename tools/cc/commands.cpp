@@ -99,9 +99,13 @@ Result<Outcome> run_quietly(const Arguments &command, Arguments settings) {
   const std::string output = DAVIT_UNWRAP(memory_file(""));
   const std::string errors = DAVIT_UNWRAP(memory_file(""));
   Outcome outcome;
-  outcome.exit_status = DAVIT_UNWRAP(execute(command, environment, {StringRef(), output, errors}));
+  Result<int> exit_status = execute(command, environment, {StringRef(), output, errors});
   outcome.output = DAVIT_UNWRAP(contents_of(output));
   outcome.errors = DAVIT_UNWRAP(contents_of(errors));
+  // A program that aborts has often said why.
+  if (!exit_status.ok())
+    return failure("%s\n%s", exit_status.status().text().c_str(), outcome.errors.c_str());
+  outcome.exit_status = *exit_status;
   return outcome;
 }
 
