@@ -11,3 +11,11 @@ target_link_libraries(davit-fc PRIVATE davit_options davit_commands davit_packag
   davit_llvm)
 target_compile_definitions(davit-fc PRIVATE DAVIT_VERSION="${PROJECT_VERSION}")
 add_dependencies(davit-fc davit-cc)
+
+# The name by which plain Flang's driver looks for its front end in a -B folder.
+set(folder ${PROJECT_BINARY_DIR}/lib/davit)
+file(MAKE_DIRECTORY ${folder}/front-end)
+file(CREATE_LINK ../../../bin/davit-fc ${folder}/front-end/flang SYMBOLIC)
+
+configure_file(open-mpi/mpi.f90 ${folder}/open-mpi/mpi.f90 COPYONLY)
+configure_file(open-mpi/mpif.inc ${folder}/open-mpi/mpif.h COPYONLY)

@@ -2,47 +2,16 @@
 //                                         \-> each device's -----------/
 #include "tools/fc/compilation.h"
 
-#include "common/support/files.h"
 #include "common/support/text.h"
 #include "tools/cc/architectures.h"
 #include "tools/ld/package.h"
 
-#include <cstdio>
 #include <filesystem>
-#include <fstream>
 
 namespace davit::fc {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr Patterns kActions = {"-emit-obj", "-S", "-emit-llvm", "-emit-llvm-bc"};
-
-/// A job ends in `-o OUTPUT -x LANGUAGE INPUT`.
-constexpr size_t kFileArguments = 5;
-
-Arguments without(Arguments arguments, Patterns patterns) {
-  std::erase_if(arguments, [&](const std::string &text) { return matches(text, patterns); });
-  return arguments;
-}
-
-bool has(const Arguments &arguments, Patterns patterns) {
-  return std::ranges::any_of(arguments, [&](const auto &text) { return matches(text, patterns); });
-}
-
-Result<Outcome> run_step(const Arguments &step, const Settings &settings) {
-  if (settings.verbose)
-    std::fprintf(stderr, "%s\n", quoted(step).c_str());
-  return run_quietly(step);
-}
-
-int report(const Outcome &outcome) {
-  std::fputs(outcome.output.c_str(), stdout);
-  for (const std::string_view line : split(outcome.errors, '\n'))
-    if (!line.empty() && !line.ends_with("in flang is still incomplete"))
-      std::fprintf(stderr, "%s\n", std::string(line).c_str());
-  return outcome.exit_status;
-}
 
 class Compilation {
 public:
@@ -51,12 +20,10 @@ public:
         output_(job.end()[-4]), language_(job.end()[-2]), input_(job.back()) {}
 
   Result<int> run() {
-    fs::remove_all(folder_);
-    fs::create_directory(folder_);
-    if (input_ == "-") {
-      input_ = folder_ + "/stdin.f90";
-      std::ofstream(input_) << DAVIT_UNWRAP(contents_of("-"));
-    }
+    std::error_code error;
+    fs::remove_all(folder_, error);
+    if (!fs::create_directory(folder_, error))
+      return failure("cannot make %s: %s", folder_.c_str(), error.message().c_str());
     Outcome lowered = DAVIT_UNWRAP(lower({}));
     // Without optimisation, Flang calls its library even for `sum` and array assignments.
     if (lowered.exit_status == 0 && !has(options_, {"-O1", "-O2", "-O3"}) &&
@@ -66,6 +33,8 @@ public:
       return status;
     if (const int status = DAVIT_UNWRAP(split()); status != 0)
       return status;
+    if (settings_.saves_temps)
+      DAVIT_TRY(save_parts());
 
     std::string packages;
     for (const std::string &arch : settings_.architectures) {
@@ -79,7 +48,7 @@ public:
     }
     Arguments options = options_;
     if (!packages.empty()) {
-      std::ofstream(parts_ + ".out") << packages;
+      DAVIT_TRY(write_file(parts_ + ".out", packages));
       options.push_back("-fembed-offload-object=" + parts_ + ".out");
     }
     return generate(options, parts_ + ".bc", output_);
@@ -131,6 +100,15 @@ private:
     return report(DAVIT_UNWRAP(run_step(step, settings_)));
   }
 
+  /// Copies each device's bitcode next to the output, which is then one of Flang's own such files.
+  Status save_parts() const {
+    for (const std::string &arch : settings_.architectures)
+      if (const std::string path = parts_ + "." + arch + ".bc"; fs::exists(path))
+        DAVIT_TRY(write_file(fs::path(output_).replace_extension(arch + ".bc"),
+                             DAVIT_UNWRAP(contents_of(path))));
+    return {};
+  }
+
   Result<int> generate(const Arguments &options, const std::string &input,
                        const std::string &output) const {
     Arguments step =
@@ -160,15 +138,6 @@ private:
 };
 
 } // namespace
-
-bool generates_code(const Arguments &job) {
-  return job.size() > kFileArguments && job[1] == "-fc1" && has(job, kActions) &&
-         job.end()[-5] == "-o" && job.end()[-2].starts_with("f95");
-}
-
-Result<int> run_front_end(const Arguments &job, const Settings &settings) {
-  return job.back() == "-" ? run_command(job) : report(DAVIT_UNWRAP(run_step(job, settings)));
-}
 
 Result<int> compile(const Arguments &job, const Settings &settings) {
   return Compilation(job, settings).run();

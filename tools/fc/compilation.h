@@ -1,26 +1,18 @@
 // Compiles one Fortran file for the host and the devices.
 #pragma once
 
-#include "tools/cc/commands.h"
+#include "tools/fc/steps.h"
 
 namespace davit::fc {
 
-struct Settings {
-  std::string home;   ///< lib/davit.
-  std::string folder; ///< For the files on the way.
-  Arguments architectures;
-  bool sanitizes = false;
-  bool verbose = false;
-};
+/// The options with which a front end makes code.
+inline constexpr Patterns kActions = {"-emit-obj", "-S", "-emit-llvm", "-emit-llvm-bc"};
 
-/// Whether a command of Flang's driver makes code of a source.
-bool generates_code(const Arguments &job);
+/// Such a job ends in `-o OUTPUT -x LANGUAGE INPUT`.
+inline constexpr size_t kFileArguments = 5;
 
-/// Runs it, and keeps back the warning that Flang gives for every version of OpenMP with
-/// offloading.
-Result<int> run_front_end(const Arguments &job, const Settings &settings);
-
-/// Does what such a command does, and gives its output the device code. Gives the exit status.
+/// Does what such a job of Flang's does, and gives its output the device code. Gives the exit
+/// status.
 Result<int> compile(const Arguments &job, const Settings &settings);
 
 } // namespace davit::fc
