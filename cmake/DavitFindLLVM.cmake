@@ -60,9 +60,10 @@ davit_find_llvm_program(DAVIT_CLANG clang ${DAVIT_LLVM_BIN})
 davit_find_llvm_program(DAVIT_CLANGXX clang++ ${DAVIT_LLVM_BIN})
 davit_find_llvm_program(DAVIT_LLD ld.lld ${DAVIT_LLVM_BIN})
 davit_find_llvm_program(DAVIT_LLVM_LINK llvm-link ${DAVIT_LLVM_BIN})
-# tools/link/flang knows the code of this version alone.
+# tools/link/flang knows the code of this version alone. Another build's Flang could not load the
+# plugin.
 if(DAVIT_LLVM_VERSION EQUAL 22)
-  find_program(DAVIT_FLANG NAMES flang-22 flang NAMES_PER_DIR HINTS ${DAVIT_LLVM_BIN}
+  find_program(DAVIT_FLANG NAMES flang-22 flang PATHS ${DAVIT_LLVM_BIN} NO_DEFAULT_PATH
     VALIDATOR davit_has_wanted_version)
 endif()
 execute_process(COMMAND ${DAVIT_CLANG} -print-resource-dir OUTPUT_VARIABLE DAVIT_CLANG_RESOURCES

@@ -24,6 +24,7 @@ endforeach()
 install(DIRECTORY ${PROJECT_BINARY_DIR}/bin ${PROJECT_BINARY_DIR}/lib DESTINATION ${home}
   USE_SOURCE_PERMISSIONS
   FILES_MATCHING REGEX "\\.(cfg|bc|a|nextgen\\.so)$|/linkers/|/davit/include/|/davit-c\\+\\+$"
+  REGEX "/davit/(front-end|open-mpi)/"
   REGEX "/libomptarget\\.so(\\.(19|20|21|23)\\.1)?$" PATTERN pkgconfig EXCLUDE)
 
 # davit-cc gave the self-test's programs the path of the build tree's runtime.
@@ -59,6 +60,12 @@ write_basic_package_version_file(package/DavitConfigVersion.cmake COMPATIBILITY 
 configure_file(cmake/DavitConfig.cmake.in package/DavitConfig.cmake @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/package/DavitConfig.cmake cmake/DavitOffload.cmake
   ${PROJECT_BINARY_DIR}/package/DavitConfigVersion.cmake DESTINATION lib/cmake/Davit)
+set(pc_fortran "")
+set(module_fortran "")
+if(TARGET davit-fc)
+  set(pc_fortran "fc=\${home}/bin/davit-fc\n")
+  set(module_fortran "\n  puts stderr \"For Fortran, davit-fc takes the same options.\"")
+endif()
 set(home_from_pc ../..)
 configure_file(cmake/davit.pc.in lib/pkgconfig/davit.pc @ONLY)
 set(home_from_pc ../davit)
@@ -87,4 +94,7 @@ string(REPLACE N ${DAVIT_LLVM_VERSION} CPACK_DEBIAN_PACKAGE_DEPENDS
 # Plugins open their drivers at run time, and do without those that are absent.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS ocl-icd-libopencl1)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libhsa-runtime64-1, libze1")
+if(TARGET davit-fc)
+  string(APPEND CPACK_DEBIAN_PACKAGE_SUGGESTS ", flang-22")
+endif()
 include(CPack)

@@ -13,6 +13,32 @@ CXX=clang++-${version}." PARENT_SCOPE)
   endforeach()
 endfunction()
 
+# Sets `options` to what has Flang's driver, or davit-fc, compile for these architectures. Any other
+# compiler's Fortran can still call C and C++ that offload, so it is not refused.
+function(davit_fortran_options options home archs)
+  set(compiler "${CMAKE_Fortran_COMPILER_ID} ${CMAKE_Fortran_COMPILER_VERSION}")
+  if(NOT IS_SYMLINK "${home}/lib/davit/front-end/flang")
+    set(remedy "This Davit was built without Flang 22, and so has no davit-fc.")
+  elseif(CMAKE_Fortran_COMPILER_LOADED AND NOT compiler MATCHES "^LLVMFlang 22\\.")
+    set(remedy "To offload them, configure a new build folder with FC=davit-fc.")
+  else()
+    list(JOIN archs , archs)
+    # A front end other than davit-fc would refuse the last of these.
+    set(${options} -fopenmp "-B${home}/lib/davit/front-end" "SHELL:-Xflang --offload-arch=${archs}"
+      PARENT_SCOPE)
+    return()
+  endif()
+  set(${options} "" PARENT_SCOPE)
+  if(CMAKE_Fortran_COMPILER_LOADED)
+    set(level WARNING)
+    if(CMAKE_C_COMPILER_LOADED OR CMAKE_CXX_COMPILER_LOADED)
+      set(level NOTICE)
+    endif()
+    message(${level} "Davit::offload does not apply to Fortran sources, whose compiler is "
+      "${compiler}: any target regions in them will run on the host. ${remedy}")
+  endif()
+endfunction()
+
 # `home` holds bin/ and lib/. Sets Davit_NEEDED_PARTS to the targets that build what these
 # architectures need beyond the runtime.
 function(davit_define_offload home default_arch)
@@ -80,5 +106,16 @@ function(davit_define_offload home default_arch)
   list(TRANSFORM options REPLACE "^.+$" "$<$<LINK_LANGUAGE:C,CXX>:\\0>" OUTPUT_VARIABLE link)
   target_link_options(Davit::offload INTERFACE ${link}
     "$<$<NOT:$<LINK_LANGUAGE:C,CXX>>:-B${home}/lib/davit/linkers/any>")
+
+  davit_fortran_options(fortran "${home}" "${archs}")
+  if(fortran)
+    target_compile_options(Davit::offload INTERFACE
+      "$<$<COMPILE_LANG_AND_ID:Fortran,LLVMFlang>:${fortran}>")
+    target_link_options(Davit::offload INTERFACE
+      "$<$<LINK_LANG_AND_ID:Fortran,LLVMFlang>:-lomptarget>")
+    if(CMAKE_Fortran_COMPILER_LOADED)
+      list(APPEND parts davit-fc davit-link)
+    endif()
+  endif()
   set(Davit_NEEDED_PARTS ${parts} PARENT_SCOPE)
 endfunction()

@@ -138,7 +138,7 @@ def machine_features() -> set[str]:
         features.add("has-ocloc")
     if not PACKED.is_dir():
         features |= {"has-compiler", f"clang{LLVM_VERSION}"}
-    if PACKED.is_dir() or (BUILD / "bin/davit-fc").exists():
+    if (BUILD / "bin/davit-fc").exists():
         features.add("has-fortran")
     if (DEPS / "sysroot").exists() or IS_CONDA_TOOLCHAIN:
         features.add("has-old-glibc")
