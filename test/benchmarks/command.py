@@ -97,8 +97,8 @@ def run_suite(suite: Suite, options: argparse.Namespace) -> tuple[Results, bool]
 def main() -> int:
     parser = argparse.ArgumentParser(description="Times Davit beside its peers in one run.")
     add = parser.add_argument
-    add("suites", nargs="*", metavar="SUITE", help="gpu, forms, cpu, runtime or scaling (all)")
-    add("--size", type=int, help="log2 of the element count (gpu 27, forms 26, cpu 24)")
+    add("suites", nargs="*", metavar="SUITE", help="gpu, forms, fortran, cpu, runtime, scaling")
+    add("--size", type=int, help="log2 of the element count (27; forms 26, cpu 24)")
     add("--rounds", type=int, default=3, help="runs of each program, whose median is shown")
     add("--only", metavar="TEXT", help="the reference, and contenders with TEXT in their name")
     add("--timeout", type=int, default=300, help="seconds for one run of one program")

@@ -41,6 +41,14 @@ def davit(arch: str) -> Toolchain:
     return Toolchain(arch, [compiler, "-O3", "-fopenmp", f"--offload-arch={arch}", "-lm"])
 
 
+def fortran(name: str, device: str, arch: str) -> list[Contender]:
+    """Empty in a build without Flang."""
+    compiler = BUILD / "bin/davit-fc"
+    flags = ["-O3", "-fopenmp", f"--offload-arch={arch}", f"-J{BUILD}/test/benchmarks"]
+    toolchain = Toolchain(f"fortran-{arch}", [str(compiler), *flags], ".f90")
+    return [Contender(name, device, toolchain)] if compiler.exists() else []
+
+
 def llvm19(arch: str) -> Toolchain:
     """With the flags that make it fastest. They also forbid some of OpenMP."""
     flags = "-O3 -fopenmp -foffload-lto -fopenmp-assume-no-thread-state"
@@ -70,6 +78,7 @@ def suites(nvidia_arch: str) -> dict[str, Suite]:
         Contender("No offloading", "host", no_offload),
         Contender("Davit, PoCL", "pocl", davit("spirv64")),
         Contender("Davit, Intel", "intel-cpu", davit("spirv64")),
+        *fortran("Fortran, PoCL", "pocl", "spirv64"),
     ]
     runtime = [
         Contender("LLVM 22", "host", davit("host"), LLVM22),
@@ -80,6 +89,7 @@ def suites(nvidia_arch: str) -> dict[str, Suite]:
     return {
         "gpu": Suite([kernels, "workloads"], 27, gpu),
         "forms": Suite(["yardstick/forms"], 26, gpu[:2]),
+        "fortran": Suite([kernels], 27, gpu[:2] + fortran("Fortran, CUDA", "cuda", nvidia_arch)),
         "cpu": Suite([kernels], 24, cpu),
         "runtime": Suite(["yardstick/overheads"], 0, runtime),
         "scaling": Suite(["scaling"], 0, [runtime[1], profiled]),
