@@ -19,3 +19,9 @@ file(CREATE_LINK ../../../bin/davit-fc ${folder}/front-end/flang SYMBOLIC)
 
 configure_file(open-mpi/mpi.f90 ${folder}/open-mpi/mpi.f90 COPYONLY)
 configure_file(open-mpi/mpif.inc ${folder}/open-mpi/mpif.h COPYONLY)
+
+# Flang does not look for this where it lies, and -I cannot name that folder, or its intrinsic
+# modules would pass for the program's own.
+if(EXISTS ${DAVIT_LLVM_INCLUDE}/flang/omp_lib.h)
+  configure_file(${DAVIT_LLVM_INCLUDE}/flang/omp_lib.h ${folder}/include/flang/omp_lib.h COPYONLY)
+endif()

@@ -43,6 +43,9 @@ Result<int> run_front_end(Arguments job, const Settings &settings) {
   // Flang's own default is 3.1.
   if (offloads && !has(job, {"-fopenmp-version=*"}))
     job.insert(job.begin() + 2, "-fopenmp-version=52");
+  // For omp_lib.h. It comes after the user's folders.
+  if (contains(job, "-fopenmp"))
+    job.insert(std::ranges::find(job, "-fopenmp"), {"-I", settings.home + "/include/flang"});
   DAVIT_TRY(adapt_open_mpi(job, settings));
   DAVIT_TRY(copy_if_piped(job.back(), settings));
   if (!offloads || !generates_code(job))

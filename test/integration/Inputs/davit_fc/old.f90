@@ -1,8 +1,8 @@
 ! As codes from the time of OpenMP 4.0 are: scalars come back from a region without a clause.
 program old
   use mpi
-  use omp_lib
   implicit none
+  include 'omp_lib.h'
   integer :: ranks, error, unmapped, not_copied
   logical :: on_host
 
