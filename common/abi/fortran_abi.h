@@ -10,6 +10,7 @@ namespace davit::fortran {
 enum class TypeCode : int8_t {
   Unknown = -1, ///< Of a `class(*)` that holds nothing.
   Integer1 = 7,
+  Integer4 = 9,
   Integer8 = 10,
   Logical2 = 13,
   Logical8 = 15,

@@ -47,12 +47,12 @@ void refuse_procedures(const DerivedType *type, Target target, Place place) {
   if (!type || target == Target::Temporary)
     return;
   refuse_finalisation(*type, place);
-  if (!type->has_no_defined_assignment)
-    crash("a GPU cannot call the defined assignment of a component; assign each component", place);
+  refuse_defined_assignment(*type, place);
 }
 
 /// The source may lie in the old value, so that goes last.
-void assign_anew(Descriptor &to, const Descriptor &from, bool takes_type, Place place) {
+void assign_anew(Descriptor &to, const Descriptor &from, Target target, bool takes_type,
+                 Place place) {
   if (!to.base && to.rank != from.rank)
     crash("a scalar is assigned to an array that is not allocated", place);
   const Objects old{to.base, owning_type_of(to), to.count()};
@@ -62,7 +62,7 @@ void assign_anew(Descriptor &to, const Descriptor &from, bool takes_type, Place 
     to.set_extent(i, from.dim(i).extent, from.dim(i).lower);
   allocate(to);
   copy_elements(to, from, to.count());
-  duplicate_components(to);
+  duplicate_components(to, target != Target::Temporary);
   if (old.first && old.type)
     destroy(old);
   free(old.first);
@@ -73,7 +73,7 @@ void assign_through_copy(const Descriptor &to, const Descriptor &from, Target ta
   char *copy = __davit_fortran_allocate(count * bytes);
   copy_elements({copy, bytes}, from, count);
   if (const DerivedType *type = owning_type_of(to)) {
-    duplicate_components({copy, type, count});
+    duplicate_components({copy, type, count}, target != Target::Temporary);
     for (int64_t i = 0; i < count && target != Target::Temporary; ++i)
       destroy({to.at(i), type});
   }
@@ -81,7 +81,8 @@ void assign_through_copy(const Descriptor &to, const Descriptor &from, Target ta
   free(copy);
 }
 
-[[gnu::noinline]] void assign(Descriptor &to, const Descriptor &from, Target target, Place place) {
+[[gnu::noinline, clang::minsize]] void assign(Descriptor &to, const Descriptor &from, Target target,
+                                              Place place) {
   const bool is_allocatable = to.attribute == Attribute::Allocatable;
   const bool takes_type = is_allocatable && (target >= Target::Polymorphic ||
                                              (target == Target::Ordinary && to.letter_bytes()));
@@ -92,7 +93,7 @@ void assign_through_copy(const Descriptor &to, const Descriptor &from, Target ta
       (!to.base || !has_shape_of(to, from) || (takes_type && !has_type_of(to, from)))) {
     if (const DerivedType *old_type = type_of(to); old_type && to.base)
       refuse_finalisation(*old_type, place);
-    return assign_anew(to, from, takes_type, place);
+    return assign_anew(to, from, target, takes_type, place);
   }
 
   const int64_t count = to.count();
@@ -108,6 +109,34 @@ void assign_through_copy(const Descriptor &to, const Descriptor &from, Target ta
     copy_elements(to, from, count);
 }
 
+/// An overlap needs no copy: with equal strides, one of the two directions reads before it writes.
+template <class Word>
+[[gnu::always_inline]] inline void assign_row(const Descriptor &to, const Descriptor &from) {
+  const int64_t count = to.dim(0).extent, stride = to.dim(0).stride;
+  const bool is_backwards = (to.base > from.base) == (stride > 0);
+  char *const target = to.base, *const source = from.base;
+  for (int64_t step = 0; step < count; ++step) {
+    const int64_t offset = (is_backwards ? count - 1 - step : step) * stride;
+    *reinterpret_cast<Word *>(target + offset) = *reinterpret_cast<const Word *>(source + offset);
+  }
+}
+
+/// For `a(:, i) = a(:, j)` and its like. The caller's descriptors usually decide this when it is
+/// compiled, and the kernel then has no call, needs no heap and cannot fail.
+[[gnu::always_inline]] inline bool assigns_row(const Descriptor &to, const Descriptor &from) {
+  if (to.rank != 1 || from.rank != 1 || to.attribute == Attribute::Allocatable ||
+      to.type != from.type || to.dim(0).extent != from.dim(0).extent ||
+      to.dim(0).stride != from.dim(0).stride)
+    return false;
+  if (to.type == TypeCode::Real4 || to.type == TypeCode::Integer4)
+    assign_row<uint32_t>(to, from);
+  else if (to.type == TypeCode::Real8 || to.type == TypeCode::Integer8)
+    assign_row<uint64_t>(to, from);
+  else
+    return false;
+  return true;
+}
+
 } // namespace
 
 #define DAVIT_ASSIGNMENT(name, target)                                                             \
@@ -117,7 +146,12 @@ void assign_through_copy(const Descriptor &to, const Descriptor &from, Target ta
 
 extern "C" {
 
-DAVIT_ASSIGNMENT(Assign, Ordinary)
+[[gnu::always_inline]] void DAVIT_FLANG(Assign)(Descriptor &to, const Descriptor &from,
+                                                const char *file, int line) {
+  if (!assigns_row(to, from))
+    assign(to, from, Target::Ordinary, {file, line});
+}
+
 DAVIT_ASSIGNMENT(AssignExplicitLengthCharacter, FixedLength)
 DAVIT_ASSIGNMENT(AssignPolymorphic, Polymorphic)
 DAVIT_ASSIGNMENT(AssignTemporary, Temporary)

@@ -93,7 +93,7 @@ ComponentWalk::~ComponentWalk() { free(deeper_); }
   }
 }
 
-[[gnu::noinline]] void duplicate_components(Objects objects) {
+[[gnu::noinline]] void duplicate_components(Objects objects, bool is_assignment) {
   ComponentWalk walk(objects);
   while (const Component *component = walk.next()) {
     enter_if_owning(walk, *component);
@@ -101,6 +101,8 @@ ComponentWalk::~ComponentWalk() { free(deeper_); }
       continue;
     Descriptor &held = walk.descriptor();
     const char *original = held.base;
+    if (const DerivedType *type = type_of(held); type && is_assignment)
+      refuse_defined_assignment(*type, {});
     take_type(held, held);
     allocate(held);
     move_bytes(held.base, original, held.count() * held.element_bytes);
@@ -126,9 +128,26 @@ ComponentWalk::~ComponentWalk() { free(deeper_); }
   }
 }
 
+[[gnu::noinline]] bool has_special_binding(const DerivedType &type, uint32_t bindings) {
+  uint32_t found = type.special_binding_set;
+  ComponentWalk walk({nullptr, &type});
+  while (const Component *component = walk.next())
+    if (const DerivedType *inner = component->derived.base;
+        inner && component->genre == Genre::Data) {
+      found |= inner->special_binding_set;
+      walk.enter({nullptr, inner});
+    }
+  return found & bindings;
+}
+
 void refuse_finalisation(const DerivedType &type, Place place) {
-  if (!type.needs_no_finalisation)
+  if (!type.needs_no_finalisation && has_special_binding(type, DerivedType::kFinalisers))
     crash("a GPU cannot call final procedures; keep objects of such types on the host", place);
+}
+
+void refuse_defined_assignment(const DerivedType &type, Place place) {
+  if (!type.has_no_defined_assignment && has_special_binding(type, DerivedType::kAssignments))
+    crash("a GPU cannot call the defined assignment of a component; assign each component", place);
 }
 
 extern "C" {

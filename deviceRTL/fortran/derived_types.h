@@ -61,6 +61,9 @@ struct ProcedureComponent {
 };
 
 struct DerivedType {
+  /// Bits of `special_binding_set`.
+  static constexpr uint32_t kAssignments = 0x6, kWriters = 0x60, kFinalisers = ~uint32_t{0x7f};
+
   PointerTo<char, 1, true> bindings;
   Name name;
   int64_t bytes;
@@ -74,6 +77,7 @@ struct DerivedType {
   bool has_parent;
   bool needs_no_initialisation;
   bool needs_no_destruction;
+  /// These two are also false for any type with a polymorphic component.
   bool needs_no_finalisation;
   bool has_no_defined_assignment;
 };
@@ -161,16 +165,19 @@ private:
 /// Gives components their default values.
 void initialise(Objects objects);
 /// For objects that were copied byte by byte: gives them allocatable components of their own.
-void duplicate_components(Objects objects);
+void duplicate_components(Objects objects, bool is_assignment = false);
 /// Deallocates the components.
 void destroy(Objects objects);
-/// Ends the kernel if there is a final procedure to call.
+/// Whether it has one of those special bindings, or an object within its own bytes has.
+bool has_special_binding(const DerivedType &type, uint32_t bindings);
+/// These end the kernel if there is such a procedure to call.
 void refuse_finalisation(const DerivedType &type, Place place);
+void refuse_defined_assignment(const DerivedType &type, Place place);
 
 /// For a contiguous array or a scalar.
-inline void duplicate_components(const Descriptor &copy) {
+inline void duplicate_components(const Descriptor &copy, bool is_assignment = false) {
   if (const DerivedType *type = owning_type_of(copy))
-    duplicate_components({copy.base, type, copy.count()});
+    duplicate_components({copy.base, type, copy.count()}, is_assignment);
 }
 
 /// Likewise.

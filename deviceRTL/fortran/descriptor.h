@@ -106,7 +106,7 @@ struct Descriptor : DescriptorHead {
   }
 
   /// In array element order, from 0. A scalar is at every index.
-  char *at(uint64_t index) const {
+  [[gnu::noinline]] char *at(uint64_t index) const {
     char *address = base;
     for (int i = 0; i + 1 < rank; index /= dim(i++).extent)
       address += static_cast<int64_t>(index % dim(i).extent) * dim(i).stride;

@@ -74,20 +74,6 @@ void write_components(Statement statement, Objects object) {
                    {walk.address(), component->element_bytes()}, component->count());
 }
 
-/// Whether the type or that of a component has a binding for `write(formatted)` or its kin.
-bool has_defined_output(Objects object) {
-  constexpr uint32_t kWriteBindings = 1 << 5 | 1 << 6;
-  uint32_t bindings = object.type->special_binding_set;
-  ComponentWalk walk(object);
-  while (const Component *component = walk.next())
-    if (const DerivedType *type = component->derived.base;
-        type && component->genre == Component::Genre::Data) {
-      bindings |= type->special_binding_set;
-      walk.enter({walk.address(), type});
-    }
-  return bindings & kWriteBindings;
-}
-
 } // namespace
 
 // NOLINTBEGIN(bugprone-macro-parentheses): T is a type.
@@ -163,7 +149,8 @@ bool DAVIT_FLANG(ioOutputDescriptor)(Statement statement, const Descriptor &item
 bool DAVIT_FLANG(ioOutputDerivedType)(Statement statement, const Descriptor &items,
                                       const int64_t *interfaces) {
   const DerivedType *type = type_of(items);
-  if (!type || (interfaces && *interfaces != 0) || has_defined_output({items.base, type}))
+  if (!type || (interfaces && *interfaces != 0) ||
+      has_special_binding(*type, DerivedType::kWriters))
     crash("a GPU cannot call procedures for defined output; write each component", {});
   for (int64_t i = 0; i < items.count(); ++i)
     write_components(statement, {items.at(i), type});

@@ -16,7 +16,7 @@ template <class Word> void move_words(void *to, const void *from, int64_t bytes)
 
 } // namespace
 
-void move_bytes(void *to, const void *from, int64_t bytes) {
+[[gnu::noinline]] void move_bytes(void *to, const void *from, int64_t bytes) {
   const uint64_t bits = reinterpret_cast<uintptr_t>(to) | reinterpret_cast<uintptr_t>(from) | bytes;
   if (bits % sizeof(uint64_t) == 0)
     move_words<uint64_t>(to, from, bytes);
@@ -39,7 +39,7 @@ void move_bytes(void *to, const void *from, int64_t bytes) {
   array.base = __davit_fortran_allocate(array.pack_strides());
 }
 
-extern "C" char *__davit_fortran_allocate(int64_t bytes) {
+extern "C" [[gnu::noinline]] char *__davit_fortran_allocate(int64_t bytes) {
   void *block = malloc(max<int64_t>(bytes, 1));
   if (!block)
     crash(kHeapIsFull, {});
