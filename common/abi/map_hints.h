@@ -21,9 +21,12 @@ enum class MapHint : uint8_t {
   Constant = 0xd3
 };
 
-/// A flag of an item's type, from davit-fc: the array's elements lie apart, and the item is all
-/// from the first to the last.
+// Flags of an item's type, from davit-fc.
+
+/// The array's elements lie apart, and the item is all from the first to the last.
 inline constexpr uint64_t kMapHasGaps = uint64_t{1} << 45;
+/// It is part of a descriptor, which `always` need copy only if the host has changed it.
+inline constexpr uint64_t kMapIsDescriptor = uint64_t{1} << 46;
 
 inline constexpr unsigned kHintShift = 56;
 

@@ -36,8 +36,11 @@ struct alignas(64) Mapping {
     kHasMemberPointers = 32, ///< PartialStructs knows pointers that lead to it.
     kLeadsToRoom = 64        ///< It may hold a pointer to a struct that is not wholly present.
   };
-  /// For each attached pointer inside the mapping: its host address, and its value on the device.
-  using Attachments = absl::btree_map<uintptr_t, uintptr_t>;
+  /// What is known of some words inside the mapping, by their host addresses.
+  struct Attachments {
+    absl::btree_map<uintptr_t, uintptr_t> pointers;    ///< Those attached, as the device has them.
+    absl::btree_map<uintptr_t, uintptr_t> descriptors; ///< Fortran's, as they were last uploaded.
+  };
 
   /// The dynamic count is the low half of `counts`, and the count of holds the high half.
   static constexpr uint64_t kOneHold = uint64_t{1} << 32;
@@ -56,6 +59,13 @@ struct alignas(64) Mapping {
 
   bool has(uint8_t any) const { return marks.load(std::memory_order_relaxed) & any; }
   void set(uint8_t mark) { marks.fetch_or(mark, std::memory_order_relaxed); }
+
+  /// The caller holds MappingTable::attachments_mutex.
+  Attachments &own_attachments() {
+    if (!attachments)
+      attachments = new Attachments;
+    return *attachments;
+  }
 
   bool contains(uintptr_t first, uint64_t size) const {
     return begin <= first && first < end && size <= end - first;

@@ -16,7 +16,7 @@ class PrivateBlock {
 public:
   explicit PrivateBlock(std::span<MapItem> items) : items_(items) {
     for (MapItem &item : items)
-      if (item.role == Role::Private) {
+      if (item.role == Role::Private && item.begin != 0) { // Null is an absent Fortran argument.
         alignment_ = std::max(alignment_, alignment_of(item.begin));
         placed_.push_back({&item, round_up(size_, alignment_of(item.begin))});
         size_ = placed_.back().offset + std::max<uint64_t>(item.size, 1);

@@ -39,11 +39,35 @@ std::vector<std::pair<uintptr_t, uintptr_t>> MappedCopies::attached_in(const Ran
   const Mapping::Attachments *all = range.mapping->attachments;
   if (!all)
     return {};
-  return {all->upper_bound(range.begin - sizeof(void *)), all->lower_bound(range.end)};
+  return {all->pointers.upper_bound(range.begin - sizeof(void *)),
+          all->pointers.lower_bound(range.end)};
+}
+
+void MappedCopies::add_if_changed(Mapping &mapping, uintptr_t begin, uint64_t size,
+                                  const char *name) {
+  const std::lock_guard lock(table_.attachments_mutex);
+  bool has_changed = false;
+  for (uintptr_t word = begin; word + sizeof word <= begin + size; word += sizeof word) {
+    const auto [known, is_new] = mapping.own_attachments().descriptors.emplace(word, 0);
+    has_changed |= is_new || known->second != read_pointer(word);
+  }
+  if (has_changed)
+    add(mapping, begin, size, name);
+}
+
+void MappedCopies::note_upload(const Range &range) {
+  if (!range.mapping->attachments.load(std::memory_order_acquire)) [[likely]]
+    return;
+  const std::lock_guard lock(table_.attachments_mutex);
+  auto &words = range.mapping->own_attachments().descriptors;
+  for (auto word = words.lower_bound(range.begin); word != words.end() && word->first < range.end;
+       ++word)
+    word->second = read_pointer(word->first);
 }
 
 /// The range's bytes as the device is to have them.
 const char *MappedCopies::patched(Queue &queue, const Range &range) {
+  note_upload(range);
   const auto attached = attached_in(range);
   if (attached.empty()) [[likely]]
     return at(range.begin);

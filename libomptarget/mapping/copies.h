@@ -20,6 +20,9 @@ public:
       ranges_.push_back({&mapping, begin, begin + size, name});
   }
 
+  /// Likewise for an upload of whole words, unless they are as they were at their last.
+  void add_if_changed(Mapping &mapping, uintptr_t begin, uint64_t size, const char *name);
+
   /// Each queues the ranges added so far, and forgets them.
   Status upload() { return ranges_.empty() ? Status() : upload_ranges(); }
   Status download() { return ranges_.empty() ? Status() : download_ranges(); }
@@ -36,6 +39,7 @@ private:
   };
 
   void merge();
+  void note_upload(const Range &range);
   const char *patched(Queue &queue, const Range &range);
   void keep(Queue &queue, const Range &range, const char *downloaded);
   Status upload_ranges();

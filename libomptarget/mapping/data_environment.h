@@ -83,6 +83,7 @@ private:
   Status allocate(const MapItem &item);
   Status allocate_new();
   Status attach_pointers();
+  Status copy_fortran_item(const MapItem &item);
   bool add_known_pointers();
   Result<char *> place_in_room(Mapping &mapping);
   void note_structs();

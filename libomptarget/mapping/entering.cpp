@@ -112,12 +112,26 @@ Status DataEnvironment::attach_pointers() {
       continue;
     }
     const std::lock_guard lock(table_.attachments_mutex);
-    if (!holder->attachments)
-      holder->attachments = new Mapping::Attachments;
     const auto [attached, added] =
-        holder->attachments.load()->emplace(item.pointer, item.device_base);
+        holder->own_attachments().pointers.emplace(item.pointer, item.device_base);
     if (std::exchange(attached->second, item.device_base) != item.device_base || added)
       copies_.add(*holder, item.pointer, sizeof(void *), holder->name);
+  }
+  return {};
+}
+
+Status DataEnvironment::copy_fortran_item(const MapItem &item) {
+  if (!is_whole(item))
+    return {};
+  if (item.has(kMapIsDescriptor)) {
+    if (item.has(map::kTo))
+      copies_.add_if_changed(*item.mapping, item.begin, item.size, item.name);
+  } else if (is_new(item.mapping)) {
+    // What lies between the elements must come back as it was.
+    if (item.has(map::kTo | map::kFrom))
+      copies_.add(*item.mapping, item.begin, item.size, item.name);
+  } else if (item.has(map::kTo) && item.has(map::kAlways)) {
+    return check_no_gaps(item);
   }
   return {};
 }
@@ -135,7 +149,10 @@ Status DataEnvironment::enter() {
     DAVIT_TRY(complete_structs());
   DAVIT_TRY(attach_pointers());
   for (const MapItem &item : items_)
-    if (item.has(map::kTo) && (item.has(map::kAlways) || is_new(item.mapping)) && is_whole(item))
+    if (item.has(kMapHasGaps | kMapIsDescriptor)) [[unlikely]]
+      DAVIT_TRY(copy_fortran_item(item));
+    else if (item.has(map::kTo) && (item.has(map::kAlways) || is_new(item.mapping)) &&
+             is_whole(item))
       copies_.add(*item.mapping, item.begin, item.size, item.name);
   events::raise(&Observer::items_mapped, construct_, items());
   return copies_.upload();

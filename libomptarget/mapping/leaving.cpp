@@ -38,8 +38,11 @@ bool DataEnvironment::release_unless_last(const Reference &reference) {
 
 Status DataEnvironment::leave() {
   for (const MapItem &item : items_)
-    if (item.has(map::kFrom) && (item.has(map::kAlways) || is_unshared(item)) && is_whole(item))
+    if (item.has(map::kFrom) && (item.has(map::kAlways) || is_unshared(item)) && is_whole(item)) {
+      if (!is_unshared(item))
+        DAVIT_TRY(check_no_gaps(item));
       copies_.add(*item.mapping, item.begin, item.size, item.name);
+    }
   DAVIT_TRY(copies_.download());
   if (!whole_structs_.is_empty()) [[unlikely]]
     DAVIT_TRY(whole_structs_.fetch_gaps(*DAVIT_UNWRAP(queue_.get())));
@@ -117,8 +120,10 @@ Status DataEnvironment::copy_back_last() {
         std::ranges::lower_bound(references_, item.mapping, {}, &Reference::mapping);
     const bool is_last =
         reference != references_.end() && reference->mapping == item.mapping && reference->is_last;
-    if (is_last && item.has(map::kFrom) && !item.has(map::kAlways) && is_whole(item))
+    if (is_last && item.has(map::kFrom) && !item.has(map::kAlways) && is_whole(item)) {
+      DAVIT_TRY(check_no_gaps(item));
       copies_.add(*item.mapping, item.begin, item.size, item.name);
+    }
   }
   DAVIT_TRY(copies_.download());
   return queue_.finish();

@@ -167,6 +167,9 @@ void expand_mapper(Mapper mapper, const MapItem &item, MapList &items) {
 
 void MapperExpansion::add(void *base, void *begin, int64_t size, int64_t type, const char *name) {
   MapItem part = make_item(base, begin, size, type, name ? name : clause_.name, -1);
+  // Only Flang's own mappers have both.
+  if (part.has(map::kAlways) && part.has(map::kImplicit) && !part.has(map::kFrom))
+    part.type |= kMapIsDescriptor;
   // A mapper applies the clause's map type, but drops its modifiers.
   part.type |= clause_.type & (map::kAlways | map::kDelete | map::kClose | map::kHold);
   part.type &= ~(map::kKernelArgument | map::kReturnAddress);

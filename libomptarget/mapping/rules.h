@@ -1,7 +1,9 @@
 // What the source files of DataEnvironment share.
 #pragma once
 
+#include "common/abi/map_hints.h"
 #include "libomptarget/mapping/data_environment.h"
+#include "libomptarget/support/source_text.h"
 
 #include <algorithm>
 
@@ -22,6 +24,17 @@ inline bool is_whole(const MapItem &item) {
 /// For a mapping that this construct has looked up: whether it is the one that made it.
 inline bool is_new(const Mapping *mapping) {
   return mapping && mapping->state.load(std::memory_order_relaxed) == State::Filling;
+}
+
+/// A copy of such an array would overwrite what lies between its elements, unless one region has
+/// had all of it to itself.
+inline Status check_no_gaps(const MapItem &item) {
+  if (!item.has(kMapHasGaps) || item.mapping->is_in_place()) [[likely]]
+    return {};
+  return failure(
+      "%s is not contiguous, so it cannot be copied here; name the array that it is part "
+      "of, or declare it CONTIGUOUS",
+      describe_variable(item.name).c_str());
 }
 
 inline MapChange snapshot(MapChange::Kind kind, const Mapping &mapping) {

@@ -50,6 +50,7 @@ Status DataEnvironment::queue_update() {
       const StridedSection *strided = item.has(map::kStrided) ? &*section++ : nullptr;
       if (!item.has(direction) || !is_whole(item) || item.mapping->is_in_place())
         continue;
+      DAVIT_TRY(check_no_gaps(item));
       if (!strided || strided->runs.dimensions.empty())
         copies_.add(*item.mapping, item.begin, item.size, item.name);
       else if (direction == map::kTo)

@@ -154,7 +154,7 @@ void translate_constructs(Module &module) {
     const bool is_teams = fork && fork->is_teams();
     translate_reductions(*function, is_teams);
     for (CallInst *barrier : calls_in(*function, kBarrierCall))
-      if (is_teams || is_redundant(*barrier, fork.has_value()))
+      if (is_redundant(*barrier, fork.has_value()))
         barrier->eraseFromParent();
     for (const StringRef name : {"__kmpc_critical", "__kmpc_critical_with_hint"})
       for_each(calls_in(*function, name), take_turns);

@@ -124,7 +124,8 @@ Directive::Directive(CallInst &call) : calls{&call} {
   }
 }
 
-Result<std::vector<Directive>> Directive::all_in(Module &module, const Notes &notes) {
+Status Directive::for_each_in(Module &module, const Notes &notes,
+                              function_ref<Status(Directive &)> visit) {
   std::vector<Directive> all;
   DenseMap<Value *, size_t> by_bases;
   for (CallInst *call : all_of_kind<CallInst>(module)) {
@@ -141,9 +142,11 @@ Result<std::vector<Directive>> Directive::all_in(Module &module, const Notes &no
     all.push_back(Directive(*call));
   }
   SmallPtrSet<const DirectiveNote *, 16> taken;
-  for (Directive &directive : all)
+  for (Directive &directive : all) {
     DAVIT_TRY(directive.read(notes, taken));
-  return all;
+    DAVIT_TRY(visit(directive));
+  }
+  return {};
 }
 
 Use *Directive::argument(CallInst &call, unsigned which) const {
@@ -171,7 +174,8 @@ Value *Directive::origin_of(Value *value) const {
     if (auto *copy = dyn_cast<MemCpyInst>(&instruction)) {
       int64_t start = 0;
       Value *target = GetPointerBaseWithConstantOffset(copy->getDest(), start, layout);
-      if (load && getLoadStorePointerOperand(target) == task_)
+      const Value *read_from = getLoadStorePointerOperand(target);
+      if (load && read_from && read_from->stripPointerCasts() == task_)
         if (const StoreInst *store = store_at(copy->getSource(), offset))
           return store->getOperand(0);
       if (!load && target == task_ && start == offset)

@@ -49,8 +49,10 @@ llvm::SmallVector<std::pair<size_t, const MapNote *>> described_items(const Vari
 
 class Directive {
 public:
-  /// Those of the whole module. The two calls of `target data` are one directive.
-  static Result<std::vector<Directive>> all_in(llvm::Module &module, const Notes &notes);
+  /// The two calls of `target data` are one directive. Each is read only when its turn has come,
+  /// for a visit may replace values that another directive lists.
+  static Status for_each_in(llvm::Module &module, const Notes &notes,
+                            llvm::function_ref<Status(Directive &)> visit);
 
   bool is_region() const { return fallback != nullptr; }
   /// Where all of the items' values are known. That may be in another function than the call.

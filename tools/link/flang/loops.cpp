@@ -358,15 +358,16 @@ private:
     Value *counter = variable(load(range.lower));
     if (if_empty)
       go_on_if(builder_.CreateICmpULE(load(range.lower), load(range.upper)), if_empty);
+    Value *upper = load(range.upper);
     BasicBlock *done = new_block();
     BasicBlock *head = start_block();
-    go_on_if(builder_.CreateICmpULE(load(counter), load(range.upper)), done);
+    go_on_if(builder_.CreateICmpULE(load(counter), upper), done);
     give_indices(load(counter));
     builder_.CreateBr(loop_.body);
 
     Instruction *back_edge = loop_.latch->getTerminator();
     builder_.SetInsertPoint(back_edge);
-    builder_.CreateStore(builder_.CreateAdd(load(counter), constant(1)), counter);
+    builder_.CreateStore(builder_.CreateNUWAdd(load(counter), constant(1)), counter);
     loop_.counter->removeIncomingValue(loop_.latch, /*DeletePHIIfEmpty=*/false);
     back_edge->setSuccessor(0, head);
     builder_.SetInsertPoint(done);
@@ -382,6 +383,11 @@ private:
       give_index(std::exchange(old, loop_.inner[i].second), index);
     }
     give_index(old, rest);
+    // Left in place, Flang's divisions would pass for ours.
+    if (!weights_.empty())
+      for (Instruction &step : make_early_inc_range(reverse(*loop_.body)))
+        if (step.isIntDivRem() && step.use_empty())
+          step.eraseFromParent();
     if (!loop_.number->use_empty())
       loop_.number->replaceAllUsesWith(builder_.CreateTrunc(number, loop_.number->getType()));
   }

@@ -121,16 +121,21 @@ Status repair_section(const Directive &directive, Item &item, const MapNote &not
   return {};
 }
 
-/// The runtime uploads what is both `always` and implicit only if it has changed.
+/// A device never changes a descriptor for good, and its copy may be older than the host's.
 void mark_descriptors(Variable &variable) {
-  const auto described = described_items(variable);
-  for (const auto [index, item] : enumerate(variable.items)) {
-    const auto own = find_if(described, [&](const auto &pair) { return pair.first == index; });
-    const MapNote &note = own != described.end() ? *own->second : variable.note;
-    if (note.is_descriptor() && !note.is_pointee && item.has(map::kAlways) &&
-        !item.has(map::kFrom | map::kPointerAndObject))
-      item.type |= map::kImplicit;
+  const auto mark = [&](size_t index) {
+    Item &item = variable.items[index];
+    item.type = (item.type & ~map::kFrom) | kMapIsDescriptor;
+  };
+  size_t first_of_members = variable.items.size();
+  for (const auto &[index, note] : described_items(variable)) {
+    const size_t first = index - (note->is_pointee && index > 0);
+    first_of_members = std::min(first_of_members, first);
+    if (first < index || (note->is_descriptor() && !note->is_pointee))
+      mark(first);
   }
+  for (size_t i = 0; variable.note.is_descriptor() && i < first_of_members; ++i)
+    mark(i);
 }
 
 /// Flang maps the variable, so the region would start from what is on the device already.

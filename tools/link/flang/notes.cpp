@@ -1,8 +1,12 @@
 #include "tools/link/flang/notes.h"
 
+#include "common/support/fortran_names.h"
+
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/Support/Path.h>
+
+#include <map>
 
 using namespace llvm;
 
@@ -93,6 +97,14 @@ private:
   void read_symbol(StringRef line) {
     const std::string name = unescaped(after(line, "@").split('(').first.trim('"'));
     procedure_ = name;
+    for (const StringRef parameter : drop_begin(split(line, "fir.bindc_name = \"")))
+      if (parameter.split('}').first.contains("fir.optional"))
+        optional_[name].insert(parameter.split('"').first);
+    // An internal procedure follows its host.
+    if (line.contains("fir.host_symbol"))
+      optional_[name].insert_range(optional_[host_].keys());
+    else if (line.ends_with("{"))
+      host_ = name;
     const StringRef directive = after(line, "#omp.declaretarget<").split('>').first;
     if (directive.empty() || directive.contains("(host)"))
       return;
@@ -150,11 +162,12 @@ private:
         {Clause::UseDeviceAddress, "use_device_addr"},
         {Clause::UseDevicePointer, "use_device_ptr"},
         {Clause::HasDeviceAddress, "has_device_addr"}};
-    std::set<size_t> firstprivate;
+    std::map<size_t, std::string> firstprivate;
     for (const StringRef item : split(operand_of(line, "private"), ", @"))
       if (size_t index = 0; item.contains("_firstprivate_") &&
                             !after(item, "[map_idx=").split(']').first.getAsInteger(10, index))
-        firstprivate.insert(index);
+        firstprivate[index] =
+            fortran_name(item.ltrim('@').split("_firstprivate_").first).value_or("");
 
     std::vector<MapNote> maps;
     for (const auto &[clause, name] : kClauses) {
@@ -167,7 +180,15 @@ private:
           continue;
         MapNote note = map_of(value);
         note.clause = clause;
-        note.is_firstprivate = clause == Clause::Map && firstprivate.contains(index);
+        note.is_firstprivate = clause == Clause::Map
+                                   ? firstprivate.contains(index)
+                                   : values_.lookup(value).contains("is_device_ptr") &&
+                                         StringRef(note.type).contains("builtin_c_ptr");
+        if (note.name.empty() && firstprivate.contains(index))
+          note.name = firstprivate[index];
+        if (const auto names = optional_.find(procedure_); names != optional_.end())
+          note.may_be_optional = names->second.contains(
+              fortran_name(note.name).value_or(note.name.substr(0, note.name.find('('))));
         // A use_device clause only marks the item of a variable that the directive also maps.
         const auto same = find_if(maps, [&](MapNote &map) { return map.address == note.address; });
         if (same != maps.end() && name.starts_with("use_"))
@@ -184,6 +205,8 @@ private:
   StringMap<StringRef> values_; ///< The line that last defined each.
   SmallVector<Directive> open_;
   std::string procedure_;
+  std::string host_;
+  StringMap<StringSet<>> optional_; ///< The arguments of each procedure.
   bool has_unified_memory_ = false;
 };
 

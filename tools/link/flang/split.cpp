@@ -72,12 +72,15 @@ Result<DeviceCode> split(Module &host, StringRef mlir, const SplitOptions &optio
   normalise_forks(host, notes);
   ValueToValueMapTy copies;
   std::unique_ptr<Module> device = copy_device_code(host, notes, copies);
-  for (Directive &directive : DAVIT_UNWRAP(Directive::all_in(host, notes))) {
+  const auto rewrite = [&](Directive &directive) -> Status {
     DAVIT_TRY(repair_maps(directive));
+    repair_private_copies(directive, copies);
     if (directive.is_region())
       DAVIT_TRY(add_kernel(directive, copies, notes));
     directive.write();
-  }
+    return {};
+  };
+  DAVIT_TRY(Directive::for_each_in(host, notes, rewrite));
   copies.clear();
   finish_device_code(*device, host, notes);
   DAVIT_TRY(

@@ -107,6 +107,10 @@ private:
 void move_teams_reduction(CallInst &fork) {
   Function &region = *Fork{&fork}.body();
   BasicBlock *loop = block_named(region, "distribute.alloca");
+  // libomp would wait there for threads that are in no region.
+  if (Fork{&fork}.is_teams())
+    for (CallInst *barrier : calls_in(region, "__kmpc_barrier"))
+      barrier->eraseFromParent();
   if (Fork{&fork}.is_teams() || !loop)
     return;
   const DominatorTree dominators(region);

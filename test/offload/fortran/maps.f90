@@ -1,0 +1,162 @@
+! What Flang describes wrongly to the runtime, and the variables that have descriptors.
+include 'Inputs/checks.inc'
+
+module globals
+  implicit none
+  integer, parameter :: primes(4) = [2, 3, 5, 7]
+  integer :: scale = 1, linked(3)
+  integer, allocatable :: table(:)
+  !$omp declare target(scale, table)
+  !$omp declare target link(linked)
+  type :: field
+    integer :: offset
+    integer, allocatable :: values(:), other(:)
+  end type
+contains
+  integer function look_up(i)
+    !$omp declare target
+    integer, intent(in) :: i
+    look_up = scale * table(i) + linked(i) + primes(i)
+  end function
+end module
+
+program maps
+  use checks
+  use globals
+  use iso_c_binding
+  implicit none
+  integer, target :: grid(6, 5)
+  integer :: i
+
+  call sections(2, 3)
+  grid = reshape([(i, i = 1, 30)], [6, 5])
+  call double(grid(5:1:-2, 2:4))
+  call double(grid(2:2, :), [1000])
+  call check('strides', sum(grid) == 465 + 135 + 70 + 5000 .and. grid(3, 2) == 18)
+  call check('optional', all([pick(), pick(4), pick(fixed=[1, 5])] == [0, 4, 5]))
+  call device_addresses(grid(:, 1))
+  call derived_types()
+  call module_variables()
+  call start_later(grid(:, 5), 4)
+  call start_later(grid(:, 4), 2)
+  !$omp taskwait
+  call check('nowait', all(grid(:4, 5) == -4) .and. all(grid(:2, 4) == -2) .and. grid(3, 4) > 0)
+  call finish()
+contains
+  subroutine sections(j, k)
+    integer, intent(in) :: j, k
+    integer, allocatable :: a(:, :, :)
+    allocate(a(4, 0:4, 3), source=0)
+    !$omp target enter data map(to: a)
+    a = 1
+    !$omp target update to(a(2:4, j, k))
+    !$omp target update to(a(1, 4, 2))
+    a = 2
+    !$omp target exit data map(from: a)
+    call check('subscripts', sum(a) == 4 .and. all(a(2:4, j, k) == 1) .and. a(1, 4, 2) == 1)
+  end subroutine
+
+  subroutine double(a, more)
+    integer, intent(inout) :: a(:, :)
+    integer, intent(in), optional :: more(:)
+    integer :: i, j
+    !$omp target teams distribute parallel do collapse(2)
+    do j = 1, size(a, 2)
+      do i = 1, size(a, 1)
+        a(i, j) = 2 * a(i, j)
+        if (present(more)) a(i, j) = a(i, j) + more(1)
+      end do
+    end do
+  end subroutine
+
+  integer function pick(scalar, fixed)
+    integer, intent(in), optional :: scalar, fixed(2)
+    integer :: picked
+    !$omp target map(from: picked)
+    picked = 0
+    if (present(scalar)) picked = scalar
+    if (present(fixed)) picked = fixed(2)
+    !$omp end target
+    pick = picked
+  end function
+
+  subroutine device_addresses(assumed)
+    integer, target :: assumed(:)
+    integer, allocatable, target :: a(:)
+    integer, pointer :: view(:)
+    type(c_ptr) :: address, want(2)
+    allocate(a(3), source=1)
+    address = c_loc(a)
+    !$omp target data map(a, assumed)
+    want = [omp_get_mapped_ptr(c_loc(a), omp_get_default_device()), &
+      omp_get_mapped_ptr(c_loc(assumed), omp_get_default_device())]
+    !$omp target data use_device_addr(a, assumed) use_device_ptr(address)
+    call check('use_device_addr', c_associated(c_loc(a), want(1)) .and. size(a) == 3 .and. &
+      c_associated(c_loc(assumed), want(2)))
+    call check('use_device_ptr', c_associated(address, want(1)))
+    !$omp target has_device_addr(a)
+    a(2) = 20
+    !$omp end target
+    !$omp target is_device_ptr(address) private(view)
+    call c_f_pointer(address, view, [3])
+    view(3) = 30
+    !$omp end target
+    !$omp end target data
+    !$omp end target data
+    call check('device addresses in regions', all(a == [1, 20, 30]))
+  end subroutine
+
+  subroutine add_offset(f)
+    type(field), intent(inout) :: f
+    integer :: i
+    !$omp target teams distribute parallel do
+    do i = 1, size(f%values)
+      f%values(i) = f%values(i) + f%offset
+    end do
+  end subroutine
+
+  subroutine derived_types()
+    type(field) :: f
+    f%offset = 5
+    f%values = [1, 2]
+    call add_offset(f)
+    !$omp target enter data map(to: f%values)
+    call add_offset(f)
+    !$omp target exit data map(from: f%values)
+    call check('members that no clause names', all(f%values == [11, 12]))
+
+    ! The descriptor changes while the device has a copy.
+    !$omp target enter data map(to: f)
+    call add_offset(f)
+    !$omp target exit data map(from: f%values)
+    f%values = [f%values, 0]
+    call add_offset(f)
+    !$omp target exit data map(delete: f)
+    call check('a new shape', all(f%values == [21, 22, 5]))
+  end subroutine
+
+  subroutine module_variables()
+    integer :: got(3), i
+    scale = 10
+    table = [1, 2, 3]
+    linked = 100
+    !$omp target update to(scale)
+    !$omp target enter data map(to: table)
+    !$omp target teams distribute parallel do map(to: linked)
+    do i = 1, 3
+      got(i) = look_up(i)
+    end do
+    call check('declare target', all(got == [112, 123, 135]))
+  end subroutine
+
+  ! The region outlives the descriptor and the bound.
+  subroutine start_later(a, n)
+    integer :: a(:)
+    integer, value :: n
+    integer :: i
+    !$omp target teams distribute parallel do nowait
+    do i = 1, n
+      a(i) = -n
+    end do
+  end subroutine
+end program
