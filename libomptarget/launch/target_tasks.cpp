@@ -86,6 +86,7 @@ void thread_ends(void * /*unused*/) {
                              current_task(__kmpc_global_thread_num(nullptr)), called_from_exit());
   if (drained == Scheduler::Drained::NotInTime)
     exit_has_waited_in_vain = true;
+  lifecycle::keep_failing_status();
 }
 
 [[gnu::cold]] bool start_deferring() {

@@ -31,6 +31,8 @@ constinit std::atomic<ThreadRecord *> exiting_thread = nullptr;
 constinit std::atomic<int> exit_status = EXIT_FAILURE;
 constinit std::atomic<bool> libomp_can_finalize = true;
 constinit std::atomic<bool> has_failure = false;
+/// A Fortran `stop` ends the program as a failure does, but may do so with 0.
+constinit std::atomic<bool> must_not_succeed = false;
 enum class Tool : uint8_t { Unknown, Absent, Attached };
 constinit std::atomic<Tool> tool = Tool::Unknown;
 /// The drivers that this process knows are its parent's.
@@ -299,6 +301,8 @@ void mark_first_use() {
 bool has_failed() { return has_failure; }
 
 void prepare_to_exit(bool is_failure) {
+  if (is_failure)
+    must_not_succeed = true;
   has_failure = true;
   ThreadRecord &self = this_thread();
   if (self.tears_down)
@@ -330,6 +334,11 @@ void prepare_to_exit_from_kernel() {
 void exit_with_failure() {
   prepare_to_exit(true);
   std::exit(EXIT_FAILURE);
+}
+
+void keep_failing_status() {
+  if (must_not_succeed)
+    set_failing_status();
 }
 
 void set_failing_status() {

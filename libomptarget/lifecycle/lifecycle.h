@@ -84,6 +84,8 @@ void prepare_to_exit_from_kernel();
 bool has_failed();
 /// Makes a program that is exiting with 0 exit with 1.
 void set_failing_status();
+/// The same if another thread has failed, whose own exit may have used up the handler for that.
+void keep_failing_status();
 
 inline constexpr unsigned kThreadSlots = 16;
 /// A stable number for sharding locks. Threads share one only when there are more than slots.
