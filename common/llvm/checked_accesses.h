@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/abi/sanitizer_abi.h"
+#include "common/llvm/conditions.h"
 
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/DebugInfoMetadata.h>
@@ -9,7 +10,6 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
-#include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 namespace davit::sanitizer {
 
@@ -153,21 +153,12 @@ inline llvm::Constant *device_site(llvm::Module &module, std::string text, unsig
 /// Makes the access only if it is allowed. It otherwise reads zero.
 inline void access_only_if(llvm::Value *is_allowed, llvm::Instruction *access) {
   using namespace llvm;
-  BasicBlock *before = access->getParent();
-  Instruction *then = SplitBlockAndInsertIfThen(is_allowed, access, /*Unreachable=*/false);
-  BasicBlock *after = access->getParent();
-  access->moveBefore(then->getIterator());
-  if (access->use_empty())
-    return;
-  PHINode *result = PHINode::Create(access->getType(), 2, "", after->begin());
-  access->replaceAllUsesWith(result);
-  result->addIncoming(access, then->getParent());
   // A loop around a compare-and-exchange ends only if that seems to have worked.
-  Constant *nothing = Constant::getNullValue(access->getType());
+  Constant *otherwise = nullptr;
   if (auto *type = dyn_cast<StructType>(access->getType()); type && isa<AtomicCmpXchgInst>(access))
-    nothing = ConstantStruct::get(
-        type, {nothing->getAggregateElement(0U), ConstantInt::getTrue(type->getContext())});
-  result->addIncoming(nothing, before);
+    otherwise = ConstantStruct::get(type, {Constant::getNullValue(type->getElementType(0)),
+                                           ConstantInt::getTrue(type->getContext())});
+  run_only_if(is_allowed, access, otherwise);
 }
 
 } // namespace davit::sanitizer

@@ -5,7 +5,6 @@
 #include <llvm/ADT/SCCIterator.h>
 #include <llvm/Analysis/PostDominators.h>
 #include <llvm/IR/ReplaceConstant.h>
-#include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
 using namespace llvm;
@@ -16,15 +15,17 @@ namespace {
 constexpr size_t kMostRecomputedSteps = 64;
 
 /// Lists the instructions that compute `value`, each after its operands.
-bool find_steps(Value *value, function_ref<bool(Instruction &)> allowed, size_t depth,
-                SetVector<Instruction *> &steps) {
+bool find_steps(Value *value, function_ref<bool(Instruction &)> allowed, const BasicBlock *at_hand,
+                size_t depth, SetVector<Instruction *> &steps) {
   auto *step = dyn_cast<Instruction>(value);
-  if (!step || isa<AllocaInst>(step) || steps.contains(step))
+  if (!step || isa<AllocaInst>(step) || step->getParent() == at_hand || steps.contains(step))
     return true;
   return !isa<PHINode>(step) && depth + steps.size() < kMostRecomputedSteps && allowed(*step) &&
          all_of(
              step->operands(),
-             [&](Value *operand) { return find_steps(operand, allowed, depth + 1, steps); }) &&
+             [&](Value *operand) {
+               return find_steps(operand, allowed, at_hand, depth + 1, steps);
+             }) &&
          steps.insert(step);
 }
 
@@ -59,9 +60,10 @@ bool run_exactly_once(ArrayRef<Instruction *> instructions) {
   });
 }
 
-Value *recompute(IRBuilder<> &builder, Value *value, function_ref<bool(Instruction &)> allowed) {
+Value *recompute(IRBuilder<> &builder, Value *value, function_ref<bool(Instruction &)> allowed,
+                 const BasicBlock *at_hand) {
   SetVector<Instruction *> steps;
-  if (!find_steps(value, allowed, 0, steps))
+  if (!find_steps(value, allowed, at_hand, 0, steps))
     return nullptr;
   DenseMap<Value *, Value *> copies;
   for (Instruction *step : steps) {
@@ -87,18 +89,6 @@ BasicBlock::iterator after_variables(Function &function) {
     if (is_variable(instruction))
       instruction.moveBefore(place);
   return place;
-}
-
-void run_only_if(Value *condition, Instruction *instruction) {
-  BasicBlock *before = instruction->getParent();
-  Instruction *end = SplitBlockAndInsertIfThen(condition, instruction, false);
-  if (!instruction->use_empty()) {
-    PHINode *result = IRBuilder<>(instruction).CreatePHI(instruction->getType(), 2);
-    instruction->replaceAllUsesWith(result);
-    result->addIncoming(instruction, end->getParent());
-    result->addIncoming(Constant::getNullValue(result->getType()), before);
-  }
-  instruction->moveBefore(end->getIterator());
 }
 
 Function *add_function(Function &model, const Twine &suffix, FunctionType *type) {

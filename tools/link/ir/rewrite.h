@@ -48,15 +48,14 @@ bool involves(const llvm::Instruction &instruction, llvm::function_ref<bool(llvm
 bool run_exactly_once(llvm::ArrayRef<llvm::Instruction *> instructions);
 
 /// Computes `value` again at the builder's place. Gives null if `allowed` refuses a step, or if it
-/// takes many.
+/// takes many. What the block `at_hand` computes is used as it is.
 llvm::Value *recompute(llvm::IRBuilder<> &builder, llvm::Value *value,
-                       llvm::function_ref<bool(llvm::Instruction &)> allowed);
+                       llvm::function_ref<bool(llvm::Instruction &)> allowed,
+                       const llvm::BasicBlock *at_hand = nullptr);
 
 llvm::BasicBlock *add_block(llvm::Function &function);
 /// The place in the entry block after its stack variables, which are gathered before it.
 llvm::BasicBlock::iterator after_variables(llvm::Function &function);
-/// Makes the instruction run only if `condition` holds. Its result is otherwise zero.
-void run_only_if(llvm::Value *condition, llvm::Instruction *instruction);
 
 /// A new internal function for the same processor as `model`, and named after it.
 llvm::Function *add_function(llvm::Function &model, const llvm::Twine &suffix,

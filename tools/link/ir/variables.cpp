@@ -15,7 +15,7 @@ bool is_accessed_address(const Use &use) {
 }
 
 /// Whether a few cheap instructions make `value` from what the entry block has.
-bool can_recompute(const Value *value, unsigned depth = 3) {
+bool is_cheap_to_recompute(const Value *value, unsigned depth = 3) {
   const auto *instruction = dyn_cast<Instruction>(value);
   if (!instruction || instruction->getParent()->isEntryBlock())
     return true;
@@ -23,18 +23,8 @@ bool can_recompute(const Value *value, unsigned depth = 3) {
                         (isa<BinaryOperator>(instruction) && !instruction->isIntDivRem() &&
                          instruction->getType()->isIntegerTy());
   return is_cheap && depth > 0 && all_of(instruction->operands(), [&](const Value *operand) {
-           return can_recompute(operand, depth - 1);
+           return is_cheap_to_recompute(operand, depth - 1);
          });
-}
-
-void recompute(Use &use) {
-  auto *value = dyn_cast<Instruction>(use.get());
-  if (!value || value->getParent()->isEntryBlock())
-    return;
-  auto *user = cast<Instruction>(use.getUser());
-  Instruction *copy = IRBuilder<>(user).Insert(value->clone());
-  use.set(copy);
-  for_each(copy->operands(), recompute);
 }
 
 } // namespace
@@ -154,11 +144,15 @@ void demote_registers(Function &function) {
     marker->eraseFromParent();
   // A variable would hold its register through the whole function.
   for (Instruction *value : all_of_kind(function))
-    if (can_recompute(value))
+    if (is_cheap_to_recompute(value))
       for (Use &use : make_early_inc_range(value->uses()))
-        if (const auto *user = cast<Instruction>(use.getUser());
-            user->getParent() != value->getParent() && !isa<PHINode>(user))
-          recompute(use);
+        if (auto *user = cast<Instruction>(use.getUser());
+            user->getParent() != value->getParent() && !isa<PHINode>(user)) {
+          IRBuilder<> builder(user);
+          if (Value *copy =
+                  recompute(builder, value, [](Instruction &) { return true; }, &function.front()))
+            use = copy;
+        }
   for (Instruction *value : all_of_kind(function))
     if (!isa<AllocaInst>(value) && any_of(value->users(), [&](const User *user) {
           return cast<Instruction>(user)->getParent() != value->getParent() || isa<PHINode>(user);

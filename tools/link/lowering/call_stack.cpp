@@ -1,6 +1,7 @@
 // The uses of resumable functions. A thread that must let its teammates run does so by
 // returning to a scheduler in the kernel. And recursion, which SPIR-V lacks and which overflows a
 // GPU's own stack unnoticed, runs on the stack in the workspace.
+#include "common/llvm/conditions.h"
 #include "common/llvm/differences.h"
 #include "tools/link/ir/optimise.h"
 #include "tools/link/ir/variables.h"

@@ -2,6 +2,7 @@
 // memory. Barriers go where accesses of different kinds meet.
 //
 //   *p = x; region(x);    =>    if (leader) *p = x; barrier; region(x);
+#include "common/llvm/conditions.h"
 #include "common/llvm/differences.h"
 #include "tools/link/openmp/state_machine.h"
 #include "tools/link/openmp/teams.h"

@@ -6,6 +6,7 @@
 //   destroy(&n);                           teams(&shared->n);
 //                                          if (is_last_team()) destroy(&shared->n);
 #include "common/llvm/checked_accesses.h"
+#include "common/llvm/conditions.h"
 #include "tools/link/ir/variables.h"
 #include "tools/link/openmp/constructs.h"
 
