@@ -3,51 +3,28 @@
 #include "common/support/settings.h"
 #include "common/support/text.h"
 #include "libomptarget/process/driver_libraries.h"
-
-#include <cerrno>
-#include <cstdio>
-#include <cstdlib>
-#include <cstring>
+#include "libomptarget/process/host_memory.h"
 
 namespace davit {
 namespace {
 
 constinit std::mutex one_loan_at_a_time;
 
-struct Area {
-  char *begin;
-  size_t size;
-};
-
 /// Leaves out code, the system's own pages, devices, and the files of drivers.
-bool may_hold_data(const Area &area, std::string_view access, std::string_view name) {
-  if (access[0] != 'r' || access[2] == 'x' || name.starts_with("[v"))
+bool may_hold_data(const MemoryArea &area) {
+  const std::string &name = area.name;
+  if (!area.is_readable || area.is_code || name.starts_with("[v"))
     return false;
   if (name.starts_with("/dev/"))
     return name.starts_with("/dev/shm/") || name.starts_with("/dev/zero");
   return !name.starts_with('/') || !is_in_driver(area.begin + (area.size / 2));
 }
 
-Result<std::vector<Area>> data_areas() {
-  FILE *maps = std::fopen("/proc/self/maps", "re");
-  if (!maps)
-    return failure("%s needs /proc/self/maps: %s", settings::kLendMemory.name, strerror(errno));
-  std::vector<Area> areas;
-  char *line = nullptr;
-  for (size_t capacity = 0; getline(&line, &capacity, maps) > 0;) {
-    void *begin = nullptr;
-    void *end = nullptr;
-    char access[5] = {};
-    int name_at = 0;
-    if (std::sscanf(line, "%p-%p %4s %*s %*s %*s %n", &begin, &end, access, &name_at) != 3)
-      continue;
-    const Area area{static_cast<char *>(begin),
-                    static_cast<size_t>(static_cast<char *>(end) - static_cast<char *>(begin))};
-    if (may_hold_data(area, access, line + name_at))
-      areas.push_back(area);
-  }
-  std::free(line);
-  std::fclose(maps);
+Result<std::vector<MemoryArea>> data_areas() {
+  Result<std::vector<MemoryArea>> areas = read_memory_areas();
+  if (!areas.ok())
+    return std::move(areas).status().within(settings::kLendMemory.name);
+  std::erase_if(*areas, [](const MemoryArea &area) { return !may_hold_data(area); });
   return areas;
 }
 
@@ -78,24 +55,24 @@ MemoryLoan::~MemoryLoan() {
 }
 
 Status MemoryLoan::lend() {
-  const std::vector<Area> areas = DAVIT_UNWRAP(data_areas());
+  const std::vector<MemoryArea> areas = DAVIT_UNWRAP(data_areas());
   lent_.reserve(areas.size());
   size_t bytes = 0;
   size_t largest_refused = 0;
-  for (const auto [begin, size] : areas) {
-    Status status = driver_.plugin->memory_pin(driver_.device, begin, size);
+  for (const MemoryArea &area : areas) {
+    Status status = driver_.plugin->memory_pin(driver_.device, area.begin, area.size);
     if (status.is(DAVIT_ERROR_DEVICE_LOST))
       return status;
     if (status.ok()) {
-      lent_.push_back(begin);
-      bytes += size;
+      lent_.push_back(area.begin);
+      bytes += area.size;
       continue;
     }
     status = std::move(status).within(
-        formatted("%s at %p", readable_bytes(size).c_str(), static_cast<void *>(begin)));
+        formatted("%s at %p", readable_bytes(area.size).c_str(), static_cast<void *>(area.begin)));
     DAVIT_DEBUG("not lending %s", status.text().c_str());
-    if (size > largest_refused) {
-      largest_refused = size;
+    if (area.size > largest_refused) {
+      largest_refused = area.size;
       refusal_ = std::move(status);
     }
   }

@@ -49,7 +49,7 @@ public:
       if (item.mapping)
         used_mappings->insert(item.mapping->begin);
       else if (!construct.unified_memory && !events::needs().sanitizes && !item.is_completed &&
-               is_stray_pointer(item, device) && is_ordinary_host_memory(item.base))
+               is_stray_pointer(item, device) && is_ordinary(item.base))
         findings_.add(
             Findings::Advice,
             formatted("%s: the region is given the pointer %s, to host memory that is not "
@@ -121,6 +121,11 @@ public:
   }
 
 private:
+  bool is_ordinary(uintptr_t address) {
+    const std::lock_guard lock(mutex_);
+    return areas_.is_ordinary(address);
+  }
+
   std::optional<Watched> find(Device &device, uintptr_t host) {
     const std::lock_guard lock(mutex_);
     const auto found = mappings_.find({&device, host});
@@ -177,6 +182,7 @@ private:
 
   Findings &findings_;
   std::mutex mutex_;
+  KnownAreas areas_;
   std::map<Address, Watched> mappings_;
   std::map<Address, std::pair<std::string, uint64_t>> allocations_;
 };
