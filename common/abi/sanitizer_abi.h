@@ -56,6 +56,12 @@ struct Extent {
 
 inline constexpr uint32_t kGuardBytes = 512;
 
+/// Of a race, the access that came first.
+struct OtherAccess {
+  uint32_t thread;
+  uint32_t is_teammate;
+};
+
 struct Finding {
   enum Kind : uint32_t {
     kNone,
@@ -71,15 +77,13 @@ struct Finding {
   static constexpr uint32_t kSiteBytes = 204;
 
   uint64_t address;
-  uint64_t base;
+  uint64_t detail; ///< For kRace an OtherAccess, and otherwise the base pointer.
   uint64_t bytes;
   Kind kind;
   uint32_t extent; ///< Its row, or 0.
   uint32_t access;
   uint32_t team;
   uint32_t thread;
-  uint32_t other_thread; ///< For kRace, as is the next.
-  uint32_t other_is_teammate;
   char site[kSiteBytes]; ///< "file:line", or empty. A copy, since a fault takes the device's.
 };
 

@@ -74,14 +74,12 @@ inline constexpr uint32_t kIsLogged = 1;
     return;
   volatile Global<Finding> *finding = &at<Log>(launch->log)->findings[index];
   finding->address = access.address;
-  finding->base = detail;
+  finding->detail = detail;
   finding->bytes = access.bytes;
   finding->extent = extent;
   finding->access = access.bits;
   finding->team = access.team;
   finding->thread = access.thread;
-  finding->other_thread = detail >> 1;
-  finding->other_is_teammate = detail & 1;
   // Each store crosses the bus.
   auto *words = reinterpret_cast<volatile Global<uint32_t> *>(finding->site);
   const Global<uint32_t> *text = at<uint32_t>(access.site);
@@ -96,7 +94,6 @@ inline constexpr uint32_t kIsLogged = 1;
 #endif
 }
 
-/// `detail` is the base pointer or, for a race, the other thread and whether it is a teammate.
 [[gnu::noinline, gnu::cold]] inline void log_once(uint64_t launch, uint64_t address, uint64_t bytes,
                                                   uint64_t site, uint32_t bits, uint32_t team,
                                                   uint32_t thread, uint32_t kind, uint32_t extent,

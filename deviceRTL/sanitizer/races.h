@@ -93,7 +93,8 @@ inline Global<uint32_t> *synchronised_word(uint64_t launch, uint32_t team) {
       *slot = old.word | uint64_t{Trace::kSeveralReads} << Trace::kKindShift;
   } else if ((old.kind() != kind || kind == Trace::kWrite) && !is_team_synchronised(access)) {
     const bool knows_other = old.thread() != now.thread() || !is_teammate;
-    log(access, Finding::kRace, extent, old.thread() << 1 | (is_teammate && knows_other));
+    log(access, Finding::kRace, extent,
+        __builtin_bit_cast(uint64_t, OtherAccess{old.thread(), is_teammate && knows_other}));
   }
 }
 

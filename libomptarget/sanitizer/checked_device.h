@@ -58,12 +58,20 @@ private:
     Block *block = nullptr;
     const MapItem *host_pointer = nullptr;
   };
+  /// The blocks that a region names.
+  using Arguments = std::set<Block *>;
 
   void erase(Blocks::iterator entry);
   Status publish_table(std::span<const MapItem> items, Queue &queue);
   Result<uint64_t> prepare(std::span<const MapItem> items, Queue &queue);
   Status collect(const Construct &region, std::span<const MapItem> items, bool has_failed,
                  Reports &reports);
+  Row row_of(const Finding &finding) const;
+  void note_use_of_results(const Arguments &arguments);
+  void note_writes(const Construct &region, std::span<const Finding *const> writes,
+                   bool is_log_full, const Arguments &arguments);
+  void judge(const Construct &region, std::span<const MapItem> items, const Finding &finding,
+             bool has_failed, Reports &reports);
   void judge_address(const Construct &region, std::span<const MapItem> items,
                      const Finding &finding, bool has_failed, Reports &reports);
   PointerOrigin origin_of(uint64_t pointer, std::span<const MapItem> items, bool has_failed) const;

@@ -104,22 +104,52 @@ Status CheckedDevice::run(const Construct &region, std::span<const MapItem> item
 Status CheckedDevice::collect(const Construct &region, std::span<const MapItem> items,
                               bool has_failed, Reports &reports) {
   Log &log = *reinterpret_cast<Log *>(log_.data());
-  last_written_.clear();
-  std::set<Block *> arguments;
+  Arguments arguments;
   for (const MapItem &item : items)
     if (Block *block = item.mapping ? at(item.mapping->device_begin) : nullptr)
       arguments.insert(block);
-  // What a kernel reaches through pointers is not known, so any later one may have read that.
-  std::erase_if(unused_results_, [&](const std::shared_ptr<Block> &block) {
-    if (!block->ended_at && (!block->is_argument || arguments.contains(block.get())))
-      block->is_result_used = true;
-    return block->is_result_used || block->ended_at;
-  });
+  note_use_of_results(arguments);
 
   const auto is_last = [](const Finding &finding) { return finding.kind == Finding::kNone; };
   // A fault may leave gaps.
   const std::span findings(log.findings, has_failed ? std::end(log.findings)
                                                     : std::ranges::find_if(log.findings, is_last));
+  // A race is with this kernel's write, and the other mistakes with an earlier one's.
+  std::vector<const Finding *> writes, races;
+  for (const Finding &finding : findings)
+    if (finding.kind == Finding::kFirstWrite)
+      writes.push_back(&finding);
+    else if (finding.kind == Finding::kRace)
+      races.push_back(&finding);
+    else if (finding.kind != Finding::kNone)
+      judge(region, items, finding, has_failed, reports);
+  note_writes(region, writes, findings.size() == Log::kCapacity && !has_failed, arguments);
+  for (const Finding *race : races)
+    reports.add(region, *race, row_of(*race).block);
+  std::ranges::fill(findings, Finding());
+
+  // A kernel that was built without the checks is like a library.
+  if (!std::exchange(log.has_run, 0) && !has_failed)
+    for (Block *block : arguments)
+      DAVIT_TRY(block->lend_device_copy(*this));
+  return {};
+}
+
+CheckedDevice::Row CheckedDevice::row_of(const Finding &finding) const {
+  return finding.extent < rows_.size() ? rows_[finding.extent] : Row();
+}
+
+/// What a kernel reaches through pointers is not known, so any later one may have read that.
+void CheckedDevice::note_use_of_results(const Arguments &arguments) {
+  std::erase_if(unused_results_, [&](const std::shared_ptr<Block> &block) {
+    if (!block->ended_at && (!block->is_argument || arguments.contains(block.get())))
+      block->is_result_used = true;
+    return block->is_result_used || block->ended_at;
+  });
+}
+
+void CheckedDevice::note_writes(const Construct &region, std::span<const Finding *const> writes,
+                                bool is_log_full, const Arguments &arguments) {
   const auto note_write = [&](Block &block, const char *site) {
     block.note_kernel_write(launches_, interned(*site ? site : place_of(region.location)));
     block.is_argument = arguments.contains(&block);
@@ -128,36 +158,28 @@ Status CheckedDevice::collect(const Construct &region, std::span<const MapItem> 
       last_written_.push_back(unused_results_.back());
     watch_later(block);
   };
-  for (const Finding &finding : findings) {
-    const Row row = finding.extent < rows_.size() ? rows_[finding.extent] : Row();
-    if (finding.kind == Finding::kUnknownAddress)
-      judge_address(region, items, finding, has_failed, reports);
-    else if (row.host_pointer)
-      reports.add_host_pointer(region, finding,
-                               {expression_of(row.host_pointer->name), PointerOrigin::Captured});
-    else if (finding.kind > Finding::kFirstWrite && finding.kind != Finding::kRace)
-      reports.add(region, finding, row.block);
-  }
-  for (const Finding &finding : findings)
-    if (finding.kind == Finding::kFirstWrite && finding.extent < rows_.size() &&
-        rows_[finding.extent].block)
-      note_write(*rows_[finding.extent].block, finding.site);
-  // A race is with this kernel's write, and the other mistakes with an earlier one's.
-  for (const Finding &finding : findings)
-    if (finding.kind == Finding::kRace && finding.extent < rows_.size())
-      reports.add(region, finding, rows_[finding.extent].block);
-  if (findings.size() == Log::kCapacity && !has_failed)
+  last_written_.clear();
+  for (const Finding *write : writes)
+    if (Block *block = row_of(*write).block)
+      note_write(*block, write->site);
+  if (is_log_full)
     for (const auto &[address, block] : blocks_)
       if (!block->ended_at) {
         note_write(*block, "");
         block->is_result_used = true;
       }
-  std::ranges::fill(findings, Finding());
-  // A kernel that was built without the checks is like a library.
-  if (!std::exchange(log.has_run, 0) && !has_failed)
-    for (Block *block : arguments)
-      DAVIT_TRY(block->lend_device_copy(*this));
-  return {};
+}
+
+void CheckedDevice::judge(const Construct &region, std::span<const MapItem> items,
+                          const Finding &finding, bool has_failed, Reports &reports) {
+  const Row row = row_of(finding);
+  if (finding.kind == Finding::kUnknownAddress)
+    judge_address(region, items, finding, has_failed, reports);
+  else if (row.host_pointer)
+    reports.add_host_pointer(region, finding,
+                             {expression_of(row.host_pointer->name), PointerOrigin::Captured});
+  else
+    reports.add(region, finding, row.block);
 }
 
 /// An address in no block may also be a variable of the kernel, or another library's memory.
@@ -171,9 +193,9 @@ void CheckedDevice::judge_address(const Construct &region, std::span<const MapIt
       !(has_failed || count <= kAlwaysSearched || std::has_single_bit(count)) ||
       open.memory.is_own_buffer(finding.address) ||
       open.memory.is_pinned(reinterpret_cast<void *>(finding.address), 1) ||
-      !is_ordinary_host_memory(finding.base))
+      !is_ordinary_host_memory(finding.detail))
     return;
-  const PointerOrigin origin = origin_of(finding.base, items, has_failed);
+  const PointerOrigin origin = origin_of(finding.detail, items, has_failed);
   // What the host device's own code allocates cannot be told from the host's memory.
   const bool may_be_its_own = reinterpret_cast<Log *>(log_.data())->has_allocated;
   if (origin.kind != PointerOrigin::Unknown

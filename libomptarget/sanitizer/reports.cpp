@@ -4,6 +4,7 @@
 #include "libomptarget/lifecycle/lifecycle.h"
 #include "libomptarget/support/source_text.h"
 
+#include <bit>
 #include <cinttypes>
 
 namespace davit::sanitizer {
@@ -60,6 +61,8 @@ std::string describe(const BlockFacts &block, int64_t offset, const char *host_w
   return text;
 }
 
+OtherAccess other_access_of(const Finding &race) { return std::bit_cast<OtherAccess>(race.detail); }
+
 std::string remedy_for_race(const Finding &finding, const BlockFacts *block) {
   const std::string name = block && *block->name ? block->name : "VARIABLE";
   std::string remedy = formatted(
@@ -68,8 +71,9 @@ std::string remedy_for_race(const Finding &finding, const BlockFacts *block) {
       name.substr(0, name.find('[')).c_str(), name.c_str());
   if (block && block->bytes > finding.bytes)
     remedy += "; a loop must not write what another iteration reads";
-  return remedy +
-         (finding.other_is_teammate ? "; between two loops, use '#pragma omp barrier'" : "");
+  return remedy + (other_access_of(finding).is_teammate
+                       ? "; between two loops, use '#pragma omp barrier'"
+                       : "");
 }
 
 std::string remedy_for_unwritten(const BlockFacts &block) {
@@ -106,8 +110,8 @@ void Reports::add(const Construct &region, const Finding &finding, const BlockFa
   };
   if (finding.kind == Finding::kRace) {
     facts.insert(0, formatted("  Nothing orders it with an access by thread %u of %s team\n",
-                              finding.other_thread,
-                              finding.other_is_teammate ? "the same" : "another"));
+                              other_access_of(finding).thread,
+                              other_access_of(finding).is_teammate ? "the same" : "another"));
     return say("data-race", remedy_for_race(finding, block));
   }
   if (!block)
@@ -142,7 +146,7 @@ void Reports::add_host_pointer(const Construct &region, const Finding &finding,
                                const PointerOrigin &origin) {
   const std::string name = origin.name.empty() ? "…" : std::string(origin.name);
   std::string facts =
-      formatted("  %#" PRIx64 " is the host's memory, and is not mapped\n", finding.base);
+      formatted("  %#" PRIx64 " is the host's memory, and is not mapped\n", finding.detail);
   std::string remedy = "add 'map(POINTER[0:LENGTH])' for the pointer that leads there";
   if (origin.kind == PointerOrigin::Captured) {
     facts = formatted("  '%s' points to the host's memory, which is not mapped\n", name.c_str());
