@@ -60,6 +60,10 @@ DAVIT_API void __tgt_sanitizer_lend(const void *pointer) {
 
 DAVIT_API void __tgt_sanitizer_synchronise() { in_runtime(synchronise); }
 
+DAVIT_API void __tgt_sanitizer_await(int32_t count, const Dependence *dependences) {
+  in_runtime([&] { await({dependences, static_cast<size_t>(count)}); });
+}
+
 DAVIT_API void __tgt_sanitizer_call(const char *site) { routine_site = site; }
 DAVIT_API void __tgt_sanitizer_return() { routine_site = nullptr; }
 

@@ -5,6 +5,7 @@
 #include "libomptarget/process/libomp.h"
 #include "libomptarget/process/loader_frames.h"
 #include "libomptarget/process/task_calls.h"
+#include "libomptarget/sanitizer/sanitizer.h"
 #include "libomptarget/support/process_threads.h"
 
 #include <cstdlib>
@@ -168,8 +169,11 @@ void defer(const Ident *location, int32_t thread, HostTask *closure, DependenceL
     if (dependence.kind == Dependence::kMutexInOutSet)
       dependence.kind = Dependence::kIn | Dependence::kOut;
   Scheduler &scheduler = Scheduler::get();
-  if (!dependences.empty() && !sees_host_tasks())
+  const bool sees_siblings = dependences.empty() || sees_host_tasks();
+  if (!sees_siblings)
     scheduler.forget_dependences();
+  if (sanitizer::is_on()) [[unlikely]]
+    sanitizer::note_target_task(closure, dependences, sees_siblings);
   Trailer &trailer = trailer_of(closure);
   if (!trailer.is_waited_for && !omp_get_cancellation() &&
       scheduler.join(current_task(thread), closure, trailer.routine, dependences)) {
@@ -288,6 +292,8 @@ int32_t submit(const Ident *location, int32_t thread, HostTask *task, int32_t co
     return 0;
   }
   DependenceTable::note_host_addresses(all);
+  if (sanitizer::is_on()) [[unlikely]]
+    sanitizer::note_host_task(all);
   if (const void *parent = parent_of_target_tasks(thread))
     Scheduler::get().add_host_task(parent, all);
   has_made_host_tasks = true;
@@ -298,6 +304,8 @@ int32_t submit(const Ident *location, int32_t thread, HostTask *task, int32_t co
 void wait_for_dependences(const Ident *location, int32_t thread, int32_t count,
                           Dependence *dependences, int32_t no_alias_count, Dependence *no_alias,
                           int32_t is_nowait) {
+  if (sanitizer::is_on()) [[unlikely]]
+    sanitizer::note_host_task({dependences, static_cast<size_t>(count)});
   if (const void *parent = parent_of_target_tasks(thread))
     Scheduler::get().wait_for_dependences(parent, {dependences, static_cast<size_t>(count)},
                                           !has_made_host_tasks);

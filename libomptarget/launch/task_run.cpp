@@ -1,6 +1,7 @@
 #include "libomptarget/launch/task_run.h"
 
 #include "libomptarget/launch/scheduler.h"
+#include "libomptarget/sanitizer/sanitizer.h"
 
 #include <algorithm>
 
@@ -56,9 +57,11 @@ TaskRun *TaskRun::take() {
 
 void TaskRun::call() {
   TaskRun *outer = std::exchange(current_run, this);
+  const HostTask *outer_task = std::exchange(sanitizer::running_task, closure);
   ++routines_in_progress;
   routine(__kmpc_global_thread_num(nullptr), closure);
   --routines_in_progress;
+  sanitizer::running_task = outer_task;
   current_run = outer;
 }
 

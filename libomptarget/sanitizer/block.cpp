@@ -249,6 +249,12 @@ void Block::note_kernel_write(uint32_t launch, const char *site) {
     }
 }
 
+Result<bool> Block::has_write_of(uint32_t launch, const BlockCopy &runs) const {
+  const auto written = static_cast<uint8_t>(launch << 4 | kWritten);
+  return std::ranges::any_of(DAVIT_UNWRAP(read_shadow(offset_of(runs.to), extent_of(runs))),
+                             [&](uint8_t state) { return (state & ~kReadSince) == written; });
+}
+
 void Block::watch_host() {
   for (size_t index = 0; index < chunks_.size(); ++index) {
     Chunk &chunk = chunks_[index];

@@ -52,6 +52,9 @@ public:
   /// Before a kernel: marks what the host has changed as stale.
   Status take_host_writes(SamePointer is_same, bool looks_everywhere = false);
   void note_kernel_write(uint32_t launch, const char *site);
+  uint32_t last_writing_launch() const { return written_in_; }
+  /// Between the first and the last byte of `runs`, since they were last copied.
+  Result<bool> has_write_of(uint32_t launch, const BlockCopy &runs) const;
   /// Once a construct's copies are done: prepares for the host's next accesses.
   void watch_host();
 

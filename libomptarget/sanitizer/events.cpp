@@ -1,5 +1,6 @@
 // Keeps the blocks in step with the runtime's mappings, copies and kernels.
 #include "libomptarget/process/host_memory.h"
+#include "libomptarget/sanitizer/sanitizer.h"
 #include "libomptarget/sanitizer/tracker.h"
 #include "libomptarget/support/source_text.h"
 
@@ -117,7 +118,8 @@ Status Tracker::run_kernel(const Construct &region, std::span<const MapItem> ite
   DAVIT_TRY(device.run(region, items, queue, launch, reports_));
   if (region.deferred && unawaited_results_.size() < kMostRemembered) {
     for (const std::shared_ptr<Block> &block : device.last_written())
-      unawaited_results_[block] = place_of_construct(region);
+      unawaited_results_[block] = {place_of_construct(region), pending_.number_of(running_task),
+                                   block->last_writing_launch()};
     has_unawaited_ = true;
   }
   return {};
@@ -186,23 +188,30 @@ Status Tracker::note_copy(CheckedDevice &device, const Operation &operation) {
   }
   block->last_copy = place_of_construct(*operation.construct);
   device.watch_later(*block);
-  note_unawaited(device, operation, *block);
+  DAVIT_TRY(note_unawaited(device, operation, *block));
   return block->note_download(runs, device);
 }
 
-void Tracker::note_unawaited(CheckedDevice &device, const Operation &download, const Block &block) {
+Status Tracker::note_unawaited(CheckedDevice &device, const Operation &download,
+                               const Block &block) {
   const std::shared_ptr<Block> &owner = device.blocks().at(block.address);
-  const auto result = unawaited_results_.find(owner);
-  const bool is_premature = !download.construct->deferred && result != unawaited_results_.end();
+  const auto found = unawaited_results_.find(owner);
+  const UnawaitedResult *result =
+      download.construct->deferred || found == unawaited_results_.end() ? nullptr : &found->second;
+  const bool is_premature =
+      result && (download.bytes == block.bytes ||
+                 (!result->has_outlasted_wait && !download.block &&
+                  DAVIT_UNWRAP(block.has_write_of(result->launch, runs_of(download, block)))));
   if (is_premature)
-    reports_.add_early_copy(block, result->second);
+    reports_.add_early_copy(block, result->nowait_at);
   if ((is_premature || download.construct->deferred) && !download.block &&
       unawaited_.size() < kMostRemembered) {
     unawaited_.push_back({number(download.host), download.bytes, owner,
-                          is_premature ? result->second : block.last_copy, is_premature,
-                          download.construct});
+                          is_premature ? result->nowait_at : block.last_copy, is_premature,
+                          download.construct, pending_.number_of(running_task)});
     has_unawaited_ = true;
   }
+  return {};
 }
 
 } // namespace davit::sanitizer

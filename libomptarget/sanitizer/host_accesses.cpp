@@ -46,21 +46,6 @@ void Tracker::lend(uintptr_t pointer) {
       warn_if_failed(block->lend_device_copy(device));
 }
 
-void Tracker::synchronise() {
-  if (!has_unawaited_.load(std::memory_order_acquire))
-    return;
-  const Lock lock(*this);
-  std::erase_if(unawaited_, [](const Unawaited &copy) {
-    if (copy.construct || copy.is_premature)
-      return false;
-    for (uint8_t &flags : host_shadow::of(copy.begin, copy.bytes))
-      flags &= ~kAsk;
-    return true;
-  });
-  unawaited_results_.clear();
-  has_unawaited_ = !unawaited_.empty();
-}
-
 const Block *Tracker::blame(uintptr_t granule, uint8_t flags, const Block *live) const {
   const Reason reason = host_shadow::reason_of(flags);
   const Block *block = reason == Reason::Dropped ? nullptr : live;

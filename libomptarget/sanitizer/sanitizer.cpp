@@ -70,4 +70,20 @@ void synchronise() {
     instance->synchronise();
 }
 
+void await(std::span<const Dependence> dependences) {
+  if (!holds_lock)
+    instance->await(dependences);
+}
+
+void note_target_task(const HostTask *closure, std::span<const Dependence> dependences,
+                      bool sees_host_tasks) {
+  if (!holds_lock)
+    instance->note_target_task(closure, dependences, sees_host_tasks);
+}
+
+void note_host_task(std::span<const Dependence> dependences) {
+  if (!holds_lock)
+    instance->note_host_task(dependences);
+}
+
 } // namespace davit::sanitizer

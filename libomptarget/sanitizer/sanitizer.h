@@ -3,6 +3,7 @@
 
 #include "common/abi/sanitizer_abi.h"
 #include "libomptarget/device/queue.h"
+#include "libomptarget/support/host_openmp.h"
 
 #include <absl/functional/function_ref.h>
 
@@ -23,13 +24,24 @@ Status run_kernel(const Construct &region, std::span<const MapItem> items, Queue
 /// That value for the kernels of constructors and destructors.
 Result<uint64_t> idle_launch(Device &device);
 
+/// A `nowait` construct is submitted. Unless all tasks of the host are seen, any wait may be for
+/// it.
+void note_target_task(const HostTask *closure, std::span<const Dependence> dependences,
+                      bool sees_host_tasks);
+/// Its predecessors count as awaited from the next wait on, or the next start of a task.
+void note_host_task(std::span<const Dependence> dependences);
+/// The target task whose routine this thread is in.
+inline constinit thread_local const HostTask *running_task = nullptr;
+
 // What checked host code calls. These may call a device.
 
 /// False if the access would crash the program.
 bool check_access(uintptr_t address, uint64_t bytes, HostSite &site);
 /// The pointer goes to a function that is not checked.
 void lend(uintptr_t pointer);
-/// The thread has waited for tasks, or is one that may have been waiting.
+/// The thread may have waited for any task.
 void synchronise();
+/// It has waited for these dependences. A task that starts gives none.
+void await(std::span<const Dependence> dependences);
 
 } // namespace davit::sanitizer

@@ -1,8 +1,9 @@
-// All that the sanitizer knows, under one lock. events.cpp follows the runtime, and
-// host_accesses.cpp the host's code.
+// All that the sanitizer knows, under one lock. events.cpp follows the runtime,
+// host_accesses.cpp the host's code, and waits.cpp its tasks.
 #pragma once
 
 #include "libomptarget/sanitizer/checked_device.h"
+#include "libomptarget/sanitizer/pending_tasks.h"
 
 namespace davit::sanitizer {
 
@@ -35,9 +36,13 @@ public:
   bool check(const HostAccess &access);
   void lend(uintptr_t pointer);
   void synchronise();
+  void await(std::span<const Dependence> dependences);
+  void note_target_task(const HostTask *closure, std::span<const Dependence> dependences,
+                        bool sees_host_tasks);
+  void note_host_task(std::span<const Dependence> dependences);
 
 private:
-  /// Bounds the ended mappings, and the copies that are not waited for.
+  /// Bounds the ended mappings, and the tasks and copies that are not waited for.
   static constexpr size_t kMostRemembered = 4096;
 
   /// A copy to the host that a `nowait` construct makes, or that has not waited for one.
@@ -48,6 +53,15 @@ private:
     const char *nowait_at;
     bool is_premature;          ///< The latter. No later wait mends it.
     const Construct *construct; ///< Until that has ended.
+    PendingTasks::Number task;
+  };
+
+  /// What a `nowait` region has written of a block.
+  struct UnawaitedResult {
+    const char *nowait_at;
+    PendingTasks::Number task;
+    uint32_t launch;
+    bool has_outlasted_wait = false; ///< Which may have been for another part of the block.
   };
 
   CheckedDevice &of(Device &device) { return devices_.try_emplace(&device, device).first->second; }
@@ -58,7 +72,9 @@ private:
 
   Status note_free(CheckedDevice &device, Operation &operation);
   Status note_copy(CheckedDevice &device, const Operation &operation);
-  void note_unawaited(CheckedDevice &device, const Operation &download, const Block &block);
+  Status note_unawaited(CheckedDevice &device, const Operation &download, const Block &block);
+  /// After a wait, only the work of pending tasks is left unawaited.
+  void forget_awaited();
 
   /// The block for which a granule's flags are right, if they still are.
   const Block *blame(uintptr_t granule, uint8_t flags, const Block *live) const;
@@ -68,8 +84,8 @@ private:
   std::map<Device *, CheckedDevice> devices_;
   Blocks ended_; ///< By host address: the mappings that have left bad bytes there.
   std::vector<Unawaited> unawaited_;
-  /// What `nowait` regions have written since a thread last waited, and where they are.
-  std::map<std::shared_ptr<Block>, const char *> unawaited_results_;
+  std::map<std::shared_ptr<Block>, UnawaitedResult> unawaited_results_;
+  PendingTasks pending_;
   std::atomic<bool> has_unawaited_ = false;
   bool has_lent_ = false;
   bool is_finished_ = false;

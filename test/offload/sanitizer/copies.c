@@ -151,6 +151,35 @@ static void early_end_of_data(void) {
   sink = a[1]; // <- early_end_of_data: read-before-wait
 }
 
+static void wait_for_another(void) {
+  int x[N], y[N];
+#pragma omp target map(from : x) nowait depend(out : x)
+  x[1] = 1;
+#pragma omp target map(from : y) nowait depend(in : x) depend(out : y)
+  y[1] = 2;
+#pragma omp taskwait depend(in : x)
+  sink = y[1]; // <- wait_for_another: read-before-wait
+#pragma omp taskwait
+}
+
+static void task_after_another(void) {
+  int x[N], other = 0;
+#pragma omp target map(from : x) nowait depend(out : x)
+  x[1] = 1;
+#pragma omp task if (0) depend(in : other) shared(x)
+  sink = x[1]; // <- task_after_another: read-before-wait
+#pragma omp taskwait
+}
+
+static void update_too_soon(void) {
+  int *a = counting(N), b = 0;
+#pragma omp target enter data map(to : a[0 : N])
+#pragma omp target nowait depend(out : a[0])
+  a[1] = -1;
+#pragma omp target update from(a[0 : N]) depend(in : b) // <- update_too_soon: read-before-wait
+#pragma omp taskwait
+}
+
 static void only_allocated(void) {
   int *a = counting(N), *b = counting(N);
 #pragma omp target teams distribute parallel for map(alloc : a[0 : N]) map(from : b[0 : N])
@@ -191,6 +220,9 @@ int main(int argc, char **argv) {
   CASE(write_undone);
   CASE(early_after_update);
   CASE(early_end_of_data);
+  CASE(wait_for_another);
+  CASE(task_after_another);
+  CASE(update_too_soon);
   CASE(only_allocated);
   CASE(fresh_allocation);
   CASE(border_not_written);

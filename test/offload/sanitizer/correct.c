@@ -118,6 +118,44 @@ static void waits(void) {
   CHECK_EQ(a[1] + b, 13);
 }
 
+// Each wait reaches the region whose result is read only through other tasks.
+static void waits_through_others(void) {
+  int x = 0, y = 0, z = 0, link = 0;
+#pragma omp target map(from : x) nowait depend(out : x)
+  x = 1;
+#pragma omp target map(from : y) nowait depend(in : x) depend(out : y)
+  y = 2;
+#pragma omp target map(from : z) nowait depend(in : z)
+  z = 3;
+#pragma omp task depend(out : z, link) shared(link)
+  link = 4;
+#pragma omp taskwait depend(in : y)
+  CHECK_EQ(x + y, 3);
+#pragma omp taskwait depend(in : link)
+  CHECK_EQ(z + link, 7);
+#pragma omp taskwait
+}
+
+// One half is copied back while a region works on the other.
+static void pipeline(void) {
+  int *a = counting(N), *second = a + N / 2;
+#pragma omp target data map(to : a[0 : N])
+  {
+#pragma omp target nowait depend(out : a[0])
+    a[0] = -1;
+#pragma omp target nowait depend(out : second[0])
+    second[0] = -2;
+#pragma omp target update from(a[0 : N / 2]) depend(in : a[0])
+    CHECK_EQ(a[0], -1);
+#pragma omp taskwait
+#pragma omp target nowait
+    a[1] = -3;
+#pragma omp target update from(second[0 : N / 2])
+    CHECK_EQ(second[0], -2);
+#pragma omp taskwait
+  }
+}
+
 static void ordered_threads(void) {
   char letters[N];
   int *a = counting(N), count = 0, largest = 0, found = 0, turned[N];
@@ -155,6 +193,8 @@ int main(void) {
   state_is_private();
   parts_of_structs();
   waits();
+  waits_through_others();
+  pipeline();
   ordered_threads();
   int on_device = 0;
 #pragma omp target map(from : on_device)

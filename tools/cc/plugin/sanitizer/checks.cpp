@@ -90,13 +90,15 @@ CallInst *call_hook(IRBuilder<> &builder, const Twine &name, ArrayRef<Value *> a
   return call;
 }
 
-void call_hook_after(CallBase &call, const Twine &name) {
+void call_hook_after(CallBase &call, const Twine &name, ArrayRef<Value *> arguments) {
   if (call.isMustTailCall())
     return;
   auto *invoke = dyn_cast<InvokeInst>(&call);
+  if (invoke && !invoke->getNormalDest()->getSinglePredecessor())
+    SplitEdge(invoke->getParent(), invoke->getNormalDest());
   IRBuilder<> builder(invoke ? &*invoke->getNormalDest()->getFirstInsertionPt()
                              : call.getNextNode());
-  call_hook(builder, name);
+  call_hook(builder, name, arguments);
 }
 
 } // namespace davit::cc

@@ -14,6 +14,7 @@ std::vector<llvm::CallBase *> direct_calls_in(llvm::Function &function);
 llvm::CallInst *call_hook(llvm::IRBuilder<> &builder, const llvm::Twine &name,
                           llvm::ArrayRef<llvm::Value *> arguments = {},
                           llvm::Type *result = nullptr);
-void call_hook_after(llvm::CallBase &call, const llvm::Twine &name);
+void call_hook_after(llvm::CallBase &call, const llvm::Twine &name,
+                     llvm::ArrayRef<llvm::Value *> arguments = {});
 
 } // namespace davit::cc

@@ -20,14 +20,13 @@ using namespace sanitizer;
 /// A function that was compiled with the option has a symbol with this suffix beside it.
 constexpr StringRef kCheckedSuffix = ".offload_checked";
 
-/// After these, the thread may know that a `nowait` construct has finished.
-constexpr StringRef kWaits[] = {"__kmpc_omp_taskwait",  "__kmpc_omp_taskwait_deps_51",
-                                "__kmpc_omp_wait_deps", "__kmpc_end_taskgroup",
-                                "__kmpc_barrier",       "__kmpc_cancel_barrier",
-                                "__kmpc_copyprivate",   "__kmpc_reduce",
-                                "__kmpc_end_reduce",    "__kmpc_fork_call",
-                                "__kmpc_fork_teams",    "__kmpc_end_serialized_parallel",
-                                "pthread_join",         "_ZNSt6thread4joinEv"};
+/// After these, the thread may know that any `nowait` construct has finished.
+constexpr StringRef kWaits[] = {"__kmpc_omp_taskwait", "__kmpc_end_taskgroup",
+                                "__kmpc_barrier",      "__kmpc_cancel_barrier",
+                                "__kmpc_copyprivate",  "__kmpc_reduce",
+                                "__kmpc_end_reduce",   "__kmpc_fork_call",
+                                "__kmpc_fork_teams",   "__kmpc_end_serialized_parallel",
+                                "pthread_join",        "_ZNSt6thread4joinEv"};
 
 bool is_runtime(StringRef name) {
   return name.starts_with("__kmpc_") || name.starts_with("__tgt_") || name.starts_with("omp_");
@@ -111,6 +110,9 @@ private:
       accesses.push_back({&call, call.getArgOperand(0), builder.getInt64(1), 0});
     if (is_contained(kWaits, name)) {
       call_hook_after(call, "__tgt_sanitizer_synchronise");
+    } else if (name == "__kmpc_omp_taskwait_deps_51" || name == "__kmpc_omp_wait_deps") {
+      call_hook_after(call, "__tgt_sanitizer_await",
+                      {call.getArgOperand(2), call.getArgOperand(3)});
     } else if (name == "__kmpc_task_allow_completion_event") {
       call_hook(builder, "__tgt_sanitizer_detach");
     } else if (name == "__kmpc_omp_task_alloc") {
@@ -133,7 +135,8 @@ private:
     if (routine.isDeclaration() || !tasks_.insert(&routine).second)
       return;
     IRBuilder<> builder(&*routine.front().getFirstNonPHIOrDbgOrAlloca());
-    call_hook(builder, "__tgt_sanitizer_synchronise");
+    call_hook(builder, "__tgt_sanitizer_await",
+              {builder.getInt32(0), ConstantPointerNull::get(builder.getPtrTy())});
   }
 
   /// So a read that comes too early is found, however long the construct takes.
