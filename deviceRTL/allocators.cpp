@@ -2,6 +2,7 @@
 //
 // The predefined ones are malloc with an alignment. One that a program makes is a record on the
 // heap. Entries tell the two apart inline, so a constant predefined handle leaves only the first.
+#include "deviceRTL/libc/heap_notes.h"
 #include "deviceRTL/libc/pool.h"
 #include "deviceRTL/thread.h"
 
@@ -194,6 +195,8 @@ DAVIT_INLINE void *take_from_heap(size_t alignment, size_t size, bool has_origin
   char *memory = block + reserved;
   memory += alignment - reinterpret_cast<uintptr_t>(memory) % alignment;
   header_of(memory) = {block, size, has_origin};
+  note_heap(block, reserved + size + alignment, HeapUse::Gap);
+  note_heap(memory, size, HeapUse::Block);
   return memory;
 }
 

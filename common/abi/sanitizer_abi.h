@@ -62,6 +62,12 @@ struct OtherAccess {
   uint32_t is_teammate;
 };
 
+/// Of an access near a block of the heap.
+struct PlaceInBlock {
+  int32_t offset;
+  uint32_t block_bytes; ///< 0 if no block was found.
+};
+
 struct Finding {
   enum Kind : uint32_t {
     kNone,
@@ -72,12 +78,14 @@ struct Finding {
     kUseAfterEnd,
     kHostPointerUse,
     kUnknownAddress, ///< The host decides.
-    kRace
+    kRace,
+    kOutsideHeapBlock,
+    kFreedHeapBlock
   };
   static constexpr uint32_t kSiteBytes = 204;
 
   uint64_t address;
-  uint64_t detail; ///< For kRace an OtherAccess, and otherwise the base pointer.
+  uint64_t detail; ///< An OtherAccess, a PlaceInBlock, or else the base pointer.
   uint64_t bytes;
   Kind kind;
   uint32_t extent; ///< Its row, or 0.
@@ -109,7 +117,8 @@ struct Launch {
   uint64_t races; ///< 2^kRaceSlotBits words.
   uint64_t log;
   uint32_t extent_count;
-  uint32_t number; ///< From 1.
+  uint32_t number;           ///< From 1.
+  uint64_t host_heap_shadow; ///< For the host device, whose heap is all of memory; or 0.
   uint32_t finding_count;
   uint32_t refusal_count;
   /// Hashes of the findings so far. Unknown addresses are many, so they have the second table.

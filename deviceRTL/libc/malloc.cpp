@@ -4,6 +4,7 @@
 // Once a search has failed, requests as large are refused without another, until something is
 // freed.
 #include "common/abi/heap_abi.h"
+#include "deviceRTL/libc/heap_notes.h"
 #include "deviceRTL/primitives.h"
 
 namespace davit {
@@ -62,6 +63,8 @@ public:
       BlockHeader *block = granules_ + first + 1;
       block += (-reinterpret_cast<uintptr_t>(block) & (alignment - 1)) / kGranuleBytes;
       block[-1] = {first, count};
+      note_heap(granules_ + first, count * kGranuleBytes, HeapUse::Gap);
+      note_heap(block, bytes, HeapUse::Block);
       return block;
     }
   }
@@ -75,6 +78,7 @@ public:
     if (first >= index || count > size_ - first || first + count < index)
       return false;
     block[-1].count = 0;
+    note_heap(granules_ + first, count * kGranuleBytes, HeapUse::Freed);
     clear(first, first + count);
     announce_gap(first, first + count);
     return true;
@@ -246,8 +250,11 @@ void *realloc(void *block, size_t bytes) {
   if (!block)
     return malloc(bytes);
   const size_t usable = davit::Heap::usable_bytes(static_cast<davit::BlockHeader *>(block));
-  if (bytes <= usable)
+  if (bytes <= usable) {
+    davit::note_heap(block, usable, davit::HeapUse::Gap);
+    davit::note_heap(block, bytes, davit::HeapUse::Block);
     return block;
+  }
   void *larger = malloc(bytes);
   if (larger) {
     __builtin_memcpy(larger, block, usable);

@@ -30,13 +30,10 @@ namespace davit::sanitizer {
   return shadow & (kCopied | kWritten) && (shadow & ~kReadSince) != written_in(launch_number);
 }
 
-/// Gives whether to make the access after all. A loop that searches memory would not end if its
-/// reads were refused for ever.
+/// Gives whether to make the access after all.
 inline bool refuse(const Access &access, Finding::Kind kind, uint32_t row, uint64_t base) {
-  constexpr uint32_t kMostRefusals = 1 << 30;
   log(access, kind, row, base);
-  Global<uint32_t> *count = &at<Launch>(access.launch)->refusal_count;
-  return *count >= kMostRefusals || add(count, 1) >= kMostRefusals;
+  return has_refused_too_often(access.launch);
 }
 
 /// For an access that is not within a live extent. Gives the row whose bounds it breaks, or -1.

@@ -1,6 +1,7 @@
 // What davit-link calls in a program built with -fsanitize=offload. Teams, threads and barriers are
 // the hardware's by then.
 #include "deviceRTL/sanitizer/accesses.h"
+#include "deviceRTL/sanitizer/heap.h"
 #include "deviceRTL/thread.h"
 
 namespace davit::sanitizer {
@@ -17,6 +18,24 @@ DAVIT_TEAM_SHARED uint32_t written_epoch;
   using namespace hardware;
   return group_id(0) + group_count(0) * (group_id(1) + group_count(1) * group_id(2)) +
          launch_value(LaunchValue::FirstTeam);
+}
+
+[[gnu::always_inline]] bool is_settled_read(uint64_t address, uint64_t bytes, uint32_t bits,
+                                            uint32_t hint) {
+  const Global<Launch> *now = at<Launch>(launch());
+  const Global<Extent> *extent = at<Extent>(now->extents) + hint;
+  if (bits & (kWrites | kBaseIsWritten) || bytes - 1 >= 2 * kGranuleBytes ||
+      !holds(extent, address, bytes)) [[unlikely]]
+    return false;
+  const Global<uint8_t> *shadow = at<uint8_t>(extent->shadow);
+  const uint64_t offset = address - extent->begin;
+  return is_settled(shadow[offset / kGranuleBytes], now->number) &&
+         (bytes <= kGranuleBytes ||
+          is_settled(shadow[(offset + bytes - 1) / kGranuleBytes], now->number));
+}
+
+[[gnu::always_inline]] HeapShadow shadow_of(uint64_t heap, uint64_t bytes) {
+  return {heap, bytes, heap + heap_shadow_offset(bytes)};
 }
 
 } // namespace
@@ -43,6 +62,31 @@ extern "C" [[gnu::noinline]] void __davit_sanitizer_compare(uint64_t launch, uin
   check_race({launch, key, bytes, site, bits, team, thread, clock}, key, 0);
 }
 
+/// The test for the heap is in here, since AMD's back end slows down steeply with each branch.
+extern "C" [[gnu::noinline]] bool
+__davit_sanitizer_examine_own(uint64_t launch, uint64_t address, uint64_t bytes, uint64_t site,
+                              uint32_t bits, uint32_t team, uint32_t thread, uint32_t clock,
+                              uint32_t hint, uint64_t base, uint64_t heap, uint64_t heap_bytes) {
+  const Access access{launch, address, bytes, site, bits, team, thread, clock};
+  const HeapShadow shadow = shadow_of(heap, heap_bytes);
+  if (shadow.covers(address) && shadow.covers(base))
+    return !shadow.is_kept() || check_heap(access, shadow, base);
+  return check_access(access, hint, base) != Verdict::Refused;
+}
+
+extern "C" [[gnu::noinline]] void __davit_sanitizer_mark(uint64_t heap, uint64_t heap_bytes,
+                                                         uint64_t address, uint64_t bytes,
+                                                         HeapUse use) {
+  if (const HeapShadow shadow = shadow_of(heap, heap_bytes);
+      shadow.is_kept() && shadow.covers(address))
+    shadow.mark(address, bytes, use);
+}
+
+DAVIT_ENTRY void __davit_sanitizer_note_heap(uint64_t address, uint64_t bytes, HeapUse use) {
+  __davit_sanitizer_mark(launch_value(LaunchValue::Heap), launch_value(LaunchValue::HeapBytes),
+                         address, bytes, use);
+}
+
 DAVIT_ENTRY void __davit_sanitizer_start(uint32_t is_synchronised) {
   clocks[linear_thread()] = is_synchronised ? kSynchronised : 0;
   if ((team() | linear_thread()) == 0)
@@ -67,19 +111,20 @@ DAVIT_ENTRY uint32_t __davit_sanitizer_find(uint64_t base) {
 /// Whether to make the access.
 DAVIT_ENTRY bool __davit_sanitizer_access(uint64_t address, uint64_t bytes, uint64_t site,
                                           uint32_t bits, uint32_t hint, uint64_t base) {
-  const Global<Launch> *now = at<Launch>(launch());
-  const Global<Extent> *extent = at<Extent>(now->extents) + hint;
-  if (!(bits & (kWrites | kBaseIsWritten)) && bytes - 1 < 2 * kGranuleBytes &&
-      holds(extent, address, bytes)) [[likely]] {
-    const Global<uint8_t> *shadow = at<uint8_t>(extent->shadow);
-    const uint64_t offset = address - extent->begin;
-    if (is_settled(shadow[offset / kGranuleBytes], now->number) &&
-        (bytes <= kGranuleBytes ||
-         is_settled(shadow[(offset + bytes - 1) / kGranuleBytes], now->number))) [[likely]]
-      return true;
-  }
+  if (is_settled_read(address, bytes, bits, hint)) [[likely]]
+    return true;
   return __davit_sanitizer_examine(launch(), address, bytes, site, bits, team(), linear_thread(),
                                    clocks[linear_thread()], hint, base);
+}
+
+/// Likewise, for the program's own accesses if it has a heap.
+DAVIT_ENTRY bool __davit_sanitizer_own_access(uint64_t address, uint64_t bytes, uint64_t site,
+                                              uint32_t bits, uint32_t hint, uint64_t base) {
+  if (is_settled_read(address, bytes, bits, hint)) [[likely]]
+    return true;
+  return __davit_sanitizer_examine_own(
+      launch(), address, bytes, site, bits, team(), linear_thread(), clocks[linear_thread()], hint,
+      base, launch_value(LaunchValue::Heap), launch_value(LaunchValue::HeapBytes));
 }
 
 /// For a variable of the team, or of the whole launch, which has no shadow.

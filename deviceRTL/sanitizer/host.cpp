@@ -1,6 +1,7 @@
 // What the host device's code calls if it was built with -fsanitize=offload. Its teams and threads
 // are libomp's. The runtime runs one checked kernel at a time.
 #include "deviceRTL/sanitizer/accesses.h"
+#include "deviceRTL/sanitizer/host_heap.h"
 
 extern "C" {
 int omp_get_team_num();
@@ -62,9 +63,13 @@ void __davit_sanitizer_enter_kernel() {
   self = {.clock = kAlone};
   teams[0] = {.level = omp_get_active_level()};
   __atomic_store_n(&has_nested_region, false, __ATOMIC_RELAXED);
-  if (__davit_sanitizer_launch)
-    own_log()->has_run = 1;
+  if (!__davit_sanitizer_launch)
+    return;
+  own_log()->has_run = 1;
+  start_host_heap(*at<Launch>(__davit_sanitizer_launch));
 }
+
+void __davit_sanitizer_leave_kernel() { finish_host_heap(); }
 
 void __davit_sanitizer_enter_team() {
   self = {.team = static_cast<uint32_t>(omp_get_team_num())};
@@ -114,6 +119,19 @@ void __davit_sanitizer_allocate() {
     __atomic_store_n(&own_log()->has_allocated, 1, __ATOMIC_RELAXED);
 }
 
+/// Gives the block if the caller is to free it, and otherwise null.
+void *__davit_sanitizer_release(void *block, void (*deallocate)(void *, uintptr_t),
+                                uintptr_t argument, uint32_t is_of_libomp, uint64_t site) {
+  const Access access{__davit_sanitizer_launch,
+                      reinterpret_cast<uintptr_t>(block),
+                      1,
+                      site,
+                      kWrites,
+                      self.team,
+                      self.number};
+  return release_later({block, deallocate, argument}, is_of_libomp, access) ? nullptr : block;
+}
+
 bool __davit_sanitizer_access(uint64_t address, uint64_t bytes, uint64_t site, uint32_t bits,
                               uint64_t base) {
   const uint64_t launch = __davit_sanitizer_launch;
@@ -127,12 +145,15 @@ bool __davit_sanitizer_access(uint64_t address, uint64_t bytes, uint64_t site, u
   uint64_t &unknown = self.unknown[address / kGranuleBytes % 64];
   const Verdict verdict =
       address == unknown && address ? Verdict::Unknown : check_access(access, self.hint, base);
-  if (verdict == Verdict::Unknown)
-    unknown = address;
+  if (verdict != Verdict::Unknown)
+    return verdict == Verdict::Checked;
+  unknown = address;
+  if (!check_host_heap(access, base))
+    return false;
   const auto frame = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
-  if (verdict == Verdict::Unknown && !(frame <= address && address < self.stack_top))
+  if (!(frame <= address && address < self.stack_top))
     check_race(access, key_on_device(address), 0);
-  return verdict != Verdict::Refused;
+  return true;
 }
 }
 

@@ -45,6 +45,14 @@ inline uint32_t add(Global<uint32_t> *word, uint32_t amount) {
   return __scoped_atomic_load_n(word, __ATOMIC_RELAXED, __MEMORY_SCOPE_DEVICE);
 }
 
+/// Counts one more bad access. A loop that searches memory would not end if its reads were refused
+/// for ever.
+[[gnu::always_inline]] inline bool has_refused_too_often(uint64_t launch) {
+  constexpr uint32_t kMostRefusals = 1 << 30;
+  Global<uint32_t> *count = &at<Launch>(launch)->refusal_count;
+  return *count >= kMostRefusals || add(count, 1) >= kMostRefusals;
+}
+
 /// A slot of Launch::seen has this bit once its finding is in the log.
 inline constexpr uint32_t kIsLogged = 1;
 

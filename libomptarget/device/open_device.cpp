@@ -99,12 +99,17 @@ void OpenDevice::trim() {
 Result<Buffer *> OpenDevice::heap() {
   return heap_.get([&]() -> Result<std::unique_ptr<Buffer>> {
     heap_bytes_ = std::clamp<uint64_t>(settings::kHeapSize.number(), 4096, INT64_MAX);
-    const size_t size = heap_index_offset(heap_bytes_) + heap_index_bytes(heap_bytes_);
+    const bool has_shadow = events::needs().sanitizes;
+    const size_t shadow = heap_shadow_offset(heap_bytes_);
+    const size_t size = shadow + kHeapShadowHeaderBytes +
+                        (has_shadow ? round_up(heap_bytes_ / kHeapShadowScale + 1, 8) : 0);
     Result<Buffer> heap = memory.buffer(DAVIT_MEMORY_DEVICE, size);
     if (!heap.ok())
       return std::move(heap).status().within("the heap that LIBOMPTARGET_HEAP_SIZE sizes");
     QueueLease lease(*this);
     DAVIT_TRY(DAVIT_UNWRAP(lease.get())->fill(heap->data(), 0, size));
+    if (has_shadow)
+      DAVIT_TRY(DAVIT_UNWRAP(lease.get())->fill(heap->data() + shadow, 1, kHeapShadowHeaderBytes));
     DAVIT_TRY(lease.finish());
     return std::make_unique<Buffer>(std::move(*heap));
   });

@@ -1,5 +1,6 @@
 #include "libomptarget/images/variant_launch.h"
 
+#include "common/abi/heap_abi.h"
 #include "common/support/settings.h"
 #include "common/support/text.h"
 #include "libomptarget/images/assumptions.h"
@@ -74,8 +75,15 @@ Status VariantLaunch::add_parameter(const Image::Parameter &parameter, Queue &qu
     return add(DAVIT_UNWRAP(queue.output()));
   case LaunchValue::OutputOverflow:
     return add(queue.output_overflow());
-  case LaunchValue::Heap:
-    return add(DAVIT_UNWRAP(open.heap())->data());
+  case LaunchValue::Heap: {
+    char *heap = DAVIT_UNWRAP(open.heap())->data();
+    // A kernel without the checks does not keep the heap's shadow.
+    if (sanitizer::is_on() && std::ranges::count(variant_.parameters, LaunchValue::Sanitizer,
+                                                 &Image::Parameter::source) == 0)
+      DAVIT_TRY(
+          queue.fill(heap + heap_shadow_offset(open.heap_bytes()), 0, kHeapShadowHeaderBytes));
+    return add(heap);
+  }
   case LaunchValue::HeapBytes:
     DAVIT_TRY(open.heap().status());
     return add(open.heap_bytes());

@@ -86,9 +86,12 @@ Result<uint64_t> CheckedDevice::prepare(std::span<const MapItem> items, Queue &q
   ++launches_;
   if (launches_ == 1 || launches_ % kLaunchesPerClearing == 0)
     DAVIT_TRY(queue.fill(races_.data(), 0, kRaceTableBytes));
+  // With unified memory the host may free what a kernel has allocated.
+  const uint8_t *heap = device_.opened()->unified_memory ? nullptr : host_shadow::of_heap();
   auto *launch = new (queue.temporary(sizeof(Launch)))
-      Launch{address_of(table_), address_of(races_), address_of(log_),
-             static_cast<uint32_t>(rows_.size()), launches_};
+      Launch{address_of(table_), address_of(races_),
+             address_of(log_),   static_cast<uint32_t>(rows_.size()),
+             launches_,          reinterpret_cast<uintptr_t>(heap)};
   DAVIT_TRY(queue.upload(launch_.data(), launch, sizeof *launch));
   return address_of(launch_);
 }
@@ -129,9 +132,12 @@ Status CheckedDevice::collect(const Construct &region, std::span<const MapItem> 
   std::ranges::fill(findings, Finding());
 
   // A kernel that was built without the checks is like a library.
-  if (!std::exchange(log.has_run, 0) && !has_failed)
-    for (Block *block : arguments)
-      DAVIT_TRY(block->lend_device_copy(*this));
+  if (std::exchange(log.has_run, 0) || has_failed)
+    return {};
+  if (device_.info.formats & DAVIT_CODE_HOST_ELF)
+    host_shadow::give_up_heap();
+  for (Block *block : arguments)
+    DAVIT_TRY(block->lend_device_copy(*this));
   return {};
 }
 
@@ -175,6 +181,8 @@ void CheckedDevice::judge(const Construct &region, std::span<const MapItem> item
   const Row row = row_of(finding);
   if (finding.kind == Finding::kUnknownAddress)
     judge_address(region, items, finding, has_failed, reports);
+  else if (finding.kind == Finding::kOutsideHeapBlock || finding.kind == Finding::kFreedHeapBlock)
+    reports.add_heap_access(region, finding);
   else if (row.host_pointer)
     reports.add_host_pointer(region, finding,
                              {expression_of(row.host_pointer->name), PointerOrigin::Captured});

@@ -1,5 +1,6 @@
 #include "libomptarget/sanitizer/host_shadow.h"
 
+#include "common/abi/heap_abi.h"
 #include "libomptarget/support/source_text.h"
 
 #include <algorithm>
@@ -18,6 +19,7 @@ constexpr uint64_t kPageStride = 4096;
 constinit uint8_t *flags = nullptr;
 constinit const char **last_writes = nullptr;
 constinit uint8_t *written_pages = nullptr;
+constinit uint8_t *heap = nullptr;
 constinit std::atomic<bool> is_written = false;
 
 template <class T> Status reserve(T *&array, uint64_t stride) {
@@ -26,7 +28,7 @@ template <class T> Status reserve(T *&array, uint64_t stride) {
   void *memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (memory == MAP_FAILED)
-    return failure("-fsanitize=offload cannot reserve 48 TiB of address space (%s); run with "
+    return failure("-fsanitize=offload cannot reserve 64 TiB of address space (%s); run with "
                    "`ulimit -v unlimited`, and vm.overcommit_memory other than 2",
                    std::strerror(errno));
   madvise(memory, bytes, MADV_DONTDUMP);
@@ -46,8 +48,13 @@ Result<uint8_t *> start() {
   DAVIT_TRY(reserve(flags, kGranuleBytes));
   DAVIT_TRY(reserve(last_writes, kSiteStride));
   DAVIT_TRY(reserve(written_pages, kPageStride));
+  DAVIT_TRY(reserve(heap, kHeapShadowScale));
+  std::memset(heap, 1, kHeapShadowHeaderBytes);
   return flags;
 }
+
+const uint8_t *of_heap() { return heap; }
+void give_up_heap() { std::memset(heap, 0, kHeapShadowHeaderBytes); }
 
 std::span<uint8_t> of(uintptr_t begin, uint64_t bytes) {
   return part(flags, kGranuleBytes, begin, bytes);

@@ -40,6 +40,10 @@ constexpr uint8_t bytes_within(uintptr_t granule, uintptr_t begin, uintptr_t end
 Result<uint8_t *> start();
 /// Of all granules that the range touches.
 std::span<uint8_t> of(uintptr_t begin, uint64_t bytes);
+/// The shadow that the host device keeps of its own blocks, as in heap_abi.h.
+const uint8_t *of_heap();
+/// Code without the checks may have freed one.
+void give_up_heap();
 
 void note_write(uintptr_t begin, uint64_t bytes, HostSite &site);
 /// Null if checked code has not written there while it was watched.

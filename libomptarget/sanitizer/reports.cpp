@@ -35,16 +35,19 @@ std::string describe(const HostAccess &access) {
   return access_of(access.site.access, access.bytes) + " by the host";
 }
 
+std::string describe_place(int64_t offset, const std::string &whole, int64_t bytes) {
+  const std::string place = offset < 0        ? formatted("%" PRId64 " bytes before", -offset)
+                            : offset >= bytes ? formatted("%" PRId64 " bytes after", offset - bytes)
+                                              : formatted("at byte %" PRId64 " of", offset);
+  return formatted("  It is %s %s (%" PRId64 " bytes)\n", place.c_str(), whole.c_str(), bytes);
+}
+
 std::string describe(const BlockFacts &block, int64_t offset, const char *host_write) {
-  const auto bytes = static_cast<int64_t>(block.bytes);
-  std::string text = offset < 0        ? formatted("%" PRId64 " bytes before", -offset)
-                     : offset >= bytes ? formatted("%" PRId64 " bytes after", offset - bytes)
-                                       : formatted("at byte %" PRId64 " of", offset);
-  text = formatted("  It is %s %s (%" PRId64 " bytes)\n", text.c_str(),
-                   is_allocation(block) ? "an allocation"
-                   : *block.name        ? formatted("'%s'", block.name).c_str()
-                                        : "a mapping",
-                   bytes);
+  std::string text = describe_place(offset,
+                                    is_allocation(block) ? "an allocation"
+                                    : *block.name        ? formatted("'%s'", block.name)
+                                                         : "a mapping",
+                                    static_cast<int64_t>(block.bytes));
   const auto add = [&](const char *label, const char *place) {
     if (place && *place)
       text += formatted("    %s %s\n", label, place);
@@ -140,6 +143,18 @@ void Reports::add(const Construct &region, const Finding &finding, const BlockFa
                    ? formatted("correct the index, or widen 'map(%s)' at %s", name, block->made_at)
                    : "correct the index, or the size");
   }
+}
+
+void Reports::add_heap_access(const Construct &region, const Finding &finding) {
+  const bool is_freed = finding.kind == Finding::kFreedHeapBlock;
+  const auto [offset, bytes] = std::bit_cast<PlaceInBlock>(finding.detail);
+  const std::string block =
+      is_freed ? "a freed block of the device's heap" : "a block of the device's heap";
+  print(is_freed ? "use-after-free" : "out-of-bounds", place_of(region, finding),
+        describe(region, finding),
+        bytes ? describe_place(offset, block, bytes)
+              : formatted("  It is %s %s\n", is_freed ? "in" : "outside", block.c_str()),
+        is_freed ? "free the block only after its last use" : "correct the index, or the size");
 }
 
 void Reports::add_host_pointer(const Construct &region, const Finding &finding,

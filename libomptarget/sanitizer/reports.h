@@ -27,6 +27,7 @@ class Reports {
 public:
   /// `block` may be null.
   void add(const Construct &region, const Finding &finding, const BlockFacts *block);
+  void add_heap_access(const Construct &region, const Finding &finding);
   void add_host_pointer(const Construct &region, const Finding &finding,
                         const PointerOrigin &origin);
 

@@ -1,6 +1,7 @@
 // Accesses outside what is mapped or allocated, on either side.
 // BUILD: %cxx -O2 -Wno-openmp-mapping -fsanitize=offload %s -o %exe
 // RUN: %S/Inputs/expect-reports %s %exe
+// RUN: not %exe past_malloc 2>&1 | FileCheck %s
 #include "Inputs/cases.h"
 
 #include <vector>
@@ -48,6 +49,44 @@ static void long_copy() {
   const int device = omp_get_default_device(), host = omp_get_initial_device();
   void *there = omp_target_alloc(N, device);
   omp_target_memcpy(there, counting(N), 4 * N, 0, 0, device, host); // <- long_copy: out-of-bounds
+}
+
+static void past_malloc() {
+  // CHECK: out-of-bounds at {{.*}}addresses.cpp:[[@LINE+7]]
+  // CHECK-NEXT: WRITE of size 4
+  // CHECK-NEXT: It is 0 bytes after a block of the device's heap (20 bytes)
+#pragma omp target teams distribute parallel for
+  for (int i = 0; i < 4; ++i) {
+    auto *own = static_cast<int *>(malloc(5 * sizeof(int)));
+    for (int j = 0; j <= 5; ++j)
+      own[j] = i; // <- past_malloc: out-of-bounds
+    free(own);
+  }
+}
+
+static void before_omp_alloc() {
+  int index = -1;
+#pragma omp target map(index)
+  {
+    auto *own = static_cast<int *>(omp_alloc(64, omp_default_mem_alloc));
+    index = own[index]; // <- before_omp_alloc: out-of-bounds
+    omp_free(own, omp_default_mem_alloc);
+  }
+}
+
+static void after_delete() {
+  int *kept = nullptr, seen = 0;
+#pragma omp target map(from : kept)
+  {
+    kept = new int[8]();
+    delete[] kept;
+  }
+#pragma omp target is_device_ptr(kept) map(from : seen)
+  {
+    const int *next = new int[8]();
+    seen = kept[next[0]]; // <- after_delete: use-after-free
+    delete[] next;
+  }
 }
 
 struct Field {
@@ -128,6 +167,9 @@ int main(int argc, char **argv) {
   CASE(bytes_for_elements);
   CASE(after_free);
   CASE(long_copy);
+  CASE(past_malloc);
+  CASE(before_omp_alloc);
+  CASE(after_delete);
   CASE(member_of_this);
   CASE(after_unmap);
   CASE(never_mapped);

@@ -9,6 +9,7 @@ void fill(int *values, int count, int value);
 void start_receiving(int *values);
 void finish_receiving(int count, int value);
 void fill_on_device(int *values, int count, int value);
+char *replace_on_device(char *block, int bytes);
 
 static void set_on_device(int *a, int value) {
 #pragma omp target teams distribute parallel for
@@ -187,6 +188,39 @@ static void ordered_threads(void) {
   CHECK_EQ(count + found + largest + letters[3], N + 1 + N - 1 + 3);
 }
 
+static void device_heap(void) {
+  int sum = 0;
+#pragma omp target teams distribute parallel for reduction(+ : sum) thread_limit(8)
+  for (int i = 0; i < 16; ++i) {
+    char *text = calloc(i + 1, 1);
+    sum += text[i];
+    text = realloc(text, i + 3);
+    text[i + 2] = 1;
+    int *values = omp_aligned_alloc(64, (i + 1) * sizeof(int), omp_default_mem_alloc);
+    values[i] = text[i + 2];
+    const int *from_one = values - 1;
+    sum += from_one[i + 1];
+    omp_free(values, omp_default_mem_alloc);
+    free(text);
+  }
+  CHECK_EQ(sum, 16);
+}
+
+// The library has the memory of a block that checked code has allocated, for a larger one.
+static void library_reuses_heap(void) {
+  char *block = NULL;
+  int last = 0;
+#pragma omp target map(from : block)
+  block = malloc(20);
+  block = replace_on_device(block, 24);
+#pragma omp target is_device_ptr(block) map(from : last)
+  {
+    last = block[23] = 5;
+    free(block);
+  }
+  CHECK_EQ(last, 5);
+}
+
 int main(void) {
   libraries_write();
   both_sides_share_an_array();
@@ -196,6 +230,8 @@ int main(void) {
   waits_through_others();
   pipeline();
   ordered_threads();
+  device_heap();
+  library_reuses_heap();
   int on_device = 0;
 #pragma omp target map(from : on_device)
   on_device = ON_DEVICE;

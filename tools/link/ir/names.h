@@ -31,6 +31,8 @@ inline constexpr llvm::StringRef kYieldIfScheduled = "__davit_yield_if_scheduled
 inline constexpr llvm::StringRef kStopThread = "__davit_stop_thread";
 /// Tells the sanitizer whether the thread runs before or after all teams.
 inline constexpr llvm::StringRef kRunsAlone = "__davit_sanitizer_alone";
+/// Tells it what an allocator has made of some of the heap.
+inline constexpr llvm::StringRef kNoteHeap = "__davit_sanitizer_note_heap";
 
 /// The markers that only ask a question.
 inline constexpr llvm::StringRef kQuestions[] = {

@@ -3,12 +3,16 @@
 #include "tools/cc/plugin/ir_repairs.h"
 
 #include <llvm/Analysis/CaptureTracking.h>
+#include <llvm/IR/MDBuilder.h>
 #include <llvm/Passes/PassBuilder.h>
 
 using namespace llvm;
 
 namespace davit::cc {
 namespace {
+
+/// A function that was compiled with the option has a symbol with this suffix beside it.
+constexpr StringRef kCheckedSuffix = ".offload_checked";
 
 bool wants_checks(const Module &module) {
   return module.getModuleFlag(sanitizer::kModuleFlag) && !module.getTargetTriple().isGPU() &&
@@ -99,6 +103,32 @@ void call_hook_after(CallBase &call, const Twine &name, ArrayRef<Value *> argume
   IRBuilder<> builder(invoke ? &*invoke->getNormalDest()->getFirstInsertionPt()
                              : call.getNextNode());
   call_hook(builder, name, arguments);
+}
+
+void enter_if(IRBuilder<> &builder, Value *condition) {
+  const DebugLoc place = builder.getCurrentDebugLocation();
+  builder.SetInsertPoint(
+      SplitBlockAndInsertIfThen(condition, builder.GetInsertPoint(), false,
+                                MDBuilder(builder.getContext()).createUnlikelyBranchWeights()));
+  builder.SetCurrentDebugLocation(place);
+}
+
+void mark_as_checked(Function &function) {
+  if (!function.hasExternalLinkage() ||
+      none_of(function.args(), [](Argument &value) { return value.getType()->isPointerTy(); }))
+    return;
+  Constant *zero = ConstantInt::get(Type::getInt8Ty(function.getContext()), 0);
+  (new GlobalVariable(*function.getParent(), zero->getType(), true, GlobalValue::WeakAnyLinkage,
+                      zero, function.getName() + kCheckedSuffix))
+      ->setVisibility(function.getVisibility());
+}
+
+Value *is_unchecked(IRBuilder<> &builder, StringRef function) {
+  auto *mark = cast<GlobalVariable>(builder.GetInsertBlock()->getModule()->getOrInsertGlobal(
+      (function + kCheckedSuffix).str(), builder.getInt8Ty()));
+  if (mark->isDeclaration())
+    mark->setLinkage(GlobalValue::ExternalWeakLinkage);
+  return builder.CreateIsNull(mark);
 }
 
 } // namespace davit::cc

@@ -5,7 +5,6 @@
 //   taskwait();       =>   taskwait();  synchronise();
 #include "tools/cc/plugin/sanitizer/checks.h"
 
-#include <llvm/IR/MDBuilder.h>
 #include <llvm/Transforms/Utils/ModuleUtils.h>
 
 #include <map>
@@ -16,9 +15,6 @@ namespace davit::cc {
 namespace {
 
 using namespace sanitizer;
-
-/// A function that was compiled with the option has a symbol with this suffix beside it.
-constexpr StringRef kCheckedSuffix = ".offload_checked";
 
 /// After these, the thread may know that any `nowait` construct has finished.
 constexpr StringRef kWaits[] = {"__kmpc_omp_taskwait", "__kmpc_end_taskgroup",
@@ -57,14 +53,6 @@ private:
     return builder.CreateLoad(
         builder.getInt8Ty(),
         builder.CreatePtrAdd(start, builder.CreateUDiv(address, builder.getInt64(kGranuleBytes))));
-  }
-
-  static void enter_if(IRBuilder<> &builder, Value *condition) {
-    const DebugLoc place = builder.getCurrentDebugLocation();
-    builder.SetInsertPoint(
-        SplitBlockAndInsertIfThen(condition, builder.GetInsertPoint(), false,
-                                  MDBuilder(builder.getContext()).createUnlikelyBranchWeights()));
-    builder.SetCurrentDebugLocation(place);
   }
 
   void check(const MemoryAccess &access) {
@@ -161,11 +149,8 @@ private:
           call.onlyReadsMemory(index) || call.onlyReadsMemory())
         continue;
       IRBuilder<> builder(&call);
-      Constant *mark =
-          module_.getOrInsertGlobal((name + kCheckedSuffix).str(), builder.getInt8Ty());
-      cast<GlobalVariable>(mark)->setLinkage(GlobalValue::ExternalWeakLinkage);
       enter_if(builder, builder.CreateAnd(builder.CreateIsNotNull(load_shadow(builder, argument)),
-                                          builder.CreateIsNull(mark)));
+                                          is_unchecked(builder, name)));
       call_hook(builder, "__tgt_sanitizer_lend", argument.get());
     }
   }
@@ -174,16 +159,6 @@ private:
   std::map<std::pair<std::string, uint32_t>, Constant *> sites_;
   SmallPtrSet<Function *, 8> tasks_;
 };
-
-void mark_as_checked(Function &function) {
-  if (!function.hasExternalLinkage() ||
-      none_of(function.args(), [](Argument &value) { return value.getType()->isPointerTy(); }))
-    return;
-  Constant *zero = ConstantInt::get(Type::getInt8Ty(function.getContext()), 0);
-  (new GlobalVariable(*function.getParent(), zero->getType(), true, GlobalValue::WeakAnyLinkage,
-                      zero, function.getName() + kCheckedSuffix))
-      ->setVisibility(function.getVisibility());
-}
 
 void call_when_loaded(Module &module, StringRef hook, int priority) {
   Function *constructor = createSanitizerCtor(module, ("davit." + hook).str());

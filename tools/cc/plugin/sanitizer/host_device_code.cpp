@@ -16,6 +16,14 @@ Instruction *start_of(Function &function) {
   return &*function.front().getFirstNonPHIOrDbgOrAlloca();
 }
 
+void call_hook_at_returns(Function &function, StringRef name) {
+  for (BasicBlock &block : function)
+    if (isa<ReturnInst>(block.getTerminator())) {
+      IRBuilder<> builder(block.getTerminator());
+      call_hook(builder, name);
+    }
+}
+
 /// By any other call of libomp, one thread may wait for another or take over its memory.
 bool orders_nothing(StringRef name) {
   static const Regex kNames(
@@ -47,11 +55,7 @@ void follow_fork(CallBase &fork, bool of_teams) {
   }
   call_hook(start, "__davit_sanitizer_enter_parallel",
             start.CreateIntrinsic(Intrinsic::frameaddress, start.getPtrTy(), start.getInt32(0)));
-  for (BasicBlock &block : *body)
-    if (isa<ReturnInst>(block.getTerminator())) {
-      builder.SetInsertPoint(block.getTerminator());
-      call_hook(builder, "__davit_sanitizer_barrier");
-    }
+  call_hook_at_returns(*body, "__davit_sanitizer_barrier");
 }
 
 void follow_call(CallBase &call) {
@@ -111,6 +115,7 @@ void add_checks(Function &function, const std::vector<MemoryAccess> &accesses) {
 } // namespace
 
 void check_host_device_code(Module &module) {
+  wrap_deallocators(module);
   std::vector<std::pair<Function *, std::vector<MemoryAccess>>> functions;
   std::vector<CallBase *> calls;
   for (Function &function : module)
@@ -126,11 +131,18 @@ void check_host_device_code(Module &module) {
       follow_call(*call);
   for (Function *function : make_first_range(functions)) {
     IRBuilder<> start(start_of(*function));
-    if (function->getName().starts_with("__omp_offloading_") && !function->hasLocalLinkage())
+    if (function->getName().starts_with("__omp_offloading_") && !function->hasLocalLinkage()) {
       call_hook(start, "__davit_sanitizer_enter_kernel");
-    else if (works_for_others(*function))
+      call_hook_at_returns(*function, "__davit_sanitizer_leave_kernel");
+    } else if (works_for_others(*function)) {
       call_hook(start, "__davit_sanitizer_synchronise");
+    } else {
+      mark_as_checked(*function);
+    }
   }
+  for (CallBase *call : calls)
+    if (call->getCalledFunction()->isDeclarationForLinker())
+      follow_heap(*call);
 }
 
 } // namespace davit::cc
