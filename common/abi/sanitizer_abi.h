@@ -58,8 +58,10 @@ inline constexpr uint32_t kGuardBytes = 512;
 
 /// Of a race, the access that came first.
 struct OtherAccess {
-  uint32_t thread;
-  uint32_t is_teammate;
+  uint16_t thread;
+  uint8_t is_teammate;
+  uint8_t has_site;
+  int32_t site_distance; ///< From the finding's own.
 };
 
 /// Of an access near a block of the heap.
@@ -67,6 +69,9 @@ struct PlaceInBlock {
   int32_t offset;
   uint32_t block_bytes; ///< 0 if no block was found.
 };
+
+/// A site's text is "file:line", or empty. This and the name of a shared variable may follow.
+inline constexpr char kBeforeVariable = '\n';
 
 struct Finding {
   enum Kind : uint32_t {
@@ -92,7 +97,8 @@ struct Finding {
   uint32_t access;
   uint32_t team;
   uint32_t thread;
-  char site[kSiteBytes]; ///< "file:line", or empty. A copy, since a fault takes the device's.
+  char site[kSiteBytes]; ///< A copy, since a fault takes the device's.
+  char other_site[kSiteBytes];
 };
 
 /// In host memory, so that it outlives a fault. The host empties it after each launch.
@@ -105,6 +111,8 @@ struct Log {
 };
 
 inline constexpr uint32_t kRaceSlotBits = 20;
+/// After its slots come these words, for the sites of accesses to variables that are in no extent.
+inline constexpr uint32_t kRaceSites = 1 << 16;
 /// The table of races is cleared before a launch whose number this divides.
 inline constexpr uint32_t kLaunchesPerClearing = 8;
 
@@ -114,7 +122,7 @@ struct Launch {
   static constexpr uint32_t kTeamSlots = 256;
 
   uint64_t extents;
-  uint64_t races; ///< 2^kRaceSlotBits words.
+  uint64_t races; ///< 2^kRaceSlotBits + kRaceSites words.
   uint64_t log;
   uint32_t extent_count;
   uint32_t number;           ///< From 1.

@@ -16,6 +16,9 @@ namespace davit::sanitizer {
 /// The flag of a module that was compiled with the option.
 inline constexpr llvm::StringRef kModuleFlag = "davit-sanitize-offload";
 
+/// An attribute of a region's parameter: the name of the variable that it shares.
+inline constexpr llvm::StringRef kSharedVariable = "davit-shared-variable";
+
 struct MemoryAccess {
   llvm::Instruction *instruction;
   llvm::Value *pointer;
@@ -137,7 +140,45 @@ inline std::string site_of(const llvm::Instruction &instruction) {
   return llvm::StringRef(site).take_back(Finding::kSiteBytes - 1).str();
 }
 
+/// Null unless `address` is that of a local variable with a single store.
+inline const llvm::Value *only_value_stored_at(const llvm::Value *address) {
+  using namespace llvm;
+  if (!address || !isa<AllocaInst>(address->stripPointerCasts()))
+    return nullptr;
+  const auto users = address->users();
+  return count_if(users, IsaPred<StoreInst>) == 1
+             ? find_if(users, IsaPred<StoreInst>)->getOperand(0)
+             : nullptr;
+}
+
+/// The name of the variable that a load or store is of, if its region shares that; or empty.
+inline llvm::StringRef shared_variable_of(const llvm::Instruction &access) {
+  using namespace llvm;
+  const Value *pointer = getLoadStorePointerOperand(&access);
+  if (!pointer)
+    return {};
+  const Value *base = getUnderlyingObject(pointer, /*MaxLookup=*/0);
+  // Unoptimised code keeps each parameter in a variable, and with -g in a second.
+  for (int step = 0; step < 2; ++step)
+    if (const Value *stored = only_value_stored_at(getLoadStorePointerOperand(base)))
+      base = getUnderlyingObject(stored, /*MaxLookup=*/0);
+  const auto *capture = dyn_cast<Argument>(base);
+  return capture ? capture->getParent()
+                       ->getAttributes()
+                       .getParamAttr(capture->getArgNo(), kSharedVariable)
+                       .getValueAsString()
+                 : "";
+}
+
 /// A site's text as device code has it.
+inline std::string device_site_text(const llvm::Instruction &instruction,
+                                    llvm::StringRef variable) {
+  std::string text = site_of(instruction);
+  if (!text.empty() && !variable.empty() && text.size() + 1 + variable.size() < Finding::kSiteBytes)
+    (text += kBeforeVariable) += variable;
+  return text;
+}
+
 inline llvm::Constant *device_site(llvm::Module &module, std::string text, unsigned address_space) {
   using namespace llvm;
   text.resize(alignTo(text.size() + 1, sizeof(uint32_t)));

@@ -74,6 +74,16 @@ inline constexpr uint32_t kIsLogged = 1;
   return nullptr;
 }
 
+/// By words, since each store crosses the bus.
+[[gnu::always_inline]] inline void copy_site(volatile Global<char> *to, uint64_t site) {
+  auto *words = reinterpret_cast<volatile Global<uint32_t> *>(to);
+  const Global<uint32_t> *text = at<uint32_t>(site);
+#pragma nounroll
+  do
+    *words++ = *text;
+  while (*text++ >> 24);
+}
+
 [[gnu::always_inline]] inline void append(const Access &access, uint32_t kind, uint32_t extent,
                                           uint64_t detail) {
   Global<Launch> *launch = at<Launch>(access.launch);
@@ -88,13 +98,10 @@ inline constexpr uint32_t kIsLogged = 1;
   finding->access = access.bits;
   finding->team = access.team;
   finding->thread = access.thread;
-  // Each store crosses the bus.
-  auto *words = reinterpret_cast<volatile Global<uint32_t> *>(finding->site);
-  const Global<uint32_t> *text = at<uint32_t>(access.site);
-#pragma nounroll
-  do
-    *words++ = *text;
-  while (*text++ >> 24);
+  copy_site(finding->site, access.site);
+  if (const auto other = __builtin_bit_cast(OtherAccess, detail);
+      kind == Finding::kRace && other.has_site)
+    copy_site(finding->other_site, access.site + other.site_distance);
   finding->kind = static_cast<Finding::Kind>(kind);
 #ifdef __NVPTX__
   if (kind == Finding::kUnknownAddress)

@@ -59,6 +59,13 @@ inline Global<uint32_t> *synchronised_word(uint64_t launch, uint32_t team) {
   return before_barrier < (access.clock & kLastEpoch) || before_barrier == kLastEpoch;
 }
 
+/// Tells the accesses that share a word of the table of sites apart, but for their threads.
+[[gnu::always_inline]] inline uint32_t site_check(Trace trace, uint64_t index) {
+  const uint64_t kind = trace.reads() ? uint32_t{Trace::kRead} : trace.kind();
+  return (((trace.identity() << kRaceSlotBits | index) << 3 | kind) + 1) * 0x9e37'79b9'7f4a'7c15 >>
+         32;
+}
+
 [[gnu::always_inline]] inline void check_race(const Access &access, uint64_t key, uint32_t extent) {
   if (access.bits & kCannotRace || access.clock & (kAlone | kSynchronised))
     return;
@@ -68,18 +75,24 @@ inline Global<uint32_t> *synchronised_word(uint64_t launch, uint32_t team) {
                                                         : Trace::kWrite;
   const Global<Launch> *launch = at<Launch>(access.launch);
   const uint64_t tag = key / kGranuleBytes >> kRaceSlotBits;
-  volatile Global<uint64_t> *slot =
-      at<uint64_t>(launch->races) + (key / kGranuleBytes + tag * 0x9e3'7790) % (1 << kRaceSlotBits);
+  const uint64_t index = (key / kGranuleBytes + tag * 0x9e3'7790) % (1 << kRaceSlotBits);
+  volatile Global<uint64_t> *slot = at<uint64_t>(launch->races) + index;
+  volatile Global<uint64_t> *site =
+      at<uint64_t>(launch->races) + (1 << kRaceSlotBits) + index % kRaceSites;
   const Trace old{*slot};
   const Trace now{(tag * kLaunchesPerClearing + launch->number % kLaunchesPerClearing)
                       << Trace::kIdentityShift |
                   kind << Trace::kKindShift | byte_mask(key, access.bytes) << Trace::kBytesShift |
                   access.team % 1024 << Trace::kTeamShift |
                   access.thread % 1024 << Trace::kThreadShift | (access.clock & kLastEpoch)};
-  if (old.identity() != now.identity() || !(old.bytes() & now.bytes())) {
+  const auto remember = [&]() __attribute__((always_inline)) {
+    // For arrays this store would cost too much.
+    if (extent == 0)
+      *site = access.site << 32 | site_check(now, index);
     *slot = now.word;
-    return;
-  }
+  };
+  if (old.identity() != now.identity() || !(old.bytes() & now.bytes()))
+    return remember();
   const bool is_teammate = old.team() == now.team();
   const bool is_since_barrier = is_teammate && old.epoch() == now.epoch();
   const bool is_unordered =
@@ -87,14 +100,17 @@ inline Global<uint32_t> *synchronised_word(uint64_t launch, uint32_t team) {
                        (old.thread() != now.thread() || old.kind() == Trace::kSeveralReads));
   if (!is_unordered) {
     if (old.word != now.word && !(is_since_barrier && now.reads()))
-      *slot = now.word;
+      remember();
   } else if (old.reads() && now.reads()) {
     if (old.kind() == Trace::kRead && old.bytes() == now.bytes())
       *slot = old.word | uint64_t{Trace::kSeveralReads} << Trace::kKindShift;
   } else if ((old.kind() != kind || kind == Trace::kWrite) && !is_team_synchronised(access)) {
     const bool knows_other = old.thread() != now.thread() || !is_teammate;
-    log(access, Finding::kRace, extent,
-        __builtin_bit_cast(uint64_t, OtherAccess{old.thread(), is_teammate && knows_other}));
+    const uint64_t known = *site;
+    const OtherAccess other{static_cast<uint16_t>(old.thread()), is_teammate && knows_other,
+                            extent == 0 && static_cast<uint32_t>(known) == site_check(old, index),
+                            static_cast<int32_t>((known >> 32) - access.site)};
+    log(access, Finding::kRace, extent, __builtin_bit_cast(uint64_t, other));
   }
 }
 

@@ -10,7 +10,7 @@
 namespace davit::sanitizer {
 namespace {
 
-constexpr uint64_t kRaceTableBytes = sizeof(uint64_t) << kRaceSlotBits;
+constexpr uint64_t kRaceTableBytes = sizeof(uint64_t) * ((1 << kRaceSlotBits) + kRaceSites);
 
 uint64_t address_of(const Buffer &buffer) { return reinterpret_cast<uintptr_t>(buffer.data()); }
 
@@ -156,18 +156,18 @@ void CheckedDevice::note_use_of_results(const Arguments &arguments) {
 
 void CheckedDevice::note_writes(const Construct &region, std::span<const Finding *const> writes,
                                 bool is_log_full, const Arguments &arguments) {
-  const auto note_write = [&](Block &block, const char *site) {
-    block.note_kernel_write(launches_, interned(*site ? site : place_of(region.location)));
+  const auto note_write = [&](Block &block, const std::string &site) {
+    block.note_kernel_write(launches_, interned(site.empty() ? place_of(region.location) : site));
     block.is_argument = arguments.contains(&block);
     unused_results_.push_back(blocks_.at(block.address));
-    if (*site)
+    if (!site.empty())
       last_written_.push_back(unused_results_.back());
     watch_later(block);
   };
   last_written_.clear();
   for (const Finding *write : writes)
     if (Block *block = row_of(*write).block)
-      note_write(*block, write->site);
+      note_write(*block, line_in(write->site));
   if (is_log_full)
     for (const auto &[address, block] : blocks_)
       if (!block->ended_at) {

@@ -22,7 +22,16 @@ std::string access_of(uint32_t bits, uint64_t bytes) {
 }
 
 std::string place_of(const Construct &region, const Finding &finding) {
-  return finding.site[0] ? finding.site : place_of(region.location);
+  const std::string line = line_in(finding.site);
+  return line.empty() ? place_of(region.location) : line;
+}
+
+/// Empty if neither access names it.
+std::string variable_of(const Finding &race) {
+  for (const std::string_view site : {race.site, race.other_site})
+    if (const size_t end = site.find(kBeforeVariable); end != site.npos)
+      return std::string(site.substr(end + 1));
+  return {};
 }
 
 std::string describe(const Construct &region, const Finding &finding) {
@@ -66,8 +75,20 @@ std::string describe(const BlockFacts &block, int64_t offset, const char *host_w
 
 OtherAccess other_access_of(const Finding &race) { return std::bit_cast<OtherAccess>(race.detail); }
 
+std::string describe_race(const Finding &race, bool is_in_block) {
+  const OtherAccess other = other_access_of(race);
+  const std::string line = line_in(race.other_site);
+  const std::string variable = is_in_block ? "" : variable_of(race);
+  return formatted("  Nothing orders it with an access by thread %u of %s team%s%s\n", other.thread,
+                   other.is_teammate ? "the same" : "another", line.empty() ? "" : ", at ",
+                   line.c_str()) +
+         (variable.empty() ? "" : "  It is in '" + variable + "', which those threads share\n");
+}
+
 std::string remedy_for_race(const Finding &finding, const BlockFacts *block) {
-  const std::string name = block && *block->name ? block->name : "VARIABLE";
+  std::string name = block ? block->name : variable_of(finding);
+  if (name.empty())
+    name = "VARIABLE";
   std::string remedy = formatted(
       "use 'private(%s)' for a temporary, and 'reduction(…: %s)' or '#pragma omp atomic' for "
       "an update",
@@ -89,6 +110,10 @@ std::string remedy_for_unwritten(const BlockFacts &block) {
 }
 
 } // namespace
+
+std::string line_in(std::string_view site) {
+  return std::string(site.substr(0, site.find(kBeforeVariable)));
+}
 
 void Reports::print(const char *kind, const std::string &place, const std::string &access,
                     const std::string &facts, const std::string &remedy) {
@@ -112,9 +137,7 @@ void Reports::add(const Construct &region, const Finding &finding, const BlockFa
     print(kind, place_of(region, finding), describe(region, finding), facts, remedy);
   };
   if (finding.kind == Finding::kRace) {
-    facts.insert(0, formatted("  Nothing orders it with an access by thread %u of %s team\n",
-                              other_access_of(finding).thread,
-                              other_access_of(finding).is_teammate ? "the same" : "another"));
+    facts.insert(0, describe_race(finding, block));
     return say("data-race", remedy_for_race(finding, block));
   }
   if (!block)

@@ -23,6 +23,9 @@ struct PointerOrigin {
   const char *mapped_at = nullptr;
 };
 
+/// "file:line" of a site on the device, or empty.
+std::string line_in(std::string_view site);
+
 class Reports {
 public:
   /// `block` may be null.

@@ -1,6 +1,8 @@
 // Races between the threads of a region.
 // BUILD: %cc -O2 -fsanitize=offload %s -o %exe
 // RUN: %S/Inputs/expect-reports %s %exe
+// RUN: not %exe shared_temporary 2>&1 | FileCheck %s
+// RUN: not %exe row_sums 2>&1 | FileCheck %s --check-prefix=TEAM
 #include "Inputs/cases.h"
 
 static void histogram(void) {
@@ -10,6 +12,9 @@ static void histogram(void) {
     ++bins[a[i] % 4]; // <- histogram: data-race
 }
 
+// CHECK: Nothing orders it with an access by thread {{.*}} team, at {{.*}}races.c:{{[0-9]+}}
+// CHECK-NEXT: It is in 'square', which those threads share
+// CHECK-NEXT: use 'private(square)'
 static void shared_temporary(void) {
   int *a = counting(N), sum = 0, square;
 #pragma omp target teams distribute parallel for num_threads(2) map(a[0 : N]) reduction(+ : sum)
@@ -28,6 +33,7 @@ static void shared_inner_index(void) {
       a[i] += j;
 }
 
+// TEAM: It is in 'sum', which those threads share
 static void row_sums(void) {
   int *a = counting(N), sums[4];
 #pragma omp target teams distribute num_teams(1) thread_limit(8) map(to : a[0 : N]) map(from : sums)

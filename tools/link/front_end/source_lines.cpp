@@ -66,15 +66,22 @@ void reduce_to_lines(Module &module, bool keeps_lines) {
   if (places.empty())
     return;
   Scopes scopes(module, file_of(*places.front().second));
-  DenseMap<DIFile *, DISubprogram *> by_file;
+  const bool names_variables = module.getModuleFlag(sanitizer::kModuleFlag);
+  DenseMap<std::pair<DIFile *, StringRef>, DISubprogram *> known;
   for (const auto &[instruction, place] : places) {
-    DISubprogram *&scope = by_file[file_of(*place)];
+    const StringRef variable = names_variables ? sanitizer::shared_variable_of(*instruction) : "";
+    DISubprogram *&scope = known[{file_of(*place), variable}];
     if (!scope)
-      scope = scopes.function("", file_of(*place), 1);
+      scope = scopes.function(variable, file_of(*place), 1);
     instruction->setDebugLoc(DILocation::get(module.getContext(), place->getLine(),
                                              role_of(*instruction), scope, nullptr,
                                              place->isImplicitCode()));
   }
+}
+
+StringRef variable_at(const Instruction &access) {
+  const DILocation *place = access.getDebugLoc();
+  return place ? place->getScope()->getName() : "";
 }
 
 void finish_line_tables(Module &module) {

@@ -16,6 +16,8 @@ enum LineRole : uint8_t { kMerged, kOtherCode, kOwnAccess, kConstantStore, kSync
 
 /// Removes all debug information, but for the lines if they are to be kept.
 void reduce_to_lines(llvm::Module &module, bool keeps_lines);
+/// After that, in a program for the sanitizer: the shared variable that an access was of, or empty.
+llvm::StringRef variable_at(const llvm::Instruction &access);
 /// Before code is emitted: makes proper line tables of them, or removes them.
 void finish_line_tables(llvm::Module &module);
 

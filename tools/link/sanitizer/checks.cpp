@@ -121,7 +121,10 @@ private:
       return nullptr;
     Value *address = bits_of(builder, access.pointer);
     Value *bytes = builder.CreateZExtOrTrunc(access.bytes, builder.getInt64Ty());
-    Value *site = bits_of(builder, text(site_of(*access.instruction)));
+    Value *site = bits_of(
+        builder,
+        text(device_site_text(*access.instruction,
+                              place == Place::Anywhere ? "" : variable_at(*access.instruction))));
     Value *bits = builder.getInt32(access.bits);
     if (place != Place::Anywhere) {
       call_check(builder, "variable",

@@ -40,6 +40,7 @@ struct AddChecks : PassInfoMixin<AddChecks> {
 
 void ask_for_checks(Module &module) {
   module.setModuleFlag(Module::Max, sanitizer::kModuleFlag, 1U);
+  describe_captures(module);
 }
 
 void add_sanitizer(PassBuilder &builder) {

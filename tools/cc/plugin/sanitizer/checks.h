@@ -5,6 +5,7 @@
 
 namespace davit::cc {
 
+void describe_captures(llvm::Module &module);
 void check_host_code(llvm::Module &module);
 void check_host_device_code(llvm::Module &module);
 

@@ -87,7 +87,8 @@ void add_checks(Function &function, const std::vector<MemoryAccess> &accesses) {
   StringMap<Value *> sites;
   for (const MemoryAccess &access : accesses) {
     IRBuilder<> builder(access.instruction);
-    const std::string text = site_of(*access.instruction);
+    const std::string text =
+        device_site_text(*access.instruction, shared_variable_of(*access.instruction));
     Value *&site = sites[text];
     if (!site)
       site = device_site(*function.getParent(), text, 0);
