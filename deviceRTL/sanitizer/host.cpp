@@ -7,6 +7,7 @@ extern "C" {
 int omp_get_team_num();
 int omp_get_thread_num();
 int omp_get_num_threads();
+int omp_get_level();
 int omp_get_active_level();
 
 /// 0 outside kernels, as in the image's constructors.
@@ -19,13 +20,15 @@ namespace {
 struct Team {
   uint32_t epoch; ///< At which its next parallel region starts.
   int level;      ///< How many regions are active outside that.
+  int depth;      ///< And how many there are.
 };
 
 struct Thread {
   uint32_t team;
   uint32_t number;
   uint32_t clock;
-  bool was_alone; ///< When it began a region of one thread.
+  bool was_alone;    ///< When it began a region of one thread.
+  bool is_combining; ///< It adds its copies of a parallel region's reduction to the originals.
   uint32_t hint;
   uint32_t hinted_launch;
   /// Below this is a worker's own stack, which it may also have used in another team.
@@ -61,7 +64,7 @@ extern "C" {
 
 void __davit_sanitizer_enter_kernel() {
   self = {.clock = kAlone};
-  teams[0] = {.level = omp_get_active_level()};
+  teams[0] = {.level = omp_get_active_level(), .depth = omp_get_level()};
   __atomic_store_n(&has_nested_region, false, __ATOMIC_RELAXED);
   if (!__davit_sanitizer_launch)
     return;
@@ -73,7 +76,7 @@ void __davit_sanitizer_leave_kernel() { finish_host_heap(); }
 
 void __davit_sanitizer_enter_team() {
   self = {.team = static_cast<uint32_t>(omp_get_team_num())};
-  own_team() = {.level = omp_get_active_level()};
+  own_team() = {.level = omp_get_active_level(), .depth = omp_get_level()};
 }
 
 void __davit_sanitizer_after_teams() { self.clock = kAlone; }
@@ -110,6 +113,12 @@ void __davit_sanitizer_barrier() {
 
 /// libomp orders the rest of a reduction, which a barrier then ends.
 void __davit_sanitizer_reduce() { self.clock |= kAlone; }
+/// `result` is 1 for the threads that go on to update the original variables.
+void __davit_sanitizer_combine(int result) {
+  self.is_combining = result == 1 && omp_get_level() > own_team().depth;
+}
+void __davit_sanitizer_end_reduce() { self.is_combining = false; }
+
 void __davit_sanitizer_synchronise() { self.clock |= kSynchronised; }
 
 void __davit_sanitizer_allocate() {
@@ -141,7 +150,9 @@ bool __davit_sanitizer_access(uint64_t address, uint64_t bytes, uint64_t site, u
     forget_last_launch();
   if (__atomic_load_n(&has_nested_region, __ATOMIC_RELAXED))
     bits |= kCannotRace;
-  const Access access{launch, address, bytes, site, bits, self.team, self.number, self.clock};
+  // Such a reduction is ordered within its team, but not with other teams.
+  const uint32_t clock = self.is_combining ? (self.clock & ~kAlone) | kLastEpoch : self.clock;
+  const Access access{launch, address, bytes, site, bits, self.team, self.number, clock};
   uint64_t &unknown = self.unknown[address / kGranuleBytes % 64];
   const Verdict verdict =
       address == unknown && address ? Verdict::Unknown : check_access(access, self.hint, base);

@@ -188,6 +188,19 @@ static void ordered_threads(void) {
   CHECK_EQ(count + found + largest + letters[3], N + 1 + N - 1 + 3);
 }
 
+static void nested_reductions(void) {
+  int total = 0, rows[4] = {0};
+#pragma omp target teams distribute num_teams(2) reduction(+ : total) map(rows)
+  for (int row = 0; row < 4; ++row) {
+#pragma omp parallel for reduction(+ : total, rows[row : 1])
+    for (int i = 0; i < N; ++i) {
+      ++total;
+      ++rows[row];
+    }
+  }
+  CHECK_EQ(total + rows[3], 5 * N);
+}
+
 static void device_heap(void) {
   int sum = 0;
 #pragma omp target teams distribute parallel for reduction(+ : sum) thread_limit(8)
@@ -230,6 +243,7 @@ int main(void) {
   waits_through_others();
   pipeline();
   ordered_threads();
+  nested_reductions();
   device_heap();
   library_reuses_heap();
   int on_device = 0;

@@ -58,6 +58,24 @@ static void after_inner_reduction(void) {
   }
 }
 
+static void reduction_in_each_team(void) {
+  int total = 0;
+#pragma omp target teams distribute num_teams(2) map(total)
+  for (int row = 0; row < 4; ++row) {
+#pragma omp parallel for reduction(+ : total) // <- reduction_in_each_team: data-race
+    for (int i = 0; i < N; ++i)
+      total += i;
+  }
+}
+
+// These are more threads than a small host has cores.
+static void in_each_team(void) {
+  int counts[4] = {0};
+#pragma omp target teams num_teams(4) thread_limit(2) map(counts)
+#pragma omp parallel num_threads(2)
+  ++counts[omp_get_team_num()]; // <- in_each_team: data-race
+}
+
 static void in_place(void) {
   int *a = counting(N);
 #pragma omp target teams distribute parallel for num_threads(2) map(a[0 : N])
@@ -80,7 +98,7 @@ static void no_barrier(void) {
 
 static void between_teams(void) {
   int largest = 0, *a = counting(N);
-#pragma omp target teams distribute num_teams(2) map(largest) map(to : a[0 : N])
+#pragma omp target teams distribute map(largest) map(to : a[0 : N])
   for (int i = 0; i < N; ++i)
     largest = a[i] > largest ? a[i] : largest; // <- between_teams: data-race
 }
@@ -91,6 +109,8 @@ int main(int argc, char **argv) {
   CASE(shared_inner_index);
   CASE(row_sums);
   CASE(after_inner_reduction);
+  CASE(reduction_in_each_team);
+  CASE(in_each_team);
   CASE(in_place);
   CASE(no_barrier);
   CASE(between_teams);

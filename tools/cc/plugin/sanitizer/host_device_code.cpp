@@ -1,6 +1,7 @@
 // Checks the host device's accesses, and tells deviceRTL/sanitizer/host.cpp what libomp does.
 #include "tools/cc/plugin/sanitizer/checks.h"
 
+#include <llvm/IR/ConstantFold.h>
 #include <llvm/Support/Regex.h>
 
 using namespace llvm;
@@ -27,7 +28,7 @@ void call_hook_at_returns(Function &function, StringRef name) {
 /// By any other call of libomp, one thread may wait for another or take over its memory.
 bool orders_nothing(StringRef name) {
   static const Regex kNames(
-      "^__kmpc_(global_thread_num|for_static_|dispatch_|push_|end_reduce|(end_)?(single|"
+      "^__kmpc_(global_thread_num|for_static_|dispatch_|push_|(end_)?(single|"
       "master|masked|serialized_parallel)|set_thread_limit)|^omp_(get|in|is)_");
   return kNames.match(name);
 }
@@ -58,6 +59,33 @@ void follow_fork(CallBase &fork, bool of_teams) {
   call_hook_at_returns(*body, "__davit_sanitizer_barrier");
 }
 
+void follow_reduction(CallBase &call) {
+  IRBuilder<> builder(&call);
+  call_hook(builder, "__davit_sanitizer_reduce");
+  call_hook_after(call, "__davit_sanitizer_combine", &call);
+  // Atomic updates would hide a race between teams, so libomp is told that there are none.
+  constexpr unsigned kFlagsField = 1;
+  constexpr uint64_t kHasAtomicUpdates = 0x10;
+  auto *place = dyn_cast<GlobalVariable>(call.getArgOperand(0));
+  auto *fields = place && place->hasInitializer()
+                     ? dyn_cast<ConstantStruct>(place->getInitializer())
+                     : nullptr;
+  if (!fields)
+    return;
+  const uint64_t flags = cast<ConstantInt>(fields->getOperand(kFlagsField))->getZExtValue();
+  place->setInitializer(ConstantFoldInsertValueInstruction(
+      fields, builder.getInt32(flags & ~kHasAtomicUpdates), kFlagsField));
+}
+
+void ask_for_several_threads(CallBase &push) {
+  IRBuilder<> builder(&push);
+  Use &teams = push.getArgOperandUse(2);
+  Use &threads = push.getArgOperandUse(3);
+  teams = call_hook(builder, "__davit_sanitizer_team_count", teams.get(), builder.getInt32Ty());
+  threads =
+      call_hook(builder, "__davit_sanitizer_team_size", {threads, teams}, builder.getInt32Ty());
+}
+
 void follow_call(CallBase &call) {
   const StringRef name = call.getCalledFunction()->getName();
   IRBuilder<> builder(&call);
@@ -66,7 +94,11 @@ void follow_call(CallBase &call) {
   else if (name == "__kmpc_barrier" || name == "__kmpc_cancel_barrier")
     call_hook(builder, "__davit_sanitizer_barrier");
   else if (name.starts_with("__kmpc_reduce"))
-    call_hook(builder, "__davit_sanitizer_reduce");
+    follow_reduction(call);
+  else if (name.starts_with("__kmpc_end_reduce"))
+    call_hook(builder, "__davit_sanitizer_end_reduce");
+  else if (name == "__kmpc_push_num_teams")
+    ask_for_several_threads(call);
   else if (allocates(name) && !name.contains("task"))
     call_hook(builder, "__davit_sanitizer_allocate");
   else if (name.starts_with("__kmpc_") || name.starts_with("omp_")
