@@ -188,6 +188,18 @@ static void ordered_threads(void) {
   CHECK_EQ(count + found + largest + letters[3], N + 1 + N - 1 + 3);
 }
 
+static void counter_is_not_mapped(void) {
+  int next = 0, taken[N] = {0};
+#pragma omp target teams distribute parallel for num_teams(4) map(taken)
+  for (int i = 0; i < N; ++i) {
+    int mine;
+#pragma omp atomic capture
+    mine = next++;
+    taken[mine] = 1;
+  }
+  CHECK_EQ(taken[N - 1], 1);
+}
+
 static void nested_reductions(void) {
   int total = 0, rows[4] = {0};
 #pragma omp target teams distribute num_teams(2) reduction(+ : total) map(rows)
@@ -243,6 +255,7 @@ int main(void) {
   waits_through_others();
   pipeline();
   ordered_threads();
+  counter_is_not_mapped();
   nested_reductions();
   device_heap();
   library_reuses_heap();
