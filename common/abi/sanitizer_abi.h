@@ -17,12 +17,13 @@ enum AccessBits : uint32_t {
   kStoresConstant = 1 << 3,
   kOnlyCopies = 1 << 4, ///< It is a part of a struct's copy, and may be padding.
   kCannotRace = 1 << 5,
-  kValueIsUsed = 1 << 6,  ///< It stores a value that the thread also goes on with.
-  kBaseIsWritten = 1 << 7 ///< Its function also writes through the same base pointer.
+  kValueIsUsed = 1 << 6,   ///< It stores a value that the thread also goes on with.
+  kBaseIsWritten = 1 << 7, ///< Its function also writes through the same base pointer.
+  kIsOwn = 1 << 8 ///< On a GPU: it is the program's, and not the allocator's or another library's.
 };
 
 /// The higher bits tell apart the accesses of one line.
-inline constexpr uint32_t kOrdinalShift = 8;
+inline constexpr uint32_t kOrdinalShift = 9;
 
 /// The shadow of device memory. Its high half is a tag: for kStale the bytes that differ from the
 /// host's, and for kWritten the launch.
@@ -127,6 +128,8 @@ struct Launch {
   uint32_t extent_count;
   uint32_t number;           ///< From 1.
   uint64_t host_heap_shadow; ///< For the host device, whose heap is all of memory; or 0.
+  /// A GPU's heap, or 0. The kernel for which it is made fills these in itself.
+  uint64_t heap, heap_bytes;
   uint32_t finding_count;
   uint32_t refusal_count;
   /// Hashes of the findings so far. Unknown addresses are many, so they have the second table.

@@ -20,22 +20,8 @@ DAVIT_TEAM_SHARED uint32_t written_epoch;
          launch_value(LaunchValue::FirstTeam);
 }
 
-[[gnu::always_inline]] bool is_settled_read(uint64_t address, uint64_t bytes, uint32_t bits,
-                                            uint32_t hint) {
-  const Global<Launch> *now = at<Launch>(launch());
-  const Global<Extent> *extent = at<Extent>(now->extents) + hint;
-  if (bits & (kWrites | kBaseIsWritten) || bytes - 1 >= 2 * kGranuleBytes ||
-      !holds(extent, address, bytes)) [[unlikely]]
-    return false;
-  const Global<uint8_t> *shadow = at<uint8_t>(extent->shadow);
-  const uint64_t offset = address - extent->begin;
-  return is_settled(shadow[offset / kGranuleBytes], now->number) &&
-         (bytes <= kGranuleBytes ||
-          is_settled(shadow[(offset + bytes - 1) / kGranuleBytes], now->number));
-}
-
 [[gnu::always_inline]] HeapShadow shadow_of(uint64_t heap, uint64_t bytes) {
-  return {heap, bytes, heap + heap_shadow_offset(bytes)};
+  return {heap, heap ? bytes : 0, heap + heap_shadow_offset(bytes)};
 }
 
 } // namespace
@@ -51,8 +37,11 @@ extern "C" [[gnu::noinline]] bool __davit_sanitizer_examine(uint64_t launch, uin
                                                             uint32_t bits, uint32_t team,
                                                             uint32_t thread, uint32_t clock,
                                                             uint32_t hint, uint64_t base) {
-  return check_access({launch, address, bytes, site, bits, team, thread, clock}, hint, base) !=
-         Verdict::Refused;
+  const Access access{launch, address, bytes, site, bits, team, thread, clock};
+  const HeapShadow heap = shadow_of(at<Launch>(launch)->heap, at<Launch>(launch)->heap_bytes);
+  if (bits & kIsOwn && heap.covers(address) && heap.covers(base))
+    return !heap.is_kept() || check_heap(access, heap, base);
+  return check_access(access, hint, base) != Verdict::Refused;
 }
 
 extern "C" [[gnu::noinline]] void __davit_sanitizer_compare(uint64_t launch, uint64_t key,
@@ -62,29 +51,21 @@ extern "C" [[gnu::noinline]] void __davit_sanitizer_compare(uint64_t launch, uin
   check_race({launch, key, bytes, site, bits, team, thread, clock}, key, 0);
 }
 
-/// The test for the heap is in here, since AMD's back end slows down steeply with each branch.
-extern "C" [[gnu::noinline]] bool
-__davit_sanitizer_examine_own(uint64_t launch, uint64_t address, uint64_t bytes, uint64_t site,
-                              uint32_t bits, uint32_t team, uint32_t thread, uint32_t clock,
-                              uint32_t hint, uint64_t base, uint64_t heap, uint64_t heap_bytes) {
-  const Access access{launch, address, bytes, site, bits, team, thread, clock};
-  const HeapShadow shadow = shadow_of(heap, heap_bytes);
-  if (shadow.covers(address) && shadow.covers(base))
-    return !shadow.is_kept() || check_heap(access, shadow, base);
-  return check_access(access, hint, base) != Verdict::Refused;
-}
-
-extern "C" [[gnu::noinline]] void __davit_sanitizer_mark(uint64_t heap, uint64_t heap_bytes,
-                                                         uint64_t address, uint64_t bytes,
-                                                         HeapUse use) {
+extern "C" [[gnu::noinline]] void __davit_sanitizer_mark(uint64_t launch, uint64_t heap,
+                                                         uint64_t heap_bytes, uint64_t address,
+                                                         uint64_t bytes, HeapUse use) {
+  if (Global<Launch> *now = at<Launch>(launch); !now->heap || !now->heap_bytes) {
+    now->heap = heap;
+    now->heap_bytes = heap_bytes;
+  }
   if (const HeapShadow shadow = shadow_of(heap, heap_bytes);
       shadow.is_kept() && shadow.covers(address))
     shadow.mark(address, bytes, use);
 }
 
 DAVIT_ENTRY void __davit_sanitizer_note_heap(uint64_t address, uint64_t bytes, HeapUse use) {
-  __davit_sanitizer_mark(launch_value(LaunchValue::Heap), launch_value(LaunchValue::HeapBytes),
-                         address, bytes, use);
+  __davit_sanitizer_mark(launch(), launch_value(LaunchValue::Heap),
+                         launch_value(LaunchValue::HeapBytes), address, bytes, use);
 }
 
 DAVIT_ENTRY void __davit_sanitizer_start(uint32_t is_synchronised) {
@@ -111,20 +92,19 @@ DAVIT_ENTRY uint32_t __davit_sanitizer_find(uint64_t base) {
 /// Whether to make the access.
 DAVIT_ENTRY bool __davit_sanitizer_access(uint64_t address, uint64_t bytes, uint64_t site,
                                           uint32_t bits, uint32_t hint, uint64_t base) {
-  if (is_settled_read(address, bytes, bits, hint)) [[likely]]
-    return true;
+  const Global<Launch> *now = at<Launch>(launch());
+  const Global<Extent> *extent = at<Extent>(now->extents) + hint;
+  if (!(bits & (kWrites | kBaseIsWritten)) && bytes - 1 < 2 * kGranuleBytes &&
+      holds(extent, address, bytes)) [[likely]] {
+    const Global<uint8_t> *shadow = at<uint8_t>(extent->shadow);
+    const uint64_t offset = address - extent->begin;
+    if (is_settled(shadow[offset / kGranuleBytes], now->number) &&
+        (bytes <= kGranuleBytes ||
+         is_settled(shadow[(offset + bytes - 1) / kGranuleBytes], now->number))) [[likely]]
+      return true;
+  }
   return __davit_sanitizer_examine(launch(), address, bytes, site, bits, team(), linear_thread(),
                                    clocks[linear_thread()], hint, base);
-}
-
-/// Likewise, for the program's own accesses if it has a heap.
-DAVIT_ENTRY bool __davit_sanitizer_own_access(uint64_t address, uint64_t bytes, uint64_t site,
-                                              uint32_t bits, uint32_t hint, uint64_t base) {
-  if (is_settled_read(address, bytes, bits, hint)) [[likely]]
-    return true;
-  return __davit_sanitizer_examine_own(
-      launch(), address, bytes, site, bits, team(), linear_thread(), clocks[linear_thread()], hint,
-      base, launch_value(LaunchValue::Heap), launch_value(LaunchValue::HeapBytes));
 }
 
 /// For a variable of the team, or of the whole launch, which has no shadow.

@@ -92,6 +92,10 @@ Result<uint64_t> CheckedDevice::prepare(std::span<const MapItem> items, Queue &q
       Launch{address_of(table_), address_of(races_),
              address_of(log_),   static_cast<uint32_t>(rows_.size()),
              launches_,          reinterpret_cast<uintptr_t>(heap)};
+  if (OpenDevice &open = *device_.opened(); open.has_heap()) {
+    launch->heap = address_of(*DAVIT_UNWRAP(open.heap()));
+    launch->heap_bytes = open.heap_bytes();
+  }
   DAVIT_TRY(queue.upload(launch_.data(), launch, sizeof *launch));
   return address_of(launch_);
 }

@@ -22,7 +22,7 @@ namespace {
 using namespace sanitizer;
 
 constexpr const char *kEntryPoints[] = {"start", "barrier", "synchronise", "alone",
-                                        "find",  "access",  "own_access",  "variable"};
+                                        "find",  "access",  "variable"};
 
 CallInst *call_check(IRBuilder<> &builder, StringRef name, ArrayRef<Value *> arguments = {}) {
   return call_runtime(builder, ("__davit_sanitizer_" + name).str(), arguments);
@@ -35,11 +35,6 @@ unsigned role_of(const Instruction &instruction) {
   if (place.getCol() != kMerged)
     return place.getCol();
   return isa<LoadInst, StoreInst>(instruction) ? kOwnAccess : kOtherCode;
-}
-
-/// The program's, and not a library's.
-bool is_own(const MemoryAccess &access) {
-  return is_contained({kOwnAccess, kConstantStore}, role_of(*access.instruction));
 }
 
 /// Where an access may go, as far as its base pointer tells.
@@ -69,7 +64,7 @@ Place place_of(Value *base) {
 
 class Checks {
 public:
-  Checks(Module &module, bool has_heap) : module_(module), has_heap_(has_heap) {}
+  explicit Checks(Module &module) : module_(module) {}
 
   void add_to(Function &function) {
     std::vector<std::pair<MemoryAccess, Value *>> accesses;
@@ -91,8 +86,10 @@ public:
     for (auto &[access, base] : accesses) {
       access.bits |= written.contains(base) ? kBaseIsWritten : 0;
       // Unrolling makes constants of values that were not written as such.
-      access.bits &= role_of(*access.instruction) == kConstantStore ? ~0U : ~kStoresConstant;
-      access.bits |= is_own(access) ? 0 : kCannotRace | kOnlyCopies;
+      const unsigned role = role_of(*access.instruction);
+      access.bits &= role == kConstantStore ? ~0U : ~kStoresConstant;
+      access.bits |=
+          role == kOwnAccess || role == kConstantStore ? kIsOwn : kCannotRace | kOnlyCopies;
       access.bits |= conditions.size() << kOrdinalShift;
       if (Value *is_allowed = check(access, base, rows[base]))
         conditions.emplace_back(is_allowed, access.instruction);
@@ -137,8 +134,7 @@ private:
       IRBuilder<> early(&*(made ? *made->getInsertionPointAfterDef() : after_variables(function)));
       row = call_check(early, "find", bits_of(early, base));
     }
-    return call_check(builder, has_heap_ && is_own(access) ? "own_access" : "access",
-                      {address, bytes, site, bits, row, bits_of(builder, base)});
+    return call_check(builder, "access", {address, bytes, site, bits, row, bits_of(builder, base)});
   }
 
   static Value *bits_of(IRBuilder<> &builder, Value *pointer) {
@@ -153,7 +149,6 @@ private:
   }
 
   Module &module_;
-  bool has_heap_;
   StringMap<Constant *> texts_;
 };
 
@@ -169,8 +164,7 @@ Status link_checks(Module &module, const Target &target) {
   Function *search = module.getFunction("__davit_sanitizer_search");
   search->setDoesNotAccessMemory();
   search->addFnAttr(Attribute::Speculatable);
-  for (const char *name :
-       {"__davit_sanitizer_examine", "__davit_sanitizer_examine_own", "__davit_sanitizer_compare"})
+  for (const char *name : {"__davit_sanitizer_examine", "__davit_sanitizer_compare"})
     module.getFunction(name)->setMemoryEffects(MemoryEffects::inaccessibleMemOnly());
   for (Function *function : defined_functions(module))
     if (function->hasFnAttribute(kNeverWaits) && function->getName().contains("sanitizer")) {
@@ -198,8 +192,8 @@ Status add_checks(Program &program) {
       "dce)),ipsccp,globaldce," +
           kRecoverPointerCasts);
   const std::vector<Function *> functions = defined_functions(module);
-  Checks checks(module, !calls_to(module, kNoteHeap).empty());
   DAVIT_TRY(link_checks(module, program.target));
+  Checks checks(module);
   for (Function *function : functions) {
     checks.add_to(*function);
     forget_effects(*function);
