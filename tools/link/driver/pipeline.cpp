@@ -25,6 +25,8 @@ Status link_everything(Module &module, const BackEnd &back_end) {
                    "davit-cc, or with one of Davit's config files");
   prepare_program(module, target);
   DAVIT_TRY(link_libraries(module, target));
+  if (!module.getModuleFlag(sanitizer::kModuleFlag))
+    drop_heap_notes(module);
   DAVIT_TRY(normalise_calls(module));
   resolve_indirect_calls(module);
   translate_virtual_pointers(module);

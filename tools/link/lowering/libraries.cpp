@@ -2,7 +2,6 @@
 // library.
 #include "tools/link/lowering/libraries.h"
 
-#include "common/llvm/checked_accesses.h"
 #include "common/llvm/differences.h"
 #include "common/support/settings.h"
 #include "tools/link/front_end/bitcode.h"
@@ -15,7 +14,6 @@
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Regex.h>
-#include <llvm/Transforms/Utils/Local.h>
 
 using namespace llvm;
 
@@ -96,14 +94,6 @@ bool calls_fortran_library(const Module &module) {
   });
 }
 
-void drop_heap_notes(Module &module) {
-  for (CallInst *note : calls_to(module, kNoteHeap)) {
-    SmallVector<WeakTrackingVH> arguments(note->args());
-    note->eraseFromParent();
-    RecursivelyDeleteTriviallyDeadInstructionsPermissive(arguments);
-  }
-}
-
 } // namespace
 
 Status link_libraries(Module &module, const Target &target) {
@@ -132,8 +122,6 @@ Status link_libraries(Module &module, const Target &target) {
   }
   DAVIT_TRY(link("/libc-", Take::WhatIsNeeded, kNeverWaits));
   hold_math_functions(module);
-  if (!module.getModuleFlag(sanitizer::kModuleFlag))
-    drop_heap_notes(module);
 
   for (const VendorLibrary &library : kVendorLibraries) {
     if (library.architecture != target.architecture || none_of(module, [&](Function &function) {

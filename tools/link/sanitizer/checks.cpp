@@ -13,6 +13,7 @@
 #include "tools/link/ir/optimise.h"
 
 #include <llvm/IR/PatternMatch.h>
+#include <llvm/Transforms/Utils/Local.h>
 
 using namespace llvm;
 
@@ -180,6 +181,14 @@ Status link_checks(Module &module, const Target &target) {
 Status adapt_to_checks(Target &target) {
   target.group_memory_bytes -= kMaxTeamSize * sizeof(uint16_t) + sizeof(uint64_t);
   return target.switches.disable("cpu-variant,disjoint-arrays,single-pass");
+}
+
+void drop_heap_notes(Module &module) {
+  for (CallInst *note : calls_to(module, kNoteHeap)) {
+    SmallVector<WeakTrackingVH> arguments(note->args());
+    note->eraseFromParent();
+    RecursivelyDeleteTriviallyDeadInstructionsPermissive(arguments);
+  }
 }
 
 Status add_checks(Program &program) {
