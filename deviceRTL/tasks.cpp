@@ -81,6 +81,31 @@ DAVIT_ENTRY void __davit_run_taskloop(Task *pattern, int32_t flags, TaskFunction
     destructor(0, pattern);
 }
 
+/// For Fortran, whose loop's first, last and step are the first of the shared variables. Runs all
+/// tasks but one in `task`, whose copier expects those variables at `offset`, and leaves the rest
+/// of the loop to the pattern.
+DAVIT_ENTRY void __kmpc_split_taskloop(Task *pattern, TaskFunction entry, TaskCopier copier,
+                                       Task *task, uint64_t offset, uint64_t bytes, Split split,
+                                       uint64_t amount) {
+  auto *loop = static_cast<int64_t *>(pattern->shared_variables);
+  const int64_t step = loop[2];
+  const uint64_t trips = max<int64_t>((loop[1] - loop[0] + step) / step, 1);
+  amount = min(max<uint64_t>(amount, 1), trips);
+  const uint64_t tasks = split == Split::TaskCount   ? amount
+                         : split == Split::Grainsize ? trips / amount
+                                                     : 1;
+  for (uint64_t i = 0; i + 1 < tasks; ++i) {
+    auto *room = reinterpret_cast<int64_t *>(reinterpret_cast<char *>(task) + offset);
+    task->shared_variables = room;
+    __builtin_memcpy(room, loop, bytes);
+    if (copier)
+      copier(task, task, false);
+    loop[0] += static_cast<int64_t>(trips / tasks + (i < trips % tasks)) * step;
+    room[1] = loop[0] - step;
+    __davit_run_task(task, 0, entry, nullptr);
+  }
+}
+
 DAVIT_ENTRY int32_t __kmpc_omp_taskwait(Location *, int32_t) { return 0; }
 DAVIT_ENTRY int32_t __kmpc_omp_taskyield(Location *, int32_t, int32_t) { return 0; }
 DAVIT_ENTRY void __kmpc_taskgroup(Location *, int32_t) {}

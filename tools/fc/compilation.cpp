@@ -29,6 +29,9 @@ public:
     if (lowered.exit_status == 0 && !has(options_, {"-O1", "-O2", "-O3"}) &&
         DAVIT_UNWRAP(has_device_procedures()))
       lowered = DAVIT_UNWRAP(lower({"-O2"}));
+    // After some errors, as for a stride in `target update`, Flang goes on and makes wrong code.
+    if (("\n" + lowered.errors).find("\nerror: ") != std::string::npos)
+      lowered.exit_status = std::max(lowered.exit_status, 1);
     if (const int status = report(lowered); status != 0)
       return status;
     if (const int status = DAVIT_UNWRAP(split()); status != 0)

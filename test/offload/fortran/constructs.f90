@@ -151,6 +151,14 @@ contains
     !$omp end single
     !$omp end target parallel
     call check('the barrier of a loop', all(second == [(i, i = n, 1, -1)]))
+    !$omp target map(from: first)
+    !$omp taskloop num_tasks(4) firstprivate(most) shared(first)
+    do i = 1, n
+      most = most + 1
+      first(i) = most - n
+    end do
+    !$omp end target
+    call check('taskloop', all(first == [(1 + mod(i - 1, n / 4), i = 1, n)]))
     call check('sections and tasks', all(parts == [1, 2, 3, 3 + n]))
   end subroutine
 end program

@@ -26,7 +26,7 @@ program maps
   use iso_c_binding
   implicit none
   integer, target :: grid(6, 5)
-  integer :: i
+  integer :: i, flag
 
   call sections(2, 3)
   grid = reshape([(i, i = 1, 30)], [6, 5])
@@ -36,6 +36,14 @@ program maps
   call check('optional', all([pick(), pick(4), pick(fixed=[1, 5])] == [0, 4, 5]))
   call device_addresses(grid(:, 1))
   call derived_types()
+  call strings('abc')
+  !$omp target data map(to: grid)
+  grid = -1
+  call fetch(grid(5:1:-2, 2:4))
+  !$omp end target data
+  call check('an update with gaps', count(grid /= -1) == 9 .and. grid(3, 2) == 18)
+  grid = 1
+  call host_association()
   call module_variables()
   call start_later(grid(:, 5), 4)
   call start_later(grid(:, 4), 2)
@@ -106,6 +114,27 @@ contains
     call check('device addresses in regions', all(a == [1, 20, 30]))
   end subroutine
 
+  subroutine fetch(a)
+    integer :: a(:, :)
+    !$omp target update from(a)
+  end subroutine
+
+  subroutine strings(given)
+    character(*), intent(in) :: given
+    character(20) :: long, kept
+    character :: letter
+    long = 'x'
+    kept = 'the original, as it is'
+    letter = 'a'
+    !$omp target &
+    !$omp firstprivate(kept)
+    letter = given(2:2)
+    long = kept(5:)
+    kept = ''
+    !$omp end target
+    call check('strings', letter == 'b' .and. long == 'original, as it' .and. kept(1:3) == 'the')
+  end subroutine
+
   subroutine add_offset(f)
     type(field), intent(inout) :: f
     integer :: i
@@ -133,6 +162,23 @@ contains
     call add_offset(f)
     !$omp target exit data map(delete: f)
     call check('a new shape', all(f%values == [21, 22, 5]))
+  end subroutine
+
+  ! Flang gets only the second procedure wrong.
+  subroutine reset_flag()
+    !$omp target map(from: flag)
+    flag = 0
+    !$omp end target
+  end subroutine
+
+  subroutine host_association()
+    call reset_flag()
+    !$omp target data map(to: grid)
+    !$omp target map(tofrom: flag)
+    flag = flag + 1
+    !$omp end target
+    call check('a mapped variable of the host procedure', flag == 1)
+    !$omp end target data
   end subroutine
 
   subroutine module_variables()

@@ -4,6 +4,7 @@
 #include "common/support/fortran_names.h"
 #include "common/support/text.h"
 #include "tools/link/flang/memory.h"
+#include "tools/link/flang/source_directive.h"
 #include "tools/link/ir/describe.h"
 #include "tools/link/ir/variables.h"
 
@@ -188,6 +189,10 @@ StringRef Directive::procedure() const {
   return place()->getFunction()->getName().split("..omp_par").first;
 }
 
+bool Directive::lists_as_firstprivate(StringRef name) const {
+  return flang::lists_as_firstprivate(note_->path, note_->line, name);
+}
+
 Status Directive::refuse(const Twine &why) const {
   const std::string where =
       note_ ? note_->file + ":" + std::to_string(note_->line) : describe(*place()->getFunction());
@@ -284,7 +289,11 @@ void Directive::write() {
   SmallVector<std::pair<LoadInst *, size_t>> results;
   for (const Variable &variable : variables) {
     const uint64_t parent = (columns[kBases].size() + 1) << countr_zero(map::kMemberOf);
-    std::vector<Item> items = variable.items;
+    std::vector<Item> items;
+    for (const Item &item : variable.items) {
+      items.push_back(item);
+      append_range(items, item.dimensions);
+    }
     if (variable.hint && !items.empty())
       items.push_back(*variable.hint);
     for (const Item &item : items) {

@@ -33,6 +33,8 @@ struct Item {
   /// Where Flang's code reads the device address that the runtime has returned.
   llvm::SmallVector<llvm::LoadInst *, 1> results;
 
+  std::vector<Item> dimensions; ///< The hints that follow it.
+
   bool has(uint64_t flags) const { return type & flags; }
 };
 
@@ -40,7 +42,7 @@ struct Item {
 struct Variable {
   std::vector<Item> items;
   MapNote note;
-  std::optional<Item> hint; ///< See common/abi/map_hints.h.
+  std::optional<Item> hint; ///< Of the type that it is part of: see common/abi/map_hints.h.
 };
 
 /// For each member, the position of its last item and its note. Without members, the variable's
@@ -54,11 +56,14 @@ public:
   static Status for_each_in(llvm::Module &module, const Notes &notes,
                             llvm::function_ref<Status(Directive &)> visit);
 
+  bool is_update() const { return operation() == "omp.target_update"; }
   bool is_region() const { return fallback != nullptr; }
   /// Where all of the items' values are known. That may be in another function than the call.
   llvm::Instruction *place() const { return task_ ? task_ : calls.front(); }
   /// What a value that is passed on beside the call was at `place()`.
   llvm::Value *origin_of(llvm::Value *value) const;
+  llvm::StringRef procedure() const;
+  bool lists_as_firstprivate(llvm::StringRef name) const;
   Status refuse(const llvm::Twine &why) const;
 
   /// Gives the runtime `variables` in place of Flang's list.
@@ -74,7 +79,6 @@ public:
 private:
   explicit Directive(llvm::CallInst &call);
   llvm::Use *argument(llvm::CallInst &call, unsigned which) const;
-  llvm::StringRef procedure() const;
   Status read(const Notes &notes, llvm::SmallPtrSetImpl<const DirectiveNote *> &taken);
   bool read_items();
   llvm::StringRef operation() const;

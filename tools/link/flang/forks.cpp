@@ -38,16 +38,13 @@ CallInst *request_before(CallInst &fork) {
 }
 
 /// libomp fails an assertion on Flang's call for a false `if` within `teams`.
-CallInst *gather_clauses(CallInst &fork) {
+CallInst *without_if_clause(CallInst &fork) {
   constexpr unsigned kCondition = 3;
   constexpr unsigned kRecord = 4;
   constexpr unsigned kThreads = 2;
   CallInst *request = request_before(fork);
-  if (callee_name(&fork) != kForkIf) {
-    if (request)
-      request->moveBefore(fork.getIterator());
+  if (callee_name(&fork) != kForkIf)
     return &fork;
-  }
   IRBuilder<> builder(&fork);
   Value *location = fork.getArgOperand(0);
   Value *threads = builder.CreateSelect(
@@ -120,6 +117,8 @@ Argument *parameter_for(const Use &argument) {
                                                                           : nullptr;
 }
 
+CallInst *Fork::request() const { return is_teams() ? nullptr : request_before(*call); }
+
 SmallVector<Value *> Fork::capture(ArrayRef<Value *> values) {
   Function *old = body();
   IRBuilder<> builder(call);
@@ -160,7 +159,7 @@ SmallVector<Value *> Fork::capture(ArrayRef<Value *> values) {
 }
 
 void normalise_fork(CallInst &call) {
-  Fork fork{callee_name(&call) == kForkTeams ? &call : gather_clauses(call)};
+  Fork fork{without_if_clause(call)};
   auto *record = fork.call->arg_size() == Fork::kFirstCapture + 1
                      ? dyn_cast<AllocaInst>(fork.call->getArgOperand(Fork::kFirstCapture))
                      : nullptr;

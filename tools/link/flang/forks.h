@@ -21,6 +21,9 @@ struct Fork {
   auto captures() const { return drop_begin(call->args(), kFirstCapture); }
   bool is_teams() const { return callee_name(call) == kForkTeams; }
 
+  /// The call of kAskForThreads that belongs to it, or null.
+  llvm::CallInst *request() const;
+
   /// Passes more values, and gives what they are at the start of the body. Captures that the body
   /// does not use are dropped. Both the call and the body are replaced.
   llvm::SmallVector<llvm::Value *> capture(llvm::ArrayRef<llvm::Value *> values);
@@ -33,7 +36,7 @@ std::optional<Fork> fork_of(llvm::Function &body);
 llvm::Argument *parameter_for(const llvm::Use &argument);
 
 /// Gives a fork that Flang made the form of Clang's, in which each capture is a pointer or a 64-bit
-/// number of its own. Its clauses become a call of kAskForThreads just before it.
+/// number of its own. An `if` clause becomes part of its request.
 void normalise_fork(llvm::CallInst &call);
 
 /// Between a scalar of up to 64 bits and such a number.

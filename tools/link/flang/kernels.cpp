@@ -112,7 +112,7 @@ private:
     Item &item = variable.items.front();
     if (item.has(map::kLiteral)) {
       // `do concurrent` takes its scalars for private, even those that it reduces or assigns.
-      if (!usage.is_written || !StringRef(variable.note.name).starts_with("_Q"))
+      if (usage.writes.empty() || !StringRef(variable.note.name).starts_with("_Q"))
         return pass_scalar(variable, parameter, usage);
       item.base = item.begin =
           region_.origin_of(region_.fallback->getArgOperand(parameter.getArgNo()));
@@ -219,6 +219,24 @@ private:
   std::vector<std::unique_ptr<Argument>> captures_;
 };
 
+/// The later stages could not tell the underscore of an external procedure from a C name's own.
+std::string kernel_name_for(const Directive &region) {
+  const StringRef name = callee_name(region.fallback);
+  const auto [start, line] = name.rsplit("_l");
+  const StringRef procedure = region.procedure();
+  if (procedure.starts_with("_Q") || !procedure.ends_with("_") || !start.ends_with(procedure))
+    return name.str();
+  return (start.drop_back(procedure.size()) + "_QP" + procedure.drop_back() + "_l" + line).str();
+}
+
+void rename_entry(Module &host, StringRef old_name, StringRef name) {
+  constexpr unsigned kNameMember = 5;
+  auto *old = cast<GlobalVariable>(host.getNamedGlobal((".offloading.entry." + old_name).str())
+                                       ->getInitializer()
+                                       ->getAggregateElement(kNameMember));
+  old->replaceInitializer(ConstantDataArray::getString(host.getContext(), name));
+}
+
 /// Gives the functions of its constructs the names by which the later stages know them.
 void name_regions_of(Function &function, StringRef kernel) {
   for (CallInst *fork : forks_in(function)) {
@@ -235,7 +253,10 @@ Status add_kernel(Directive &region, ValueToValueMapTy &copies, const Notes &not
   KernelBuilder builder(region, *copy);
   DAVIT_TRY(builder.build(copies, notes));
   Function *kernel = builder.finish();
-  kernel->takeName(on_host);
+  const std::string name = kernel_name_for(region);
+  rename_entry(*region.fallback->getModule(), callee_name(region.fallback), name);
+  on_host->setName("");
+  kernel->setName(name);
   kernel->setLinkage(GlobalValue::WeakODRLinkage);
   kernel->setVisibility(GlobalValue::ProtectedVisibility);
   kernel->addFnAttr(kIsKernel);

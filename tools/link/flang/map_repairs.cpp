@@ -79,6 +79,22 @@ struct Section {
   }
 };
 
+/// `target update` can copy the elements alone. Where there are no gaps, the hints are empty items.
+void describe_strides(IRBuilder<> &builder, Item &item, const auto &counts_and_strides) {
+  Value *has_gaps = std::exchange(item.has_gaps, nullptr);
+  item.base = item.begin;
+  item.type &= ~map::kPointerAndObject;
+  const auto if_gaps = [&](Value *value) {
+    return builder.CreateSelect(has_gaps, value, builder.getInt64(0));
+  };
+  for (const auto &[count, stride] : counts_and_strides) {
+    Value *hint = builder.CreateIntToPtr(
+        if_gaps(builder.CreateAdd(count, builder.getInt64(hint_address(MapHint::Dimension)))),
+        builder.getPtrTy());
+    item.dimensions.push_back({hint, hint, if_gaps(stride)});
+  }
+}
+
 /// Flang takes the extent of a dimension with a single subscript for 1, and every array for
 /// contiguous. The descriptor has the true strides.
 Status repair_section(const Directive &directive, Item &item, const MapNote &note) {
@@ -102,6 +118,7 @@ Status repair_section(const Directive &directive, Item &item, const MapNote &not
   Value *offset = zero;
   Value *bytes = load_word(builder, descriptor, DescriptorWord::kElementBytes);
   Value *span = bytes;
+  SmallVector<std::pair<Value *, Value *>> dimensions{{bytes, builder.getInt64(1)}};
   Value *is_empty = builder.CreateIsNull(section.array);
   for (const auto [i, lower, count] : enumerate(section.lower, section.count)) {
     Value *stride =
@@ -112,12 +129,16 @@ Status repair_section(const Directive &directive, Item &item, const MapNote &not
     span = builder.CreateAdd(
         span, builder.CreateBinaryIntrinsic(Intrinsic::abs, reach, builder.getFalse()));
     bytes = builder.CreateMul(bytes, count);
+    dimensions.emplace_back(
+        count, builder.CreateBinaryIntrinsic(Intrinsic::abs, stride, builder.getFalse()));
     is_empty = builder.CreateLogicalOr(is_empty, builder.CreateICmpSLE(count, zero));
   }
   item.begin = builder.CreatePtrAdd(section.array, builder.CreateSelect(is_empty, zero, offset));
   item.size = builder.CreateSelect(is_empty, zero, span);
   item.has_gaps =
       builder.CreateLogicalAnd(builder.CreateNot(is_empty), builder.CreateICmpNE(span, bytes));
+  if (directive.is_update() && !item.mapper)
+    describe_strides(builder, item, reverse(dimensions));
   return {};
 }
 
@@ -146,6 +167,26 @@ void copy_firstprivate(Variable &variable) {
     item.type = map::kKernelArgument | map::kPrivate | map::kTo;
 }
 
+Value *device_of(IRBuilder<> &builder, CallInst &call) {
+  Value *given = call.getArgOperand(1);
+  if (!match(given, m_AllOnes()))
+    return builder.CreateTrunc(given, builder.getInt32Ty());
+  return call_by_name(builder, "omp_get_default_device", builder.getInt32Ty());
+}
+
+/// `target data` ends on the device where it began, even if the default is another by then.
+void fix_device(const Directive &directive) {
+  if (!match(directive.calls.front()->getArgOperand(1), m_AllOnes()))
+    return;
+  IRBuilder<> builder(directive.calls.front());
+  Value *device = add_variable(builder, builder.getInt64Ty());
+  builder.CreateStore(
+      builder.CreateSExt(device_of(builder, *directive.calls.front()), builder.getInt64Ty()),
+      device);
+  builder.SetInsertPoint(directive.calls.back());
+  directive.calls.back()->setArgOperand(1, builder.CreateLoad(builder.getInt64Ty(), device));
+}
+
 /// Flang takes the device address of a descriptor, or of a c_ptr, and reads it on the host.
 void repair_device_addresses(const Directive &directive, Variable &variable) {
   const MapNote &note = variable.note;
@@ -160,11 +201,8 @@ void repair_device_addresses(const Directive &directive, Variable &variable) {
   const Item &data = variable.items.back();
   Value *inside = data.has(map::kPointerAndObject) ? data.begin : address;
 
-  Value *device = builder.CreateTrunc(start->getArgOperand(1), builder.getInt32Ty());
-  device = builder.CreateSelect(
-      builder.CreateICmpEQ(start->getArgOperand(1), builder.getInt64(-1)),
-      call_by_name(builder, "omp_get_default_device", builder.getInt32Ty()), device);
-  Value *mapped = call_by_name(builder, "omp_get_mapped_ptr", pointer, {inside, device});
+  Value *mapped =
+      call_by_name(builder, "omp_get_mapped_ptr", pointer, {inside, device_of(builder, *start)});
   Value *result = builder.CreateSelect(
       builder.CreateIsNull(mapped), address,
       builder.CreatePtrAdd(mapped, builder.CreatePtrDiff(builder.getInt8Ty(), address, inside)));
@@ -202,6 +240,8 @@ void describe_partial_type(const Directive &directive, Variable &variable) {
 } // namespace
 
 Status repair_maps(Directive &directive) {
+  if (directive.calls.size() > 1)
+    fix_device(directive);
   for (Variable &variable : directive.variables) {
     name_items(variable);
     if (!directive.has_notes)

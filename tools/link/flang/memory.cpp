@@ -81,7 +81,8 @@ private:
     auto *user = cast<Instruction>(use.getUser());
     const auto clipped = [&](int64_t end) { return std::min(end, end_of_copy.value_or(end)); };
     if (is_written_by(use)) {
-      usage_.is_written |= !end_of_copy;
+      if (!end_of_copy)
+        usage_.writes.push_back(user);
     } else if (isa<LoadInst>(user)) {
       read(offset, clipped(offset + layout_.getTypeStoreSize(user->getType())));
     } else if (auto *copy = dyn_cast<MemCpyInst>(user)) {

@@ -39,11 +39,11 @@ struct Usage {
   explicit Usage(llvm::Value *address, const llvm::DataLayout &layout);
 
   llvm::SmallBitVector words_read;
-  bool is_written = false;
+  llvm::SmallVector<llvm::Instruction *> writes;
   /// The address goes where it cannot be followed, or is used with offsets that are not constant.
   bool escapes = false;
 
-  bool is_only_read() const { return !is_written && !escapes; }
+  bool is_only_read() const { return writes.empty() && !escapes; }
 };
 
 } // namespace davit::flang

@@ -59,8 +59,10 @@ public:
 
 private:
   struct Place {
-    std::string file;
+    std::string path;
     unsigned line = 0;
+
+    std::string file() const { return sys::path::filename(path).str(); }
   };
   /// One whose place is still to come.
   struct Directive {
@@ -68,7 +70,36 @@ private:
     std::optional<DirectiveNote> note; ///< None for a loop.
   };
 
+  /// Watches the variable of the last `simd` loop until its next use, or the end of its scope.
+  void watch_loop_variable(StringRef line, size_t indent) {
+    const auto operands = [&](StringRef operation) {
+      return values_in(after(line, operation).split(" {").first);
+    };
+    if (line.starts_with("omp.simd") && !line.contains(" linear(")) {
+      simd_ = {.copies = operand_of(line, "private"), .indent = indent};
+    } else if (line.starts_with("omp.loop_nest")) {
+      simd_.counter = line.split('(').second.split(')').first;
+    } else if (simd_.copies.empty()) {
+      return;
+    } else if (indent > simd_.indent) {
+      if (const auto stored = operands("llvm.store ");
+          simd_.variable.empty() && stored.size() == 2 && stored[0] == simd_.counter)
+        for (const StringRef copy : split(simd_.copies.split(" : ").first, ", "))
+          if (copy.ends_with((" " + stored[1]).str()))
+            simd_.variable = copy.split(' ').second.split(' ').first;
+    } else if (simd_.end.empty()) {
+      simd_.end = line;
+    } else if (is_contained(operands("llvm.load "), simd_.variable)) {
+      const Place place = place_in(std::exchange(simd_, {}).end.rsplit(" loc(").second);
+      notes_.lost_loop_variables.push_back(place.file() + ":" + std::to_string(place.line));
+    } else if (indent < simd_.indent || line.starts_with("^") ||
+               is_contained(operands("llvm.store "), simd_.variable)) {
+      simd_ = {};
+    }
+  }
+
   void read(StringRef line, size_t indent) {
+    watch_loop_variable(line, indent);
     if (line.starts_with("%"))
       values_.insert_or_assign(line.split(" = ").first, line);
     else if (line.starts_with("module "))
@@ -89,7 +120,8 @@ private:
       notes_.scheduled_lines_.insert(place.line);
       return;
     }
-    directive.note->file = place.file;
+    directive.note->path = place.path;
+    directive.note->file = place.file();
     directive.note->line = place.line;
     notes_.directives[procedure_].push_back(std::move(*directive.note));
   }
@@ -120,7 +152,7 @@ private:
       const std::string alias = ("#loc" + after(text, "#loc").take_while(isDigit)).str();
       return text.contains("#loc") ? place_in(places_.lookup(alias)) : Place();
     }
-    Place place{sys::path::filename(unescaped(after(file, "\""))).str()};
+    Place place{unescaped(after(file, "\""))};
     numbers.take_while(isDigit).getAsInteger(10, place.line);
     return place;
   }
@@ -166,8 +198,7 @@ private:
     for (const StringRef item : split(operand_of(line, "private"), ", @"))
       if (size_t index = 0; item.contains("_firstprivate_") &&
                             !after(item, "[map_idx=").split(']').first.getAsInteger(10, index))
-        firstprivate[index] =
-            fortran_name(item.ltrim('@').split("_firstprivate_").first).value_or("");
+        firstprivate[index] = item.ltrim('@').split(' ').first;
 
     std::vector<MapNote> maps;
     for (const auto &[clause, name] : kClauses) {
@@ -184,8 +215,11 @@ private:
                                    ? firstprivate.contains(index)
                                    : values_.lookup(value).contains("is_device_ptr") &&
                                          StringRef(note.type).contains("builtin_c_ptr");
-        if (note.name.empty() && firstprivate.contains(index))
-          note.name = firstprivate[index];
+        if (clause == Clause::Map && firstprivate.contains(index)) {
+          note.privatiser = firstprivate[index];
+          note.name =
+              fortran_name(StringRef(note.privatiser).split("_firstprivate_").first).value_or("");
+        }
         if (const auto names = optional_.find(procedure_); names != optional_.end())
           note.may_be_optional = names->second.contains(
               fortran_name(note.name).value_or(note.name.substr(0, note.name.find('('))));
@@ -206,9 +240,18 @@ private:
   SmallVector<Directive> open_;
   std::string procedure_;
   std::string host_;
+  struct {
+    StringRef copies, counter, variable, end;
+    size_t indent = 0;
+  } simd_;
   StringMap<StringSet<>> optional_; ///< The arguments of each procedure.
   bool has_unified_memory_ = false;
 };
+
+bool MapNote::is_character() const {
+  return StringRef(privatiser).contains("_firstprivate_c8") ||
+         StringRef(privatiser).contains("_firstprivate_boxchar");
+}
 
 // Three words; three for each dimension; and for a derived type, a pointer and a word.
 int64_t MapNote::descriptor_bytes() const {

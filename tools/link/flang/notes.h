@@ -27,6 +27,7 @@ struct MapNote {
   std::string name;
   std::string address; ///< The MLIR value, by which two notes show that they mean one variable.
   std::string type;
+  std::string privatiser; ///< Flang's name for how a firstprivate variable is copied.
   Clause clause = Clause::Map;
   bool is_implicit = false;
   bool is_from = false;
@@ -37,13 +38,15 @@ struct MapNote {
   std::vector<BoundsNote> bounds;
   std::vector<MapNote> members;
 
+  bool is_character() const;
   bool is_descriptor() const { return type.starts_with("!llvm.struct<(ptr, i64, i32, i8, i8,"); }
   int64_t descriptor_bytes() const;
 };
 
 struct DirectiveNote {
   std::string operation; ///< "omp.target", "omp.target_update", …
-  std::string file;
+  std::string path;
+  std::string file; ///< Without its folder.
   unsigned line = 0;
   std::vector<MapNote> maps;
 };
@@ -56,7 +59,10 @@ struct Notes {
   }
 
   llvm::StringMap<std::vector<DirectiveNote>> directives; ///< Of each procedure.
-  llvm::StringSet<> declare_target;                       ///< Procedures and variables.
+  /// "file:line" of each `loop` or `simd` after which its variable is read, which Flang leaves
+  /// unset.
+  std::vector<std::string> lost_loop_variables;
+  llvm::StringSet<> declare_target;     ///< Procedures and variables.
   llvm::StringSet<> reached_by_pointer; ///< Variables of `link`, or in unified memory.
 
 private:

@@ -1,42 +1,77 @@
-// Flang gives a region copies of two kinds of variable that must have none:
+// Flang gives a region copies of three kinds of variable that must have none:
 //
 // - An absent argument. The host reads it through a null pointer, and then `present` is true.
-// - A scalar in a `map` clause, if it is of the host procedure or has been private before.
+// - A scalar in a `map` clause, if it is the host procedure's and an earlier region has mapped it.
+// - A character string that no clause names. OpenMP does not count it as a scalar.
+#include "common/llvm/checked_accesses.h"
+#include "tools/link/flang/forks.h"
 #include "tools/link/flang/memory.h"
 #include "tools/link/flang/steps.h"
 #include "tools/link/ir/variables.h"
+
+#include <llvm/Transforms/Utils/Local.h>
 
 using namespace llvm;
 
 namespace davit::flang {
 namespace {
 
-/// The store by which a region starts its private copy of a scalar.
-StoreInst *start_of_copy(Argument &parameter) {
-  LoadInst *read = parameter.hasOneUse() ? dyn_cast<LoadInst>(parameter.user_back()) : nullptr;
-  auto *store = read && read->hasOneUse() ? dyn_cast<StoreInst>(read->user_back()) : nullptr;
-  return store && store->getPointerOperand()->getName().starts_with("omp.private.alloc") ? store
-                                                                                         : nullptr;
+/// The store or `memmove` by which a region starts its private copy of a scalar.
+Instruction *start_of_copy(Argument &parameter) {
+  auto *start = parameter.hasOneUse() ? cast<Instruction>(parameter.user_back()) : nullptr;
+  if (isa_and_present<LoadInst>(start))
+    start = start->hasOneUse() ? dyn_cast<StoreInst>(start->user_back()) : nullptr;
+  return isa_and_present<StoreInst, MemTransferInst>(start) &&
+                 start->getOperand(isa<StoreInst>(start))
+                     ->getName()
+                     .starts_with("omp.private.alloc")
+             ? start
+             : nullptr;
+}
+
+Instruction *copy_started_by(Instruction &start) {
+  return cast<Instruction>(start.getOperand(isa<StoreInst>(start)));
 }
 
 void use_original(Argument &parameter) {
-  StoreInst *start = start_of_copy(parameter);
-  if (!start)
-    return;
-  auto *read = cast<Instruction>(start->getValueOperand());
-  auto *copy = cast<Instruction>(start->getPointerOperand());
-  start->eraseFromParent();
-  read->eraseFromParent();
-  replace(copy, &parameter);
+  if (Instruction *start = start_of_copy(parameter)) {
+    Instruction *copy = copy_started_by(*start);
+    start->eraseFromParent();
+    for (User *read : make_early_inc_range(parameter.users()))
+      cast<Instruction>(read)->eraseFromParent();
+    replace(copy, &parameter);
+  }
+}
+
+/// Whether the region assigns to its copy of a string of unknown length, which is on the heap.
+bool may_change_string(Argument &parameter) {
+  Instruction *copy = nullptr;
+  for (User *read : parameter.users())
+    for (auto *next = cast<Instruction>(read); !copy && next; next = next->getNextNode())
+      if (callee_name(next) == "malloc")
+        copy = next;
+  SmallVector<Value *> addresses(copy != nullptr, copy);
+  while (!addresses.empty())
+    for (Use &use : addresses.pop_back_val()->uses()) {
+      auto *user = cast<Instruction>(use.getUser());
+      if (Argument *inside = isa<CallInst>(user) ? parameter_for(use) : nullptr)
+        addresses.push_back(inside);
+      else if (isa<GetElementPtrInst>(user))
+        addresses.push_back(user);
+      else if (!user->getParent()->getName().starts_with("omp.private.copy") &&
+               isa<StoreInst, MemIntrinsic>(user) && use.getOperandNo() == isa<StoreInst>(user))
+        return true;
+    }
+  return false;
 }
 
 /// Gives the region a null pointer in place of the copy of an absent argument.
 void restore_presence(Argument &parameter, bool is_descriptor) {
-  StoreInst *start = is_descriptor ? nullptr : start_of_copy(parameter);
+  Instruction *start = is_descriptor ? nullptr : start_of_copy(parameter);
   if (!is_descriptor && !start)
     return;
   IRBuilder<> builder(&*after_variables(*parameter.getParent()));
-  Value *copy = start ? start->getPointerOperand() : &parameter;
+  Value *copy = start ? copy_started_by(*start) : static_cast<Value *>(&parameter);
   const auto uses = to_vector(make_pointer_range(copy->uses()));
   Value *is_present = builder.CreateIsNotNull(
       is_descriptor ? load_word(builder, copy, DescriptorWord::kKind) : &parameter);
@@ -45,8 +80,27 @@ void restore_presence(Argument &parameter, bool is_descriptor) {
     if (use->getUser() != start)
       use->set(address);
   if (start)
-    cast<LoadInst>(start->getValueOperand())
-        ->setOperand(0, builder.CreateSelect(is_present, &parameter, copy));
+    (isa<StoreInst>(start) ? cast<Instruction>(start->getOperand(0)) : start)
+        ->replaceUsesOfWith(&parameter, builder.CreateSelect(is_present, &parameter, copy));
+}
+
+/// For the sanitizer's report of a race, in each region that shares the variable.
+void name_shared(Value &address, StringRef name) {
+  for (const Use &use : address.uses())
+    if (Argument *capture = isa<CallInst>(use.getUser()) ? parameter_for(use) : nullptr;
+        capture && fork_of(*capture->getParent())) {
+      capture->addAttr(Attribute::get(address.getContext(), sanitizer::kSharedVariable, name));
+      name_shared(*capture, name);
+    }
+}
+
+/// Removes the host's read of a variable that it would have passed by value.
+void drop_value(const Item &item) {
+  if (StoreInst *store = store_at(getLoadStorePointerOperand(item.base), 0)) {
+    Value *value = store->getValueOperand();
+    store->eraseFromParent();
+    RecursivelyDeleteTriviallyDeadInstructions(value);
+  }
 }
 
 void allow_absence(const Directive &directive, Variable &variable, Value *address) {
@@ -58,11 +112,7 @@ void allow_absence(const Directive &directive, Variable &variable, Value *addres
     return;
   }
   if (whole.has(map::kLiteral) && address) {
-    Value *word = getLoadStorePointerOperand(whole.base);
-    if (auto *read = dyn_cast_if_present<LoadInst>(only_value_of(word))) {
-      IRBuilder<> before(read);
-      read->setOperand(0, before.CreateSelect(before.CreateIsNull(address), word, address));
-    }
+    drop_value(whole);
     whole.base = whole.begin = address;
     whole.type = map::kKernelArgument | map::kPrivate | map::kTo;
   }
@@ -73,7 +123,7 @@ void allow_absence(const Directive &directive, Variable &variable, Value *addres
 
 } // namespace
 
-void repair_private_copies(Directive &directive, ValueToValueMapTy &copies) {
+Status repair_private_copies(Directive &directive, ValueToValueMapTy &copies) {
   size_t parameter = directive.is_region() ? directive.fallback->arg_size() : 0;
   for (Variable &variable : reverse(directive.variables)) {
     if (variable.items.empty())
@@ -92,6 +142,32 @@ void repair_private_copies(Directive &directive, ValueToValueMapTy &copies) {
     if (is_argument && !note.is_firstprivate && !note.is_implicit &&
         any_of(directive.variables, is_its_copy))
       in_regions(use_original);
+    if (is_argument && note.is_character()) {
+      Item &item = variable.items[0];
+      Argument &string = *callee_of(directive.fallback)->getArg(parameter);
+      const bool is_shared = !directive.lists_as_firstprivate(note.name) && start_of_copy(string);
+      if (!is_shared && !directive.lists_as_firstprivate(note.name) && may_change_string(string))
+        return directive.refuse("Flang would lose what the region assigns to '" + note.name +
+                                "'; name it in a map or a firstprivate clause");
+      // Flang passes a short one by value.
+      if (start_of_copy(string)) {
+        if (item.has(map::kLiteral))
+          drop_value(item);
+        item.base = item.begin = directive.origin_of(directive.fallback->getArgOperand(parameter));
+        item.type = map::kKernelArgument | map::kTo |
+                    (is_shared ? map::kFrom | map::kImplicit : map::kPrivate);
+        if (is_shared)
+          in_regions(use_original);
+        variable.note.is_firstprivate = !is_shared;
+      }
+    }
+    if (is_argument && directive.place()->getModule()->getModuleFlag(sanitizer::kModuleFlag))
+      in_regions([&](Argument &original) {
+        Instruction *start = start_of_copy(original);
+        if (start || variable.items[0].has(map::kLiteral))
+          name_shared(start ? *copy_started_by(*start) : static_cast<Value &>(original),
+                      variable.items[0].name);
+      });
     if (!note.may_be_optional)
       continue;
     const bool is_descriptor = note.is_descriptor() && isa<AllocaInst>(variable.items[0].base);
@@ -102,6 +178,7 @@ void repair_private_copies(Directive &directive, ValueToValueMapTy &copies) {
     if (is_argument && (is_descriptor || note.is_firstprivate))
       in_regions([&](Argument &copy) { restore_presence(copy, is_descriptor); });
   }
+  return {};
 }
 
 } // namespace davit::flang

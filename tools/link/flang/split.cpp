@@ -63,6 +63,10 @@ bool defines_anything(const Module &module) {
 
 Result<DeviceCode> split(Module &host, StringRef mlir, const SplitOptions &options) {
   const Notes notes(mlir);
+  if (!notes.lost_loop_variables.empty())
+    return failure("%s: Flang does not give this loop's variable its last value, and it is read "
+                   "afterwards; assign it after the loop",
+                   notes.lost_loop_variables.front().c_str());
   if (!options.keeps_debug_information)
     hide_lines(host);
   host.setModuleFlag(Module::Max, kFromFlang, 1U);
@@ -74,7 +78,7 @@ Result<DeviceCode> split(Module &host, StringRef mlir, const SplitOptions &optio
   std::unique_ptr<Module> device = copy_device_code(host, notes, copies);
   const auto rewrite = [&](Directive &directive) -> Status {
     DAVIT_TRY(repair_maps(directive));
-    repair_private_copies(directive, copies);
+    DAVIT_TRY(repair_private_copies(directive, copies));
     if (directive.is_region())
       DAVIT_TRY(add_kernel(directive, copies, notes));
     directive.write();

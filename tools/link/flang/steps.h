@@ -22,7 +22,7 @@ std::unique_ptr<llvm::Module> copy_device_code(llvm::Module &host, const Notes &
 // On that and the copy.
 
 /// private_copies.cpp
-void repair_private_copies(Directive &directive, llvm::ValueToValueMapTy &copies);
+Status repair_private_copies(Directive &directive, llvm::ValueToValueMapTy &copies);
 /// kernels.cpp: makes the region's kernel, and the list items for its parameters.
 Status add_kernel(Directive &region, llvm::ValueToValueMapTy &copies, const Notes &notes);
 /// device_module.cpp

@@ -44,10 +44,10 @@ public:
   explicit Move(CallInst &call) : fork_{&call}, teams_(*call.getFunction()) {}
 
   void run(const Stretch &start, const Stretch &finish) {
-    start.move_before(fork_.call->getPrevNode() &&
-                              callee_name(fork_.call->getPrevNode()) == kAskForThreads
-                          ? fork_.call->getPrevNode()
-                          : fork_.call);
+    CallInst *request = fork_.request();
+    start.move_before(fork_.call);
+    if (request)
+      request->moveBefore(fork_.call->getIterator());
     finish.move_before(fork_.call->getNextNode());
     for (BasicBlock *block : concat<BasicBlock *const>(start.blocks, finish.blocks))
       for (Instruction &instruction : make_early_inc_range(*block))

@@ -22,10 +22,29 @@ struct Temporary {
   bool is_always_released;
 };
 
+/// Of a private allocatable array, unless the construct may allocate it anew.
+CallInst *only_allocation_of(Value *descriptor) {
+  if (!descriptor || !descriptor->getName().starts_with("omp.private.alloc"))
+    return nullptr;
+  const Usage usage(descriptor, cast<Instruction>(descriptor)->getDataLayout());
+  SmallVector<CallInst *> allocations;
+  for (Instruction *write : usage.writes) {
+    if (!write->getParent()->getName().starts_with("omp.private.init"))
+      return nullptr;
+    for (Instruction &instruction : *write->getParent())
+      if (callee_name(&instruction) == "malloc")
+        allocations.push_back(cast<CallInst>(&instruction));
+  }
+  return !usage.escapes && allocations.size() == 1 ? allocations.front() : nullptr;
+}
+
 CallInst *allocation_released_by(CallInst &release) {
   Value *address = release.getArgOperand(0);
-  if (auto *load = dyn_cast<LoadInst>(address))
-    address = fixed_address_in(load->getPointerOperand()->stripPointerCasts());
+  if (auto *load = dyn_cast<LoadInst>(address)) {
+    Value *descriptor = load->getPointerOperand()->stripPointerCasts();
+    if (!(address = fixed_address_in(descriptor)))
+      return only_allocation_of(source_of_copy(descriptor));
+  }
   return address && callee_name(address) == "malloc" ? cast<CallInst>(address) : nullptr;
 }
 
@@ -49,11 +68,9 @@ void move_temporaries_to_stack(Function &function) {
   for (CallInst *release : releases)
     if (CallInst *allocation = allocation_released_by(*release)) {
       ++release_counts[allocation];
-      // A path that ends in `stop` does not matter, but hides that the others release it.
       const bool is_private = release->getArgOperand(0) != allocation;
       const bool is_always_released = post_dominators.dominates(release, allocation);
-      if (dominators.dominates(allocation, release) &&
-          (is_private || is_always_released || release->getDebugLoc() == allocation->getDebugLoc()))
+      if (is_private || (dominators.dominates(allocation, release) && is_always_released))
         temporaries.push_back({allocation, release, is_always_released});
     }
   erase_if(temporaries, [&](Temporary &each) { return release_counts[each.allocation] > 1; });

@@ -3,6 +3,7 @@
 #include "tools/link/lowering/libraries.h"
 
 #include "common/llvm/differences.h"
+#include "common/support/fortran_names.h"
 #include "common/support/settings.h"
 #include "tools/link/front_end/bitcode.h"
 #include "tools/link/front_end/front_end.h"
@@ -144,6 +145,10 @@ std::string missing_library_remedy(const GlobalValue &symbol) {
   if (const auto *function = dyn_cast<Function>(&symbol);
       function && function->hasFnAttribute(kRemedy))
     return function->getFnAttribute(kRemedy).getValueAsString().str();
+  if (fortran_name(symbol.getName()) ||
+      (symbol.getName().ends_with("_") && !symbol.getName().starts_with("_")))
+    return "Name each procedure and module variable in an `!$omp declare target` where it is "
+           "defined, and compile that file with the same --offload-arch=.";
   if (kStandard.match(symbol.getName()))
     return "Devices have only a part of the standard library, which docs/device-library.md lists; "
            "use the rest on the host.";

@@ -1,0 +1,51 @@
+#include "tools/link/flang/source_directive.h"
+
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/LineIterator.h>
+#include <llvm/Support/MemoryBuffer.h>
+
+using namespace llvm;
+
+namespace davit::flang {
+namespace {
+
+/// In lower case, without sentinels, blanks and comments.
+std::string text_from(line_iterator line) {
+  constexpr size_t kSentinelBytes = 5;
+  std::string text;
+  for (bool goes_on = true; !line.is_at_end(); ++line) {
+    const StringRef rest = line->ltrim();
+    if (!rest.substr(1).starts_with_insensitive("$omp")) {
+      if (!goes_on)
+        break;
+      continue;
+    }
+    StringRef part = rest.drop_front(kSentinelBytes).split('!').first.rtrim();
+    // In fixed form, it is the next line that has a mark, right after its sentinel.
+    const bool is_marked = !part.empty() && !isSpace(part.front()) && part.front() != '0';
+    if (!goes_on && !is_marked)
+      break;
+    goes_on = part.consume_back("&");
+    for (const char letter : part.drop_front(is_marked && !part.empty()))
+      if (!isSpace(letter) && letter != '&')
+        text += toLower(letter);
+  }
+  return text;
+}
+
+} // namespace
+
+bool lists_as_firstprivate(const std::string &path, unsigned line, StringRef name) {
+  const auto file = MemoryBuffer::getFile(path);
+  if (!file)
+    return true;
+  line_iterator start(**file, /*SkipBlanks=*/false);
+  while (!start.is_at_end() && start.line_number() < line)
+    ++start;
+  const std::string text = text_from(start);
+  return any_of(drop_begin(split(text, "firstprivate")), [&](StringRef clause) {
+    return !clause.consume_front("(") || is_contained(split(clause.split(')').first, ','), name);
+  });
+}
+
+} // namespace davit::flang
