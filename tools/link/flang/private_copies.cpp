@@ -56,7 +56,7 @@ bool may_change_string(Argument &parameter) {
       auto *user = cast<Instruction>(use.getUser());
       if (Argument *inside = isa<CallInst>(user) ? parameter_for(use) : nullptr)
         addresses.push_back(inside);
-      else if (isa<GetElementPtrInst>(user))
+      else if (isa<GetElementPtrInst, InsertValueInst, ExtractValueInst>(user))
         addresses.push_back(user);
       else if (!user->getParent()->getName().starts_with("omp.private.copy") &&
                isa<StoreInst, MemIntrinsic>(user) && use.getOperandNo() == isa<StoreInst>(user))
