@@ -14,7 +14,7 @@ program constructs
 contains
   subroutine schedules(n)
     integer, intent(in) :: n
-    integer :: runs(n), team(n), thread(n), threads, i
+    integer :: runs(n), team(n), thread(n), share, i, j
     runs = 0
     !$omp target teams distribute parallel do schedule(static, 1) num_teams(2)
     do i = 1, n
@@ -25,7 +25,7 @@ contains
       runs(i) = runs(i) + 10
     end do
     !$omp target teams distribute parallel do dist_schedule(static, 16) schedule(static, 5) &
-    !$omp num_teams(2) map(from: team, threads)
+    !$omp num_teams(2) map(from: team)
     do i = 1, n
       runs(i) = runs(i) + 100
       team(i) = omp_get_team_num() - mod((i - 1) / 16, omp_get_num_teams())
@@ -41,7 +41,16 @@ contains
       thread(i) = omp_get_thread_num()
     end do
     call check('schedule(static)', all(thread(2:) >= thread(:n - 1)))
-    call check('iterations', all(runs == 11111))
+    !$omp target teams loop private(share)
+    do i = 1, n
+      share = 0
+      !$omp loop bind(parallel) reduction(+: share)
+      do j = 1, 4
+        share = share + 25000
+      end do
+      runs(i) = runs(i) + share
+    end do
+    call check('iterations', all(runs == 111111))
   end subroutine
 
   subroutine nests(n, m)
@@ -65,7 +74,8 @@ contains
   ! The host's copies of these bounds are stale.
   subroutine bounds_on_device()
     integer, allocatable :: counts(:)
-    integer :: n, total, i
+    integer :: n, total, i, cells(3), limit
+    common /grid/ cells, limit
     n = 2
     counts = [1, 1]
     total = 0
@@ -80,6 +90,12 @@ contains
     end do
     !$omp end target data
     call check('bounds', total == 9)
+    limit = 3
+    !$omp target teams distribute parallel do map(from: cells)
+    do i = 1, limit
+      cells(i) = i
+    end do
+    call check('a bound in a common block', all(cells == [1, 2, 3]))
   end subroutine
 
   subroutine last_values(n)
@@ -105,11 +121,13 @@ contains
     integer, intent(in) :: n
     integer :: i, guarded, most, parts(4), first(n), second(n)
     real :: total, least
+    complex(dp) :: z
     guarded = 0
     most = 0
     total = 0
     least = 100
-    !$omp target teams distribute parallel do map(guarded, most, total, least) num_teams(1)
+    z = 0
+    !$omp target teams distribute parallel do map(guarded, most, total, least, z) num_teams(1)
     do i = 1, n
       !$omp critical
       guarded = guarded + i
@@ -120,9 +138,11 @@ contains
       most = max(most, i)
       !$omp atomic
       least = min(real(i), least)
+      !$omp atomic
+      z = z + (1, 2)
     end do
     call check('critical', guarded == n * (n + 1) / 2)
-    call check('atomic', total == guarded .and. most == n .and. least == 1)
+    call check('atomic', total == guarded .and. most == n .and. least == 1 .and. z == n * (1, 2))
 
     parts = 0
     !$omp target parallel num_threads(4) map(from: first, second)
@@ -146,7 +166,7 @@ contains
     !$omp end task
     !$omp taskwait
     !$omp task shared(parts) firstprivate(n)
-    parts(4) = parts(3) + n
+    parts(4) = parts(3) + n * omp_get_level()
     !$omp end task
     !$omp end single
     !$omp end target parallel

@@ -105,13 +105,21 @@ contains
     !$omp target has_device_addr(a)
     a(2) = 20
     !$omp end target
+    call set_first(a, 3)
     !$omp target is_device_ptr(address) private(view)
     call c_f_pointer(address, view, [3])
     view(3) = 30
     !$omp end target
     !$omp end target data
     !$omp end target data
-    call check('device addresses in regions', all(a == [1, 20, 30]))
+    call check('device addresses in regions', all(a == [10, 20, 30]))
+  end subroutine
+
+  subroutine set_first(a, n)
+    integer :: n, a(n)
+    !$omp target has_device_addr(a)
+    a(1) = 10
+    !$omp end target
   end subroutine
 
   subroutine fetch(a)

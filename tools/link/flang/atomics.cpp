@@ -2,6 +2,7 @@
 // `min`. GPUs have instructions for them.
 #include "common/llvm/differences.h"
 #include "tools/link/flang/steps.h"
+#include "tools/link/ir/variables.h"
 
 #include <llvm/IR/PatternMatch.h>
 #include <llvm/Transforms/Utils/Local.h>
@@ -67,6 +68,16 @@ void replace_loop(AtomicCmpXchgInst *exchange) {
 }
 
 } // namespace
+
+// Flang gives the library the size of a pointer for that of a complex number.
+void repair_wide_atomics(Module &module) {
+  for (const StringRef name : {"__atomic_load", "__atomic_store", "__atomic_compare_exchange"})
+    for (CallInst *call : calls_to(module, name))
+      if (const auto *buffer = dyn_cast<AllocaInst>(call->getArgOperand(2));
+          buffer && buffer->getAllocatedType()->isStructTy())
+        call->setArgOperand(0,
+                            ConstantInt::get(call->getArgOperand(0)->getType(), size_of(*buffer)));
+}
 
 void use_atomic_instructions(Function &function) {
   for_each(all_of_kind<AtomicCmpXchgInst>(function), replace_loop);

@@ -1,4 +1,4 @@
-// Gives kernels, `teams`, `parallel`, `critical` and `taskloop` the calls that Clang makes for a
+// Gives kernels, `teams`, `parallel` and `critical` the calls that Clang makes for a
 // device.
 #include "tools/link/openmp/constructs.h"
 #include "tools/link/flang/forks.h"
@@ -124,25 +124,6 @@ void translate_parallel(const Fork &fork) {
   fork.call->eraseFromParent();
 }
 
-/// Flang keeps the bounds among the task's shared variables. All but the last part of the loop run
-/// as copies, and the task itself is left with that.
-void translate_taskloop(CallInst *call) {
-  constexpr unsigned kTask = 2;
-  IRBuilder<> builder(call);
-  auto *task = cast<CallInst>(call->getArgOperand(kTask));
-  const uint64_t bytes = constant_argument(*task, TaskArgument::kSharedBytes);
-  const uint64_t start = constant_argument(*task, TaskArgument::kTaskBytes);
-  call_by_name(
-      builder, "__kmpc_split_taskloop", builder.getVoidTy(),
-      {task, task->getArgOperand(TaskArgument::kEntry), call->getArgOperand(call->arg_size() - 1),
-       add_variable(builder, start + bytes, Align(sizeof(uint64_t))), builder.getInt64(start),
-       builder.getInt64(bytes), call->getArgOperand(TaskArgument::kSplit),
-       builder.CreateZExt(call->getArgOperand(TaskArgument::kAmount), builder.getInt64Ty())});
-  call_by_name(builder, "__kmpc_omp_task", builder.getInt32Ty(),
-               {call->getArgOperand(0), call->getArgOperand(1), task});
-  call->eraseFromParent();
-}
-
 void mark_start_and_end(Function &kernel) {
   IRBuilder<> builder(&*after_variables(kernel));
   call_by_name(builder, "__kmpc_target_init", builder.getInt32Ty(),
@@ -178,7 +159,6 @@ void translate_constructs(Module &module) {
     for (const StringRef name : {"__kmpc_critical", "__kmpc_critical_with_hint"})
       for_each(calls_in(*function, name), take_turns);
   }
-  for_each(calls_to(module, Entry::Taskloop), translate_taskloop);
   for (CallInst *request : calls_to(module, kAskForTeams))
     request->eraseFromParent();
   for (Function *function : defined_functions(module)) {

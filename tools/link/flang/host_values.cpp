@@ -19,24 +19,32 @@ Value *original_of(Value *variable) {
 
 } // namespace
 
-void HostValues::add_mapped(const Variable &variable, Value *in_kernel) {
-  const Item &item = variable.items.front();
-  if (!item.has(map::kLiteral | map::kPrivate) && !variable.note.is_firstprivate)
-    mapped_.try_emplace(original_of(item.has(map::kPointerAndObject) ? item.begin : item.base),
-                        &variable, in_kernel);
+void HostValues::add(const Variable &variable, Value *on_host, Value *in_kernel) {
+  const bool is_copy =
+      variable.note.is_firstprivate || (variable.note.clause != Clause::HasDeviceAddress &&
+                                        variable.items.front().has(map::kLiteral | map::kPrivate));
+  if (!on_host)
+    return;
+  const auto [object, offset] = object_at(on_host);
+  mapped_[object].try_emplace(offset, &variable, is_copy ? nullptr : in_kernel);
+}
+
+std::pair<Value *, int64_t> HostValues::object_at(Value *address) const {
+  for (int64_t offset = 0;;) {
+    const auto [base, more] = split_address(address, layout_);
+    offset += more;
+    if ((address = original_of(base)) == base)
+      return {base, offset};
+  }
 }
 
 std::optional<HostValues::Place> HostValues::place_of(Value *address) const {
-  for (int64_t offset = 0;;) {
-    if (const auto found = mapped_.find(address); found != mapped_.end())
-      return Place{found->second, offset};
-    const auto [base, more] = split_address(address, layout_);
-    Value *next = base == address ? original_of(base) : base;
-    if (next == address)
-      return std::nullopt;
-    address = next;
-    offset += more;
-  }
+  const auto [object, offset] = object_at(address);
+  const auto variables = mapped_.find(object);
+  if (variables == mapped_.end() || offset < variables->second.begin()->first)
+    return std::nullopt;
+  const auto &[start, mapped] = *std::prev(variables->second.upper_bound(offset));
+  return mapped.in_kernel ? std::optional(Place{mapped, offset - start}) : std::nullopt;
 }
 
 /// Whether it is an address of mapped data, or is computed from what is read there.

@@ -5,6 +5,8 @@
 
 #include "tools/link/flang/directive.h"
 
+#include <map>
+
 namespace davit::flang {
 
 class HostValues {
@@ -14,15 +16,15 @@ public:
              std::function<llvm::Value *(llvm::Value *)> pass)
       : kernel_(kernel), layout_(region.place()->getDataLayout()), pass_(std::move(pass)) {}
 
-  /// Says where the kernel has a variable of the host's.
-  void add_mapped(const Variable &variable, llvm::Value *in_kernel);
+  /// Says where the host and the kernel have one of the region's variables.
+  void add(const Variable &variable, llvm::Value *on_host, llvm::Value *in_kernel);
 
   llvm::Value *in_kernel(llvm::Value *value);
 
 private:
   struct Mapped {
     const Variable *variable;
-    llvm::Value *in_kernel;
+    llvm::Value *in_kernel; ///< Null if the kernel has the host's value.
   };
   /// An address within a mapped variable.
   struct Place {
@@ -30,13 +32,15 @@ private:
     int64_t offset;
   };
 
+  std::pair<llvm::Value *, int64_t> object_at(llvm::Value *address) const;
   std::optional<Place> place_of(llvm::Value *address) const;
   bool is_on_device(llvm::Value *value);
 
   llvm::IRBuilder<> &kernel_;
   const llvm::DataLayout &layout_;
   std::function<llvm::Value *(llvm::Value *)> pass_;
-  llvm::DenseMap<llvm::Value *, Mapped> mapped_;
+  /// By the object that holds them, which may be a common block, and their offset there.
+  llvm::DenseMap<llvm::Value *, std::map<int64_t, Mapped>> mapped_;
   llvm::DenseMap<llvm::Value *, bool> is_on_device_;
   llvm::DenseMap<llvm::Value *, llvm::Value *> made_;
 };

@@ -45,10 +45,14 @@ public:
     });
     Argument *parameter = function_.arg_begin() + evaluated;
     for (const Variable &variable : variables)
-      if (is_argument(variable))
-        values.add_mapped(variable, parameter++);
-      else if (!variable.items.empty())
+      if (is_argument(variable)) {
+        values.add(variable,
+                   region_.origin_of(region_.fallback->getArgOperand(parameter->getArgNo())),
+                   parameter);
+        ++parameter;
+      } else if (!variable.items.empty()) {
         add_device_variable(variable, values, copies, notes);
+      }
     for (Argument &value : make_range(function_.arg_begin(), function_.arg_begin() + evaluated)) {
       Value *origin = region_.origin_of(region_.fallback->getArgOperand(value.getArgNo()));
       if (!origin || !fits_word(origin->getType()))
@@ -89,7 +93,7 @@ private:
     const Item &item = variable.items.front();
     Value *global = item.has(map::kPointerAndObject) ? item.begin : item.base;
     if (isa<GlobalVariable>(global) && notes.declare_target.contains(global->getName()))
-      values.add_mapped(variable, copies[global]);
+      values.add(variable, global, copies[global]);
   }
 
   /// Adds the variable to the list, and gives what stands for its parameter.
@@ -110,6 +114,11 @@ private:
   void pass(Variable &variable, Argument &parameter) {
     const Usage usage(&parameter, layout_);
     Item &item = variable.items.front();
+    if (item.has(map::kLiteral) && variable.note.clause == Clause::HasDeviceAddress) {
+      parameter.replaceAllUsesWith(
+          from_word(kernel_, add_parameter(std::move(variable)), parameter.getType()));
+      return;
+    }
     if (item.has(map::kLiteral)) {
       // `do concurrent` takes its scalars for private, even those that it reduces or assigns.
       if (usage.writes.empty() || !StringRef(variable.note.name).starts_with("_Q"))

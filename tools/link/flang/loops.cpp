@@ -113,7 +113,8 @@ private:
     if (fork && !fork->is_teams() && block_named(function, "omp.distribute.region")) {
       teams = teams.value_or(Share(Schedule::Distribute));
       threads = threads.value_or(Share(Schedule::Static));
-    } else if (teams) {
+    } else if (teams || (fork && fork->is_teams())) {
+      // A team's leader is alone in `loop bind(parallel)`, which libomp does not know.
       threads.reset();
     }
   }
@@ -152,7 +153,9 @@ public:
 
     Value *zero = constant(0);
     Value *last = builder_.CreateSub(count, constant(1));
-    if (!loop_.teams)
+    if (!loop_.teams && !loop_.threads)
+      iterate(range(zero, last), nullptr);
+    else if (!loop_.teams)
       share_among_threads(zero, last);
     else if (loop_.threads)
       share_among_teams(last, [&](const Range &part, BasicBlock *) {

@@ -73,6 +73,7 @@ Result<DeviceCode> split(Module &host, StringRef mlir, const SplitOptions &optio
   if (options.sanitizes)
     host.setModuleFlag(Module::Max, sanitizer::kModuleFlag, 1U);
 
+  repair_wide_atomics(host);
   normalise_forks(host, notes);
   ValueToValueMapTy copies;
   std::unique_ptr<Module> device = copy_device_code(host, notes, copies);
@@ -103,6 +104,7 @@ Result<DeviceCode> split(Module &host, StringRef mlir, const SplitOptions &optio
     move_temporaries_to_stack(*function);
     use_atomic_instructions(*function);
   }
+  translate_tasks(gpu);
   translate_constructs(gpu);
   adapt_library_calls(gpu);
   return code;

@@ -11,6 +11,8 @@ namespace davit::flang {
 
 /// device_module.cpp: the regions and `declare target` procedures, and all that they call.
 Functions find_device_functions(llvm::Module &host, const Notes &notes);
+/// atomics.cpp
+void repair_wide_atomics(llvm::Module &module);
 /// teams_reductions.cpp
 void move_teams_reduction(llvm::CallInst &fork);
 /// map_repairs.cpp
@@ -42,6 +44,8 @@ void adapt_to_host_device(llvm::Module &module);
 void move_temporaries_to_stack(llvm::Function &function);
 /// atomics.cpp
 void use_atomic_instructions(llvm::Function &function);
+/// tasks.cpp
+void translate_tasks(llvm::Module &module);
 /// reductions.cpp
 void translate_reductions(llvm::Function &function, bool is_teams_region);
 /// constructs.cpp

@@ -7,6 +7,7 @@
 #include "tools/link/flang/forks.h"
 #include "tools/link/flang/steps.h"
 
+#include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/Dominators.h>
 
 using namespace llvm;
@@ -38,6 +39,19 @@ struct Stretch {
   BasicBlock *end;
   SmallVector<BasicBlock *> blocks;
 };
+
+/// Directly in `teams`, libomp would wait for threads that are in no region. And a reduction within
+/// a loop there is not that of the teams.
+void leave_leader_alone(Function &teams) {
+  for (CallInst *barrier : calls_in(teams, "__kmpc_barrier"))
+    barrier->eraseFromParent();
+  const LoopInfo loops{DominatorTree(teams)};
+  for (CallInst *call : all_of_kind<CallInst>(teams))
+    if (const StringRef name = callee_name(call);
+        (name.starts_with("__kmpc_reduce") || name.starts_with("__kmpc_end_reduce")) &&
+        loops.getLoopFor(call->getParent()))
+      replace(call, call->use_empty() ? nullptr : ConstantInt::get(call->getType(), 1));
+}
 
 class Move {
 public:
@@ -107,11 +121,9 @@ private:
 void move_teams_reduction(CallInst &fork) {
   Function &region = *Fork{&fork}.body();
   BasicBlock *loop = block_named(region, "distribute.alloca");
-  // libomp would wait there for threads that are in no region.
   if (Fork{&fork}.is_teams())
-    for (CallInst *barrier : calls_in(region, "__kmpc_barrier"))
-      barrier->eraseFromParent();
-  if (Fork{&fork}.is_teams() || !loop)
+    return leave_leader_alone(region);
+  if (!loop)
     return;
   const DominatorTree dominators(region);
   for (BasicBlock &block : region)
