@@ -10,7 +10,7 @@ void establish(Descriptor &descriptor, const Component &component) {
   const bool is_derived = component.category == Category::Derived;
   descriptor.flags = is_derived ? Descriptor::kHasAddendum : 0;
   descriptor.establish(
-      type_code(component.category, component.kind), component.element_bytes(), component.rank,
+      type_code(component.category, component.kind), element_bytes_of(component), component.rank,
       component.genre == Genre::Pointer ? Attribute::Pointer : Attribute::Allocatable);
   if (is_derived)
     set_type(descriptor, component.derived.base);
@@ -86,7 +86,7 @@ ComponentWalk::~ComponentWalk() { free(deeper_); }
       establish(walk.descriptor(), *component);
     if (component->initial_value)
       move_bytes(walk.address(), component->initial_value,
-                 component->genre == Genre::Data ? component->count() * component->element_bytes()
+                 component->genre == Genre::Data ? component->count() * element_bytes_of(*component)
                                                  : walk.descriptor().own_bytes());
     else if (component->genre == Genre::Data && type && !type->needs_no_initialisation)
       enter({walk.address(), type, component->count()});

@@ -1,13 +1,10 @@
 // Arrays and scalars of any type and rank, as Flang describes them.
 #pragma once
 
-#include "common/abi/fortran_abi.h"
+#include "common/abi/fortran_types.h"
 #include "deviceRTL/fortran/library.h"
 
 namespace davit::fortran {
-
-/// As Flang passes them, and lists them for components.
-enum class Category : uint8_t { Integer, Unsigned, Real, Complex, Character, Logical, Derived };
 
 inline TypeCode type_code(Category category, int kind) {
   const auto after = [](TypeCode first, int steps) {

@@ -71,7 +71,7 @@ void write_components(Statement statement, Objects object) {
       walk.enter({walk.address(), component->derived.base, component->count()});
     else
       write_values(statement, type_code(component->category, component->kind),
-                   {walk.address(), component->element_bytes()}, component->count());
+                   {walk.address(), element_bytes_of(*component)}, component->count());
 }
 
 } // namespace

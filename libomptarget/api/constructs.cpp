@@ -5,6 +5,7 @@
 #include "libomptarget/api/call.h"
 #include "libomptarget/launch/region.h"
 #include "libomptarget/launch/target_tasks.h"
+#include "libomptarget/mapping/fortran_components.h"
 
 using namespace davit;
 
@@ -145,6 +146,14 @@ DAVIT_DATA_ENTRY(__tgt_target_data_update_nowait_mapper, Update, true)
 
 DAVIT_API int64_t __tgt_mapper_num_components(const MapperExpansion *expansion) {
   return static_cast<int64_t>(expansion->count());
+}
+
+/// The mapper of davit-fc's, which also gives the objects' type.
+DAVIT_API void __tgt_push_fortran_objects(MapperExpansion *expansion, void *base, char *begin,
+                                          int64_t size, int64_t type, const char *name,
+                                          const fortran::DerivedType *description) {
+  expansion->add(base, begin, size, type, name);
+  add_fortran_components(*expansion, {begin, static_cast<size_t>(size)}, *description, type);
 }
 
 DAVIT_API void __tgt_push_mapper_component(MapperExpansion *expansion, void *base, void *begin,

@@ -36,6 +36,8 @@ program maps
   call check('optional', all([pick(), pick(4), pick(fixed=[1, 5])] == [0, 4, 5]))
   call device_addresses(grid(:, 1))
   call derived_types()
+  call halos(3, 4)
+  call nested_types(2)
   call strings('abc')
   !$omp target data map(to: grid)
   grid = -1
@@ -113,6 +115,54 @@ contains
     !$omp end target data
     !$omp end target data
     call check('device addresses in regions', all(a == [10, 20, 30]))
+  end subroutine
+
+  subroutine halos(n, m)
+    integer, intent(in) :: n, m
+    integer :: fixed(3, 2, 2), automatic(0:n, m)
+    type(field) :: f
+    fixed = 1
+    automatic = 1
+    f%values = [1, 1, 1]
+    !$omp target data map(to: fixed, automatic, f%values)
+    fixed = 0
+    automatic = 0
+    f%values = 0
+    !$omp target update from(fixed(:, 2, :), automatic(n:n, 2:), f%values(2:2))
+    !$omp end target data
+    call check('halos', sum(fixed) == 6 .and. all(fixed(:, 2, :) == 1) .and. sum(automatic) == m - 1 &
+      .and. all(automatic(n, 2:) == 1) .and. all(f%values == [0, 1, 0]))
+  end subroutine
+
+  subroutine nested_types(k)
+    integer, intent(in) :: k
+    type :: hierarchy
+      type(field), allocatable :: levels(:)
+    end type
+    type :: view
+      integer, pointer :: cells(:)
+    end type
+    type(hierarchy) :: h
+    type(field) :: copy
+    type(view) :: v
+    integer, target :: cells(2)
+    integer :: i
+    allocate(h%levels(3))
+    h%levels(k)%values = [1, 2]
+    copy%values = [10, 20]
+    cells = 0
+    v%cells => cells
+    !$omp target data map(cells)
+    !$omp target parallel do firstprivate(copy)
+    do i = 1, 2
+      copy%values(i) = copy%values(i) + 100
+      h%levels(k)%values(i) = h%levels(k)%values(i) + copy%values(i)
+      v%cells(i) = i
+    end do
+    !$omp end target data
+    call check('components of components', all(h%levels(k)%values == [111, 122]))
+    call check('firstprivate components', all(copy%values == [10, 20]))
+    call check('a pointer component', all(cells == [1, 2]))
   end subroutine
 
   subroutine set_first(a, n)

@@ -52,8 +52,12 @@ void replace_loop(AtomicCmpXchgInst *exchange) {
   if (!other || (computed && computed->getParent() == loop) || (width != 32 && width != 64))
     return;
 
-  IRBuilder<> builder(loop, loop->getFirstNonPHIIt());
+  IRBuilder<> builder(old == bits ? bits->getNextNode() : old);
   builder.SetCurrentDebugLocation(exchange->getDebugLoc());
+  // The address of a member may be worked out in the loop.
+  for (auto *step = dyn_cast<Instruction>(exchange->getPointerOperand());
+       step && step->getParent() == loop; step = dyn_cast<Instruction>(step->getOperand(0)))
+    step->moveBefore(loop->getFirstNonPHIIt());
   Value *result = builder.CreateAtomicRMW(operation, exchange->getPointerOperand(), other,
                                           exchange->getAlign(), exchange->getSuccessOrdering());
   auto *first_read = cast<Instruction>(bits->getIncomingValue(0));

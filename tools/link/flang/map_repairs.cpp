@@ -35,113 +35,6 @@ void name_items(Variable &variable) {
   }
 }
 
-/// A section as Flang computes it, with whatever was constant already folded:
-///   offset = (lower[2] * extent[1] + lower[1]) * extent[0] + lower[0]
-///   size = count[0] * count[1] * count[2] * bytes
-struct Section {
-  Value *array = nullptr;
-  SmallVector<Value *> lower;
-  SmallVector<Value *> count;
-
-  bool read(const Item &item, ArrayRef<BoundsNote> bounds) {
-    auto *start = dyn_cast<GetElementPtrInst>(item.begin);
-    if (!start || start->getNumIndices() != 1)
-      return false;
-    array = start->getPointerOperand();
-    Value *offset = start->getOperand(1);
-    Type *type = offset->getType();
-    for (const BoundsNote &dimension : bounds) {
-      Value *value = offset;
-      Value *outer = nullptr;
-      if (isa<Constant>(offset)) {
-        value = dimension.lower ? ConstantInt::getSigned(type, *dimension.lower) : nullptr;
-      } else if (&dimension != &bounds.back()) {
-        if (!match(offset, m_Add(m_Value(outer), m_Value(value))))
-          return false;
-        if (!match(outer, m_Mul(m_Value(offset), m_Value())))
-          offset = outer;
-      }
-      lower.push_back(value);
-    }
-
-    Value *size = item.size;
-    match(item.size, m_Select(m_Value(), m_Zero(), m_Value(size)));
-    match(size, m_Mul(m_Value(size), m_ConstantInt()));
-    for (const BoundsNote &dimension : reverse(bounds)) {
-      Value *value = nullptr;
-      if (isa<Constant>(size) && dimension.lower && dimension.upper)
-        value = ConstantInt::getSigned(type, *dimension.upper - *dimension.lower + 1);
-      else if (isa<Constant>(size) || !match(size, m_Mul(m_Value(size), m_Value(value))))
-        return false;
-      count.insert(count.begin(), value);
-    }
-    return !is_contained(lower, nullptr);
-  }
-};
-
-/// `target update` can copy the elements alone. Where there are no gaps, the hints are empty items.
-void describe_strides(IRBuilder<> &builder, Item &item, const auto &counts_and_strides) {
-  Value *has_gaps = std::exchange(item.has_gaps, nullptr);
-  item.base = item.begin;
-  item.type &= ~map::kPointerAndObject;
-  const auto if_gaps = [&](Value *value) {
-    return builder.CreateSelect(has_gaps, value, builder.getInt64(0));
-  };
-  for (const auto &[count, stride] : counts_and_strides) {
-    Value *hint = builder.CreateIntToPtr(
-        if_gaps(builder.CreateAdd(count, builder.getInt64(hint_address(MapHint::Dimension)))),
-        builder.getPtrTy());
-    item.dimensions.push_back({hint, hint, if_gaps(stride)});
-  }
-}
-
-/// Flang takes the extent of a dimension with a single subscript for 1, and every array for
-/// contiguous. The descriptor has the true strides.
-Status repair_section(const Directive &directive, Item &item, const MapNote &note) {
-  if (note.bounds.empty() || note.type.starts_with("!llvm.array"))
-    return {};
-  const bool is_misplaced = any_of(ArrayRef(note.bounds).drop_back(),
-                                   [](const BoundsNote &bounds) { return bounds.is_subscript; });
-  Section section;
-  Value *descriptor =
-      note.bounds.front().is_of_descriptor && note.type != "i8" && section.read(item, note.bounds)
-          ? getLoadStorePointerOperand(section.array)
-          : nullptr;
-  if (!descriptor)
-    return is_misplaced ? directive.refuse("Flang would start '" + item.name +
-                                           "' at the wrong element; write each single subscript "
-                                           "as a range, as in a(:, j:j, k:k)")
-                        : Status();
-
-  IRBuilder<> builder(directive.place());
-  Value *zero = builder.getInt64(0);
-  Value *offset = zero;
-  Value *bytes = load_word(builder, descriptor, DescriptorWord::kElementBytes);
-  Value *span = bytes;
-  SmallVector<std::pair<Value *, Value *>> dimensions{{bytes, builder.getInt64(1)}};
-  Value *is_empty = builder.CreateIsNull(section.array);
-  for (const auto [i, lower, count] : enumerate(section.lower, section.count)) {
-    Value *stride =
-        load_word(builder, descriptor, DescriptorWord::of(i, DescriptorWord::kByteStride));
-    Value *reach = builder.CreateMul(builder.CreateSub(count, builder.getInt64(1)), stride);
-    offset = builder.CreateAdd(builder.CreateAdd(offset, builder.CreateMul(lower, stride)),
-                               builder.CreateBinaryIntrinsic(Intrinsic::smin, reach, zero));
-    span = builder.CreateAdd(
-        span, builder.CreateBinaryIntrinsic(Intrinsic::abs, reach, builder.getFalse()));
-    bytes = builder.CreateMul(bytes, count);
-    dimensions.emplace_back(
-        count, builder.CreateBinaryIntrinsic(Intrinsic::abs, stride, builder.getFalse()));
-    is_empty = builder.CreateLogicalOr(is_empty, builder.CreateICmpSLE(count, zero));
-  }
-  item.begin = builder.CreatePtrAdd(section.array, builder.CreateSelect(is_empty, zero, offset));
-  item.size = builder.CreateSelect(is_empty, zero, span);
-  item.has_gaps =
-      builder.CreateLogicalAnd(builder.CreateNot(is_empty), builder.CreateICmpNE(span, bytes));
-  if (directive.is_update() && !item.mapper)
-    describe_strides(builder, item, reverse(dimensions));
-  return {};
-}
-
 /// A device never changes a descriptor for good, and its copy may be older than the host's.
 void mark_descriptors(Variable &variable) {
   const auto mark = [&](size_t index) {
@@ -223,16 +116,65 @@ void repair_device_addresses(const Directive &directive, Variable &variable) {
     variable.items.clear();
 }
 
+StructType *derived_type_of(const MapNote &note, LLVMContext &context) {
+  return StructType::getTypeByName(context,
+                                   StringRef(note.type).split('"').second.split('"').first);
+}
+
+bool holds_descriptor(Type *type) {
+  return is_descriptor(type) || any_of(type->subtypes(), holds_descriptor);
+}
+
+/// Null if the module lacks Flang's description of the type, `_QMmEXdtXt` for `_QMmTt`.
+Function *mapper_for(Module &module, StructType &type) {
+  const auto [scope, name] = type.getName().rsplit('T');
+  GlobalVariable *description = module.getNamedGlobal((scope + "EXdtX" + name).str());
+  const std::string symbol = (".davit_mapper." + type.getName()).str();
+  if (Function *known = module.getFunction(symbol); known || !description)
+    return known;
+  IRBuilder<> builder(module.getContext());
+  Type *pointer = builder.getPtrTy();
+  Type *word = builder.getInt64Ty();
+  Function *mapper =
+      Function::Create(FunctionType::get(builder.getVoidTy(),
+                                         {pointer, pointer, pointer, word, word, pointer}, false),
+                       GlobalValue::InternalLinkage, symbol, module);
+  builder.SetInsertPoint(add_block(*mapper));
+  auto arguments = to_vector_of<Value *>(make_pointer_range(mapper->args()));
+  arguments.push_back(description);
+  call_by_name(builder, "__tgt_push_fortran_objects", builder.getVoidTy(), arguments);
+  builder.CreateRetVoid();
+  return mapper;
+}
+
+/// A region needs the allocatable components of what it maps. Flang leaves them out for `do
+/// concurrent`, for `firstprivate`, and beyond the first level of a type that no clause names.
+void map_components(const Directive &directive, Variable &variable) {
+  for (const auto &[index, note] : described_items(variable)) {
+    Item &item = variable.items[index];
+    StructType *type = derived_type_of(*note, directive.place()->getContext());
+    if (!directive.is_region() || item.mapper || item.has(map::kLiteral) || !type ||
+        !holds_descriptor(type) || variable.note.clause != Clause::Map)
+      continue;
+    item.mapper = mapper_for(*directive.place()->getModule(), *type);
+    if (variable.note.is_firstprivate)
+      item.type &= ~map::kFrom;
+  }
+}
+
 /// Lets the runtime leave room for the rest of a derived type of which only members are mapped.
 void describe_partial_type(const Directive &directive, Variable &variable) {
-  const StringRef name = StringRef(variable.note.type).split('"').second.split('"').first;
-  StructType *type = StructType::getTypeByName(directive.place()->getContext(), name);
+  StructType *type = derived_type_of(variable.note, directive.place()->getContext());
   if (!variable.note.is_partial || !type || variable.items.empty())
     return;
   IRBuilder<> builder(directive.place());
-  Value *hint = builder.CreatePtrAdd(variable.items.front().base,
-                                     builder.getInt64(hint_address(MapHint::Struct)));
   const uint64_t bytes = directive.place()->getDataLayout().getTypeAllocSize(type);
+  // It may be an element of an array.
+  const Item &whole = variable.items.front();
+  Value *offset = builder.CreatePtrDiff(builder.getInt8Ty(), whole.begin, whole.base);
+  offset = builder.CreateSub(offset, builder.CreateURem(offset, builder.getInt64(bytes)));
+  Value *hint = builder.CreatePtrAdd(
+      whole.base, builder.CreateAdd(offset, builder.getInt64(hint_address(MapHint::Struct))));
   if (bytes <= UINT32_MAX)
     variable.hint = Item{hint, hint, builder.getInt64(bytes)};
 }
@@ -246,6 +188,7 @@ Status repair_maps(Directive &directive) {
     name_items(variable);
     if (!directive.has_notes)
       continue;
+    map_components(directive, variable);
     for (const auto &[index, note] : described_items(variable))
       DAVIT_TRY(repair_section(directive, variable.items[index], *note));
     mark_descriptors(variable);

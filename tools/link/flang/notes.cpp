@@ -166,8 +166,8 @@ private:
   BoundsNote bounds_of(StringRef line) const {
     const auto value = [&](StringRef name) { return operand_of(line, name).split(' ').first; };
     return {constant(value("lower_bound")), constant(value("upper_bound")),
-            value("lower_bound") == value("upper_bound") && constant(value("extent")) == 1,
-            line.contains("stride_in_bytes = true")};
+            constant(value("extent")),
+            value("lower_bound") == value("upper_bound") && constant(value("extent")) == 1};
   }
 
   MapNote map_of(StringRef value) const {

@@ -17,8 +17,8 @@ namespace davit::flang {
 struct BoundsNote {
   std::optional<int64_t> lower;
   std::optional<int64_t> upper;
+  std::optional<int64_t> extent;
   bool is_subscript = false; ///< It was written as `j`, and not as a range.
-  bool is_of_descriptor = false;
 };
 
 enum class Clause : uint8_t { Map, HasDeviceAddress, UseDeviceAddress, UseDevicePointer };

@@ -75,6 +75,10 @@ Result<DeviceCode> split(Module &host, StringRef mlir, const SplitOptions &optio
 
   repair_wide_atomics(host);
   normalise_forks(host, notes);
+  // The runtime then takes the clause's name, and not the file's for that of a component.
+  for (CallInst *call : calls_to(host, "__tgt_push_mapper_component"))
+    call->setArgOperand(call->arg_size() - 1,
+                        Constant::getNullValue(call->getArgOperand(0)->getType()));
   ValueToValueMapTy copies;
   std::unique_ptr<Module> device = copy_device_code(host, notes, copies);
   const auto rewrite = [&](Directive &directive) -> Status {
@@ -90,7 +94,8 @@ Result<DeviceCode> split(Module &host, StringRef mlir, const SplitOptions &optio
   finish_device_code(*device, host, notes);
   DAVIT_TRY(
       rebuild_all_loops(find_device_functions(host, notes).getArrayRef(), Processor::Host, notes));
-  if (!defines_anything(*device))
+  // Without an image, a program would have no device for its data directives and routines.
+  if (!defines_anything(*device) && !host.getFunction("_QQmain") && notes.directives.empty())
     return DeviceCode();
   connect_output(host, *device);
 

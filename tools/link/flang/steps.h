@@ -15,6 +15,8 @@ Functions find_device_functions(llvm::Module &host, const Notes &notes);
 void repair_wide_atomics(llvm::Module &module);
 /// teams_reductions.cpp
 void move_teams_reduction(llvm::CallInst &fork);
+/// sections.cpp
+Status repair_section(const Directive &directive, Item &item, const MapNote &note);
 /// map_repairs.cpp
 Status repair_maps(Directive &directive);
 /// device_module.cpp
