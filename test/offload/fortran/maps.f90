@@ -108,13 +108,18 @@ contains
     a(2) = 20
     !$omp end target
     call set_first(a, 3)
+    !$omp target
+    assumed(1) = -a(1)
+    !$omp end target
     !$omp target is_device_ptr(address) private(view)
     call c_f_pointer(address, view, [3])
     view(3) = 30
     !$omp end target
     !$omp end target data
     !$omp end target data
-    call check('device addresses in regions', all(a == [10, 20, 30]))
+    call add_one_twice(a, 3)
+    a = a - 2
+    call check('device addresses in regions', all(a == [10, 20, 30]) .and. assumed(1) == -10)
   end subroutine
 
   subroutine halos(n, m)
@@ -163,6 +168,20 @@ contains
     call check('components of components', all(h%levels(k)%values == [111, 122]))
     call check('firstprivate components', all(copy%values == [10, 20]))
     call check('a pointer component', all(cells == [1, 2]))
+  end subroutine
+
+  subroutine add_one_twice(a, n)
+    integer :: n, a(n)
+    !$omp target data map(a)
+    !$omp target data use_device_addr(a)
+    !$omp target
+    a = a + 1
+    !$omp end target
+    !$omp end target data
+    !$omp target
+    a = a + 1
+    !$omp end target
+    !$omp end target data
   end subroutine
 
   subroutine set_first(a, n)

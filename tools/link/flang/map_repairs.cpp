@@ -116,6 +116,25 @@ void repair_device_addresses(const Directive &directive, Variable &variable) {
     variable.items.clear();
 }
 
+/// Flang would map an array of `use_device_addr` once more, from its address on the device.
+void pass_device_address(const Directive &directive, Variable &variable) {
+  MapNote &note = variable.note;
+  if (!directive.is_region() || !note.is_on_device || !note.is_implicit || note.is_partial ||
+      variable.items.front().has(map::kLiteral))
+    return;
+  variable.items.resize(1);
+  Item &item = variable.items.front();
+  item.begin = item.base;
+  item.mapper = nullptr;
+  item.size = ConstantInt::get(item.size->getType(),
+                               note.is_descriptor() ? note.descriptor_bytes() : sizeof(uint64_t));
+  item.type =
+      map::kKernelArgument | (note.is_descriptor() ? map::kTo | map::kAlways : map::kLiteral);
+  note.clause = Clause::HasDeviceAddress;
+  note.members.clear();
+  note.bounds.clear();
+}
+
 StructType *derived_type_of(const MapNote &note, LLVMContext &context) {
   return StructType::getTypeByName(context,
                                    StringRef(note.type).split('"').second.split('"').first);
@@ -188,6 +207,7 @@ Status repair_maps(Directive &directive) {
     name_items(variable);
     if (!directive.has_notes)
       continue;
+    pass_device_address(directive, variable);
     map_components(directive, variable);
     for (const auto &[index, note] : described_items(variable))
       DAVIT_TRY(repair_section(directive, variable.items[index], *note));

@@ -223,6 +223,11 @@ private:
         if (const auto names = optional_.find(procedure_); names != optional_.end())
           note.may_be_optional = names->second.contains(
               fortran_name(note.name).value_or(note.name.substr(0, note.name.find('('))));
+        note.is_on_device = any_of(open_, [&](const Directive &outer) {
+          return outer.note && any_of(outer.note->maps, [&](const MapNote &map) {
+                   return map.clause == Clause::UseDeviceAddress && map.name == note.name;
+                 });
+        });
         // A use_device clause only marks the item of a variable that the directive also maps.
         const auto same = find_if(maps, [&](MapNote &map) { return map.address == note.address; });
         if (same != maps.end() && name.starts_with("use_"))

@@ -34,6 +34,7 @@ struct MapNote {
   bool is_partial = false; ///< Of a derived type, only the members are mapped.
   bool is_pointee = false; ///< It is what a descriptor points to.
   bool is_firstprivate = false;
+  bool is_on_device = false;    ///< An enclosing directive has it in `use_device_addr`.
   bool may_be_optional = false; ///< Its procedure, or the host of that, has one of this name.
   std::vector<BoundsNote> bounds;
   std::vector<MapNote> members;
