@@ -82,9 +82,11 @@ void thread_ends(void * /*unused*/) {
   if (phase != Phase::Deferring || lifecycle::has_failed() || runs_target_task() ||
       !Scheduler::get().has_tasks_of_this_thread())
     return;
-  const auto drained =
-      Scheduler::get().drain(Scheduler::Whose::ThisThread,
-                             current_task(__kmpc_global_thread_num(nullptr)), called_from_exit());
+  const bool exits = called_from_exit();
+  if (exits)
+    lifecycle::claim_exit();
+  const auto drained = Scheduler::get().drain(
+      Scheduler::Whose::ThisThread, current_task(__kmpc_global_thread_num(nullptr)), exits);
   if (drained == Scheduler::Drained::NotInTime)
     exit_has_waited_in_vain = true;
   lifecycle::keep_failing_status();

@@ -336,6 +336,11 @@ void exit_with_failure() {
   std::exit(EXIT_FAILURE);
 }
 
+void claim_exit() {
+  ThreadRecord *none = nullptr;
+  exiting_thread.compare_exchange_strong(none, &this_thread());
+}
+
 void keep_failing_status() {
   if (must_not_succeed)
     set_failing_status();

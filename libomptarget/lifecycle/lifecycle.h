@@ -84,7 +84,10 @@ void prepare_to_exit_from_kernel();
 bool has_failed();
 /// Makes a program that is exiting with 0 exit with 1.
 void set_failing_status();
-/// The same if another thread has failed, whose own exit may have used up the handler for that.
+/// For a thread in exit that is about to wait for others. One of those that fails then leaves the
+/// exit to it: before glibc 2.41, two threads in exit free each other's lists.
+void claim_exit();
+/// Makes the status a failure's if such a thread has failed, and perhaps not yet said so.
 void keep_failing_status();
 
 inline constexpr unsigned kThreadSlots = 16;

@@ -18,8 +18,7 @@ bool DataEnvironment::finds_all_present() {
   Result<Found> found = look_up(false);
   // The host has a part in completing a struct, before and after the kernel.
   const auto may_need_completing = [&](const MapItem &item) {
-    const bool is_handed = item.role == Role::Capture ||
-                           (item.role == Role::Storage && item.has(map::kKernelArgument));
+    const bool is_handed = item.role == Role::Capture || is_passed_by_address(item);
     return is_handed && (!is_whole(item) || !extras_.structs.empty()) &&
            (!item.mapping || item.mapping->has(Mapping::kInRoom));
   };

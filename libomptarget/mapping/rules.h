@@ -21,6 +21,12 @@ inline bool is_whole(const MapItem &item) {
          item.mapping->contains(item.begin, item.size);
 }
 
+/// Whether the kernel gets its address, also if a mapper has stood in for it.
+inline bool is_passed_by_address(const MapItem &item) {
+  return (item.role == Role::Storage || item.role == Role::Address) &&
+         item.has(map::kKernelArgument);
+}
+
 /// For a mapping that this construct has looked up: whether it is the one that made it.
 inline bool is_new(const Mapping *mapping) {
   return mapping && mapping->state.load(std::memory_order_relaxed) == State::Filling;

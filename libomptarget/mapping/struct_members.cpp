@@ -88,8 +88,8 @@ Status DataEnvironment::complete_structs() {
       continue;
     }
     // A region that maps members by name is trusted to use only those, unless one is a pointer.
-    const bool is_handed = item.role == Role::Storage && item.has(map::kKernelArgument) &&
-                           (!is_whole(item) || !extras_.structs.empty());
+    const bool is_handed =
+        is_passed_by_address(item) && (!is_whole(item) || !extras_.structs.empty());
     if (is_handed || (item.role == Role::Attach && is_new(item.pointer_mapping)) ||
         (item.role == Role::Capture && item.size == 0))
       DAVIT_TRY(whole_structs_.complete(item));

@@ -1,4 +1,6 @@
 ! Each way of sharing a loop runs every iteration once, and the other constructs work in a region.
+! UNSUPPORTED: rusticl
+! WHY: Rusticl has no 64-bit atomics, which the heap needs.
 include 'Inputs/checks.inc'
 
 program constructs

@@ -1,4 +1,6 @@
 ! What Flang describes wrongly to the runtime, and the variables that have descriptors.
+! UNSUPPORTED: rusticl
+! WHY: Rusticl has no 64-bit atomics, which the heap needs.
 include 'Inputs/checks.inc'
 
 module globals
@@ -148,7 +150,7 @@ contains
       integer, pointer :: cells(:)
     end type
     type(hierarchy) :: h
-    type(field) :: copy
+    type(field) :: copy, tiles(2)
     type(view) :: v
     integer, target :: cells(2)
     integer :: i
@@ -168,6 +170,18 @@ contains
     call check('components of components', all(h%levels(k)%values == [111, 122]))
     call check('firstprivate components', all(copy%values == [10, 20]))
     call check('a pointer component', all(cells == [1, 2]))
+
+    do i = 1, 2
+      tiles(i) = field(i, [i])
+      !$omp target enter data map(to: tiles(i)%values)
+    end do
+    !$omp target
+    tiles(k)%values(1) = tiles(k)%offset + 10 * tiles(1)%values(1)
+    !$omp end target
+    do i = 1, 2
+      !$omp target exit data map(from: tiles(i)%values)
+    end do
+    call check('components of elements', tiles(k)%values(1) == 12)
   end subroutine
 
   subroutine add_one_twice(a, n)

@@ -1,4 +1,6 @@
 ! Reductions of each kind of variable, and private arrays.
+! UNSUPPORTED: rusticl
+! WHY: Rusticl has no 64-bit atomics, which the heap needs.
 include 'Inputs/checks.inc'
 
 program reductions

@@ -1,4 +1,5 @@
 ! The sanitizer gives Fortran's names and lines.
+! DEVICES: host || pocl || hsa-sim || real-gpu
 ! BUILD: %fc -O2 -fsanitize=offload %s -o %exe
 ! RUN: %S/../sanitizer/Inputs/expect-reports %s %exe
 ! RUN: not %exe stale_on_host 2>&1 | grep -F "'state%depth'"

@@ -6,6 +6,7 @@
 #include "tools/link/ir/variables.h"
 
 #include <llvm/IR/PatternMatch.h>
+#include <llvm/Support/Regex.h>
 
 using namespace llvm;
 using namespace llvm::PatternMatch;
@@ -17,6 +18,10 @@ std::string plain_name(StringRef name) {
   name.consume_back(".implicit_map");
   std::string text = fortran_name(name).value_or(name.str());
   std::ranges::replace(text, '.', '%');
+  // Flang spells out the conversions of subscripts, and the kinds of numbers.
+  static const Regex kConversion("int\\(([^(),]*),kind=8\\)|([0-9])_8");
+  while (kConversion.match(text))
+    text = kConversion.sub("\\1\\2", text);
   return text;
 }
 
@@ -187,8 +192,12 @@ void describe_partial_type(const Directive &directive, Variable &variable) {
   if (!variable.note.is_partial || !type || variable.items.empty())
     return;
   IRBuilder<> builder(directive.place());
-  const uint64_t bytes = directive.place()->getDataLayout().getTypeAllocSize(type);
-  // It may be an element of an array.
+  uint64_t bytes = directive.place()->getDataLayout().getTypeAllocSize(type);
+  // It may be an element of an array, of which a region may need all in one piece.
+  StringRef shape = StringRef(variable.note.type).drop_front(StringRef("!llvm.").size());
+  for (uint64_t extent = 0; shape.consume_front("array<") && !shape.consumeInteger(10, extent) &&
+                            shape.consume_front(" x ");)
+    bytes *= std::max<uint64_t>(extent, 1);
   const Item &whole = variable.items.front();
   Value *offset = builder.CreatePtrDiff(builder.getInt8Ty(), whole.begin, whole.base);
   offset = builder.CreateSub(offset, builder.CreateURem(offset, builder.getInt64(bytes)));
