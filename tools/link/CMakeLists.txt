@@ -6,7 +6,13 @@ if(NOT TARGET davit_llvm OR NOT DAVIT_SPIRV_HEADERS)
 endif()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+if(NOT DAVIT_FLANG)
+  list(FILTER sources EXCLUDE REGEX "/link/(flang/[^/]*|driver/fortran\\.cpp)$")
+endif()
 add_executable(davit-link ${sources})
+if(DAVIT_FLANG)
+  set_property(SOURCE driver/main.cpp PROPERTY COMPILE_OPTIONS -DDAVIT_HAS_FLANG)
+endif()
 davit_code(davit-link)
 target_include_directories(davit-link SYSTEM PRIVATE ${DAVIT_SPIRV_HEADERS})
 target_precompile_headers(davit-link PRIVATE <llvm/IR/IRBuilder.h> <llvm/IR/InstIterator.h>

@@ -52,8 +52,10 @@ Status run(ArrayRef<const char *> arguments) {
     return failure("no input file; see davit-link --help");
   if (!options.extract_prefix.empty())
     return extract(options.inputs[0], options.extract_prefix);
+#ifdef DAVIT_HAS_FLANG
   if (!options.flang_mlir.empty())
     return split_fortran_file(options);
+#endif
 
   const std::string self = sys::fs::getMainExecutable(arguments[0], nullptr);
   const std::unique_ptr<BackEnd> back_end = DAVIT_UNWRAP(make_back_end(options.arch));
