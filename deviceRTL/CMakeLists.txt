@@ -63,8 +63,8 @@ if(EXISTS ${DAVIT_DEPS}/cuda/bin/ptxas)
 endif()
 
 add_library(devicertl-host STATIC targets/host.c targets/host_allocators.c targets/host_bfloat.c
-  targets/host_fortran.c targets/host_tables.c sanitizer/host.cpp sanitizer/host_heap.cpp
-  sanitizer/host_teams.cpp)
+  targets/host_fortran.c targets/host_fortran_types.cpp targets/host_tables.c sanitizer/host.cpp
+  sanitizer/host_heap.cpp sanitizer/host_teams.cpp)
 target_include_directories(devicertl-host PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_options(devicertl-host PRIVATE -fno-exceptions -fvisibility-inlines-hidden)
 target_compile_options(devicertl-host PRIVATE ${DAVIT_SYSROOT_OPTIONS} -fno-sanitize=all -fno-lto)

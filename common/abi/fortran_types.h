@@ -84,4 +84,12 @@ struct DerivedType {
 };
 static_assert(sizeof(Component) == 256 && sizeof(DerivedType) == 440);
 
+/// Null for an intrinsic type. The address is that of the side which wrote the descriptor.
+inline const DerivedType *dynamic_type_of(const DescriptorHead &head) {
+  if (!(head.flags & DescriptorHead::kHasAddendum))
+    return nullptr;
+  const auto *dimensions = reinterpret_cast<const Dimension *>(&head + 1);
+  return *reinterpret_cast<const DerivedType *const *>(dimensions + head.rank);
+}
+
 } // namespace davit::fortran

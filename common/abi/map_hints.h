@@ -28,6 +28,9 @@ inline constexpr uint64_t kMapHasGaps = uint64_t{1} << 45;
 /// It is part of a descriptor, which `always` need copy only if the host has changed it.
 inline constexpr uint64_t kMapIsDescriptor = uint64_t{1} << 46;
 
+/// With this bit, an item's mapper is no function but Flang's description of its dynamic type.
+inline constexpr uint64_t kMapperIsFortranType = uint64_t{1} << 63;
+
 inline constexpr unsigned kHintShift = 56;
 
 constexpr uint64_t hint_address(MapHint kind) { return uint64_t(kind) << kHintShift; }

@@ -23,12 +23,6 @@ void enter_if_owning(ComponentWalk &walk, const Component &component) {
     walk.enter({walk.address(), type, component.count()});
 }
 
-bool extends(const DerivedType *type, const DerivedType *ancestor) {
-  while (type && type != ancestor)
-    type = type->has_parent ? type->components.base->derived.base : nullptr;
-  return type != nullptr;
-}
-
 void for_each_object(const Descriptor &array, const DerivedType &type, auto act) {
   Cursor objects(array);
   for (int64_t left = array.base ? array.count() : 0; left > 0; --left)

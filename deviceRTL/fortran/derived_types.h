@@ -2,11 +2,10 @@
 #pragma once
 
 #include "deviceRTL/fortran/descriptor.h"
+#include "deviceRTL/fortran/extension.h"
 
 /// davit-link answers this. A program without derived types then has none of the code for them.
 extern "C" [[gnu::const]] bool __davit_fortran_has_types();
-/// The device's address for one that the host may have written: see common/abi/cxx_abi.h.
-extern "C" const void *__davit_own_table(const void *table);
 
 namespace davit::fortran {
 
@@ -21,8 +20,7 @@ inline int64_t element_bytes_of(const Component &member) {
 inline const DerivedType *type_of(const Descriptor &object) {
   if (!__davit_fortran_has_types() || !object.has_addendum() || object.addendum() == 0)
     return nullptr;
-  return static_cast<const DerivedType *>(
-      __davit_own_table(reinterpret_cast<const void *>(object.addendum())));
+  return own_type(reinterpret_cast<const DerivedType *>(object.addendum()));
 }
 
 /// Null also for a type whose objects are nothing but their own bytes.

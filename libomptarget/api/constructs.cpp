@@ -152,8 +152,20 @@ DAVIT_API int64_t __tgt_mapper_num_components(const MapperExpansion *expansion) 
 DAVIT_API void __tgt_push_fortran_objects(MapperExpansion *expansion, void *base, char *begin,
                                           int64_t size, int64_t type, const char *name,
                                           const fortran::DerivedType *description) {
-  expansion->add(base, begin, size, type, name);
-  add_fortran_components(*expansion, {begin, static_cast<size_t>(size)}, *description, type);
+  add_fortran_objects(*expansion, base, begin, size, type, name, description);
+}
+
+/// Stands for a call in a mapper of Flang's, which knows only the component's declared type.
+DAVIT_API void __tgt_push_fortran_component(MapperExpansion *expansion,
+                                            fortran::DescriptorHead *descriptor, void *begin,
+                                            int64_t size, int64_t type, const char *name,
+                                            Mapper mapper, int64_t declared_bytes) {
+  if (descriptor->base && descriptor->element_bytes != declared_bytes)
+    add_fortran_target(*expansion, *descriptor, type);
+  else if (mapper)
+    mapper(expansion, descriptor, begin, size, type, name);
+  else
+    expansion->add(descriptor, begin, size, type, name);
 }
 
 DAVIT_API void __tgt_push_mapper_component(MapperExpansion *expansion, void *base, void *begin,

@@ -1,6 +1,7 @@
 #include "libomptarget/mapping/map_list.h"
 
 #include "common/abi/map_hints.h"
+#include "libomptarget/mapping/fortran_components.h"
 #include "libomptarget/mapping/lambdas.h"
 
 namespace davit {
@@ -159,10 +160,17 @@ MapItem attach_item(uintptr_t pointer, const char *name) {
 
 void expand_mapper(Mapper mapper, const MapItem &item, MapList &items) {
   MapperExpansion expansion(items, item);
-  mapper(&expansion,
-         reinterpret_cast<void *>(item.has(map::kPointerAndObject) ? item.pointer : item.base),
-         reinterpret_cast<void *>(item.begin), static_cast<int64_t>(item.size),
-         static_cast<int64_t>(item.type), item.name);
+  auto *base =
+      reinterpret_cast<void *>(item.has(map::kPointerAndObject) ? item.pointer : item.base);
+  auto *begin = reinterpret_cast<char *>(item.begin);
+  const auto size = static_cast<int64_t>(item.size);
+  const auto type = static_cast<int64_t>(item.type);
+  if (const auto address = reinterpret_cast<uintptr_t>(mapper); address & kMapperIsFortranType)
+    add_fortran_objects(
+        expansion, base, begin, size, type, item.name,
+        reinterpret_cast<const fortran::DerivedType *>(address & ~kMapperIsFortranType));
+  else
+    mapper(&expansion, base, begin, size, type, item.name);
 }
 
 void MapperExpansion::add(void *base, void *begin, int64_t size, int64_t type, const char *name) {

@@ -14,11 +14,12 @@ namespace {
 namespace fs = std::filesystem;
 
 /// deviceRTL/targets/host*.c answer these for the host device.
-constexpr const char *kWrapped[] = {"omp_get_device_num",         "omp_init_allocator",
-                                    "omp_set_num_teams",          "omp_get_max_teams",
-                                    "omp_set_teams_thread_limit", "omp_get_teams_thread_limit",
-                                    "__kmpc_push_num_teams",      "_FortranAStopStatement",
-                                    "_FortranAStopStatementText", "_FortranAExit"};
+constexpr const char *kWrapped[] = {
+    "omp_get_device_num",    "omp_init_allocator",         "omp_set_num_teams",
+    "omp_get_max_teams",     "omp_set_teams_thread_limit", "omp_get_teams_thread_limit",
+    "__kmpc_push_num_teams", "_FortranAStopStatement",     "_FortranAStopStatementText",
+    "_FortranAExit",         "_FortranAClassIs",           "_FortranASameTypeAs",
+    "_FortranAExtendsTypeOf"};
 
 /// What other compilers' users name to get the device's C library and runtime. Davit's are built
 /// in.

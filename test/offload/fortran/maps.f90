@@ -6,7 +6,8 @@ include 'Inputs/checks.inc'
 module globals
   implicit none
   integer, parameter :: primes(4) = [2, 3, 5, 7]
-  integer :: scale = 1, linked(3)
+  integer :: scale = 1, linked(3), cells(4), shifted(0:1, 2:3)
+  character(3) :: labels(2)
   integer, allocatable :: table(:)
   !$omp declare target(scale, table)
   !$omp declare target link(linked)
@@ -41,6 +42,7 @@ program maps
   call halos(3, 4)
   call nested_types(2)
   call strings('abc')
+  call arrays_of_the_hosts_module()
   !$omp target data map(to: grid)
   grid = -1
   call fetch(grid(5:1:-2, 2:4))
@@ -284,6 +286,27 @@ contains
       got(i) = look_up(i)
     end do
     call check('declare target', all(got == [112, 123, 135]))
+  end subroutine
+
+  subroutine arrays_of_the_hosts_module()
+    integer :: j
+    cells = 1; shifted = 1; labels = 'abc'
+    !$omp target teams distribute parallel do
+    do j = 0, 1
+      cells(j + 1) = 2
+      shifted(j, 3) = 5
+      labels(j + 1)(3:3) = 'x'
+    end do
+    !$omp target map(cells(3:4)) map(to: shifted)
+    cells(4) = shifted(1, 3)
+    shifted(1, 3) = -1
+    !$omp end target
+    !$omp target firstprivate(cells, labels) map(from: j)
+    j = cells(4) + index(labels(2), 'x')
+    cells = 0
+    !$omp end target
+    call check("the host's use", all([cells, shifted, j] == [2, 2, 1, 5, 1, 1, 5, 5, 8]))
+    call check("strings of the host's use", all(labels == 'abx'))
   end subroutine
 
   ! The region outlives the descriptor and the bound.

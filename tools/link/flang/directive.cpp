@@ -95,6 +95,9 @@ bool needs_repair(const MapNote &note) {
 SmallVector<std::pair<size_t, const MapNote *>> described_items(const Variable &variable) {
   SmallVector<std::pair<size_t, const MapNote *>> described;
   size_t end = variable.items.size();
+  // A single member stands in for its object.
+  if (end == 1 && variable.note.members.size() == 1 && variable.note.is_partial)
+    return {{0, variable.note.members.data()}};
   for (const MapNote &member : reverse(variable.note.members)) {
     const size_t count = member.is_pointee ? 2 : 1; // The pointer has one too.
     if (end <= count)
@@ -190,7 +193,17 @@ StringRef Directive::procedure() const {
 }
 
 bool Directive::lists_as_firstprivate(StringRef name) const {
-  return flang::lists_as_firstprivate(note_->path, note_->line, name);
+  const auto names = firstprivate_list(note_->path, note_->line);
+  return !names || is_contained(*names, name);
+}
+
+bool Directive::has_renamed_firstprivate() const {
+  const auto names = firstprivate_list(note_->path, note_->line);
+  return names && any_of(*names, [&](const std::string &name) {
+           return none_of(note_->maps, [&](const MapNote &map) {
+             return map.is_firstprivate && map.name == name;
+           });
+         });
 }
 
 Status Directive::refuse(const Twine &why) const {
@@ -319,7 +332,7 @@ void Directive::write() {
   const auto is_constant = [&](unsigned which) {
     return which != kBases && all_of(columns[which], IsaPred<Constant>);
   };
-  const uint64_t bytes = (kTypes - kBases + 1) * count * kWord;
+  const uint64_t bytes = ((is_constant(kMappers) ? kTypes : kMappers) - kBases + 1) * count * kWord;
   Value *written = nullptr;
   Value *read = nullptr;
   if (task_) {

@@ -64,6 +64,8 @@ public:
   llvm::Value *origin_of(llvm::Value *value) const;
   llvm::StringRef procedure() const;
   bool lists_as_firstprivate(llvm::StringRef name) const;
+  /// Whether a `firstprivate` clause has a name by which none of `variables` is known.
+  bool has_renamed_firstprivate() const;
   Status refuse(const llvm::Twine &why) const;
 
   /// Gives the runtime `variables` in place of Flang's list.

@@ -165,9 +165,15 @@ private:
 
   BoundsNote bounds_of(StringRef line) const {
     const auto value = [&](StringRef name) { return operand_of(line, name).split(' ').first; };
-    return {constant(value("lower_bound")), constant(value("upper_bound")),
-            constant(value("extent")),
-            value("lower_bound") == value("upper_bound") && constant(value("extent")) == 1};
+    BoundsNote bounds{constant(value("lower_bound")), constant(value("upper_bound")),
+                      constant(value("extent"))};
+    bounds.is_subscript = value("lower_bound") == value("upper_bound") && bounds.extent == 1;
+    // No array's stride in bytes is constant, and no dimension reaches as far as its extent.
+    const bool is_scalar_string =
+        line.contains("stride_in_bytes = true") && constant(value("stride"));
+    bounds.is_length =
+        bounds.lower == 0 && (is_scalar_string || (bounds.upper && bounds.upper == bounds.extent));
+    return bounds;
   }
 
   MapNote map_of(StringRef value) const {
@@ -258,13 +264,28 @@ bool MapNote::is_character() const {
          StringRef(privatiser).contains("_firstprivate_boxchar");
 }
 
-// Three words; three for each dimension; and for a derived type, a pointer and a word.
-int64_t MapNote::descriptor_bytes() const {
-  int64_t rank = 0;
+unsigned MapNote::descriptor_rank() const {
+  unsigned rank = 0;
   if (StringRef(type).contains(" x array<3 x i64>"))
     after(type, "array<").take_while(isDigit).getAsInteger(10, rank);
-  const int64_t words = 3 + (3 * rank) + (after(type, "i8,").contains("ptr") ? 2 : 0);
+  return rank;
+}
+
+// Three words; three for each dimension; and for a derived type, a pointer and a word.
+int64_t MapNote::descriptor_bytes() const {
+  const int64_t words =
+      3 + (3 * int64_t{descriptor_rank()}) + (after(type, "i8,").contains("ptr") ? 2 : 0);
   return words * static_cast<int64_t>(sizeof(uint64_t));
+}
+
+// `!llvm.array<3 x array<4 x i32>>`
+SmallVector<int64_t> MapNote::shape() const {
+  SmallVector<int64_t> extents;
+  StringRef rest = after(type, "!llvm.");
+  for (int64_t extent = 0; rest.consume_front("array<") && !rest.consumeInteger(10, extent) &&
+                           rest.consume_front(" x ");)
+    extents.insert(extents.begin(), extent);
+  return extents;
 }
 
 Notes::Notes(StringRef mlir) { const Reader reader(*this, mlir); }

@@ -19,6 +19,7 @@ struct BoundsNote {
   std::optional<int64_t> upper;
   std::optional<int64_t> extent;
   bool is_subscript = false; ///< It was written as `j`, and not as a range.
+  bool is_length = false;    ///< It is no dimension, but the characters of a string.
 };
 
 enum class Clause : uint8_t { Map, HasDeviceAddress, UseDeviceAddress, UseDevicePointer };
@@ -41,7 +42,10 @@ struct MapNote {
 
   bool is_character() const;
   bool is_descriptor() const { return type.starts_with("!llvm.struct<(ptr, i64, i32, i8, i8,"); }
+  unsigned descriptor_rank() const;
   int64_t descriptor_bytes() const;
+  /// The extents of an array of constant shape, first dimension first.
+  llvm::SmallVector<int64_t> shape() const;
 };
 
 struct DirectiveNote {

@@ -121,6 +121,27 @@ void allow_absence(const Directive &directive, Variable &variable, Value *addres
         builder.CreateSelect(builder.CreateIsNull(whole.base), builder.getInt64(0), whole.size);
 }
 
+/// Says whether the region is to use the original.
+Result<bool> share_or_copy_string(const Directive &region, Variable &variable, size_t parameter) {
+  Argument &string = *callee_of(region.fallback)->getArg(parameter);
+  const bool is_shared = !region.lists_as_firstprivate(variable.note.name);
+  if (!start_of_copy(string)) {
+    if (is_shared && may_change_string(string))
+      return region.refuse("Flang would lose what the region assigns to '" + variable.note.name +
+                           "'; name it in a map or a firstprivate clause");
+    return false;
+  }
+  Item &item = variable.items[0];
+  // Flang passes a short one by value.
+  if (item.has(map::kLiteral))
+    drop_value(item);
+  item.base = item.begin = region.origin_of(region.fallback->getArgOperand(parameter));
+  item.type =
+      map::kKernelArgument | map::kTo | (is_shared ? map::kFrom | map::kImplicit : map::kPrivate);
+  variable.note.is_firstprivate = !is_shared;
+  return is_shared;
+}
+
 } // namespace
 
 Status repair_private_copies(Directive &directive, ValueToValueMapTy &copies) {
@@ -142,25 +163,9 @@ Status repair_private_copies(Directive &directive, ValueToValueMapTy &copies) {
     if (is_argument && !note.is_firstprivate && !note.is_implicit &&
         any_of(directive.variables, is_its_copy))
       in_regions(use_original);
-    if (is_argument && note.is_character()) {
-      Item &item = variable.items[0];
-      Argument &string = *callee_of(directive.fallback)->getArg(parameter);
-      const bool is_shared = !directive.lists_as_firstprivate(note.name) && start_of_copy(string);
-      if (!is_shared && !directive.lists_as_firstprivate(note.name) && may_change_string(string))
-        return directive.refuse("Flang would lose what the region assigns to '" + note.name +
-                                "'; name it in a map or a firstprivate clause");
-      // Flang passes a short one by value.
-      if (start_of_copy(string)) {
-        if (item.has(map::kLiteral))
-          drop_value(item);
-        item.base = item.begin = directive.origin_of(directive.fallback->getArgOperand(parameter));
-        item.type = map::kKernelArgument | map::kTo |
-                    (is_shared ? map::kFrom | map::kImplicit : map::kPrivate);
-        if (is_shared)
-          in_regions(use_original);
-        variable.note.is_firstprivate = !is_shared;
-      }
-    }
+    if (is_argument && note.is_character() &&
+        DAVIT_UNWRAP(share_or_copy_string(directive, variable, parameter)))
+      in_regions(use_original);
     if (is_argument && directive.place()->getModule()->getModuleFlag(sanitizer::kModuleFlag))
       in_regions([&](Argument &original) {
         Instruction *start = start_of_copy(original);

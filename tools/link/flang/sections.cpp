@@ -4,7 +4,9 @@
 #include "tools/link/flang/memory.h"
 #include "tools/link/flang/steps.h"
 
-#include <llvm/ADT/StringExtras.h>
+#include <llvm/ADT/SmallVectorExtras.h>
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/Dominators.h>
 #include <llvm/IR/PatternMatch.h>
 
 using namespace llvm;
@@ -29,11 +31,13 @@ public:
       return read_shape_of_type();
     if (!read_offset())
       return false;
+    if (note_.type.starts_with("i"))
+      read_length();
     if (Value *descriptor = find_descriptor()) {
       read_strides(descriptor);
       return true;
     }
-    return none_of(ArrayRef(note_.bounds).drop_back(),
+    return none_of(ArrayRef(note_.bounds).take_front(counts_.size() - 1),
                    [](const BoundsNote &bounds) { return bounds.is_subscript; }) &&
            strides_from(extents_);
   }
@@ -100,7 +104,24 @@ private:
     return element_bytes_;
   }
 
+  /// Of a module's array of strings, where the offset has been folded into the address.
+  bool read_constant_offset() {
+    int64_t offset = 0;
+    for (const BoundsNote &bounds : reverse(note_.bounds)) {
+      if (!bounds.lower || !bounds.extent)
+        return false;
+      offset = (offset * *bounds.extent) + *bounds.lower;
+      lowers_.insert(lowers_.begin(), constant(bounds.lower));
+      extents_.insert(extents_.begin(), constant(bounds.extent));
+    }
+    array_ =
+        builder_.CreatePtrAdd(item_.begin, builder_.CreateMul(element_bytes_, constant(-offset)));
+    return true;
+  }
+
   bool read_offset() {
+    if (isa<Constant>(item_.begin))
+      return note_.bounds.back().is_length && read_constant_offset();
     auto *start = dyn_cast<GetElementPtrInst>(item_.begin);
     if (!start || start->getNumIndices() != 1)
       return false;
@@ -138,14 +159,39 @@ private:
           load_word(builder_, descriptor, DescriptorWord::of(i, DescriptorWord::kByteStride)));
   }
 
-  /// `!llvm.array<3 x array<4 x i32>>`. Flang gets the start of such a section right.
+  /// Flang gets the start of such a section right.
   bool read_shape_of_type() {
-    SmallVector<Value *> extents;
-    StringRef type = StringRef(note_.type).drop_front(StringRef("!llvm.").size());
-    for (int64_t extent = 0; extents.size() < counts_.size() && type.consume_front("array<") &&
-                             !type.consumeInteger(10, extent) && type.consume_front(" x ");)
-      extents.insert(extents.begin(), constant(extent));
-    return extents.size() == counts_.size() && !type.starts_with("array<") && strides_from(extents);
+    const auto extents = map_to_vector(note_.shape(), [&](int64_t one) { return constant(one); });
+    return extents.size() == counts_.size() && strides_from(extents);
+  }
+
+  /// Flang counts strings as single characters, with their length as a last dimension if the
+  /// array's shape is constant or the length is. A length that is neither comes out as 2^32.
+  void read_length() {
+    Value *character_bytes = element_bytes_;
+    if (note_.bounds.back().is_length) {
+      element_bytes_ = builder_.CreateMul(character_bytes, counts_.pop_back_val());
+      lowers_.pop_back();
+      extents_.pop_back();
+    }
+    if (Value *argument = nullptr;
+        match(array_, m_ExtractValue<0>(m_Value(argument))) && !is_descriptor(argument->getType()))
+      element_bytes_ =
+          builder_.CreateMul(character_bytes, builder_.CreateExtractValue(argument, 1));
+    else if (Value *bytes = bytes_in_own_descriptor())
+      element_bytes_ = bytes;
+  }
+
+  /// Flang makes a descriptor where it declares an array whose size is not constant.
+  Value *bytes_in_own_descriptor() const {
+    if (isa<Constant>(array_))
+      return nullptr;
+    for (User *user : array_->users())
+      if (auto *whole = dyn_cast<InsertValueInst>(user);
+          whole && is_descriptor(whole->getType()) &&
+          DominatorTree(*whole->getFunction()).dominates(whole, &*builder_.GetInsertPoint()))
+        return FindInsertedValue(whole, {DescriptorWord::kElementBytes});
+    return nullptr;
   }
 
   bool strides_from(ArrayRef<Value *> extents) {
@@ -194,9 +240,7 @@ bool may_be_partial(ArrayRef<BoundsNote> all) {
 } // namespace
 
 Status repair_section(const Directive &directive, Item &item, const MapNote &note) {
-  // The one dimension of a string is its length.
-  if (note.bounds.empty() || item.has(map::kLiteral) ||
-      (note.type == "i8" && note.bounds.size() == 1))
+  if (note.bounds.empty() || note.bounds.front().is_length || item.has(map::kLiteral))
     return {};
   if (Section section(directive, item, note); section.read())
     section.rewrite(directive.is_update() && !item.mapper);

@@ -35,17 +35,22 @@ std::string text_from(line_iterator line) {
 
 } // namespace
 
-bool lists_as_firstprivate(const std::string &path, unsigned line, StringRef name) {
+std::optional<std::vector<std::string>> firstprivate_list(const std::string &path, unsigned line) {
   const auto file = MemoryBuffer::getFile(path);
   if (!file)
-    return true;
+    return std::nullopt;
   line_iterator start(**file, /*SkipBlanks=*/false);
   while (!start.is_at_end() && start.line_number() < line)
     ++start;
   const std::string text = text_from(start);
-  return any_of(drop_begin(split(text, "firstprivate")), [&](StringRef clause) {
-    return !clause.consume_front("(") || is_contained(split(clause.split(')').first, ','), name);
-  });
+  std::vector<std::string> names;
+  for (StringRef clause : drop_begin(split(text, "firstprivate")))
+    if (clause.consume_front("("))
+      for (const StringRef name : split(clause.split(')').first, ','))
+        names.push_back(name.str());
+    else if (!clause.starts_with(":scalar"))
+      return std::nullopt;
+  return names;
 }
 
 } // namespace davit::flang

@@ -75,13 +75,11 @@ Result<DeviceCode> split(Module &host, StringRef mlir, const SplitOptions &optio
 
   repair_wide_atomics(host);
   normalise_forks(host, notes);
-  // The runtime then takes the clause's name, and not the file's for that of a component.
-  for (CallInst *call : calls_to(host, "__tgt_push_mapper_component"))
-    call->setArgOperand(call->arg_size() - 1,
-                        Constant::getNullValue(call->getArgOperand(0)->getType()));
+  repair_mappers(host);
   ValueToValueMapTy copies;
   std::unique_ptr<Module> device = copy_device_code(host, notes, copies);
   const auto rewrite = [&](Directive &directive) -> Status {
+    DAVIT_TRY(share_module_arrays(directive, copies));
     DAVIT_TRY(repair_maps(directive));
     DAVIT_TRY(repair_private_copies(directive, copies));
     if (directive.is_region())
@@ -102,6 +100,7 @@ Result<DeviceCode> split(Module &host, StringRef mlir, const SplitOptions &optio
   DeviceCode code{CloneModule(*device), std::move(device)};
   DAVIT_TRY(rebuild_all_loops(defined_functions(*code.for_host_device), Processor::Host, notes));
   adapt_to_host_device(*code.for_host_device);
+  list_types_for_host_device(*code.for_host_device);
 
   Module &gpu = *code.for_gpus;
   DAVIT_TRY(rebuild_all_loops(defined_functions(gpu), Processor::Gpu, notes));

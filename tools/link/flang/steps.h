@@ -15,9 +15,20 @@ Functions find_device_functions(llvm::Module &host, const Notes &notes);
 void repair_wide_atomics(llvm::Module &module);
 /// teams_reductions.cpp
 void move_teams_reduction(llvm::CallInst &fork);
+/// derived_types.cpp
+void repair_mappers(llvm::Module &host);
+void map_components(const Directive &directive, Variable &variable);
+void map_dynamic_type(const Directive &directive, Variable &variable);
+void describe_partial_type(const Directive &directive, Variable &variable);
+/// device_addresses.cpp
+void fix_device(const Directive &directive);
+/// The region gets the address or the descriptor as it is, and nothing is mapped.
+void pass_without_data(Variable &variable);
+void pass_device_address(const Directive &directive, Variable &variable);
+void repair_device_addresses(const Directive &directive, Variable &variable);
 /// sections.cpp
 Status repair_section(const Directive &directive, Item &item, const MapNote &note);
-/// map_repairs.cpp
+/// map_repairs.cpp: applies those, and its own.
 Status repair_maps(Directive &directive);
 /// device_module.cpp
 std::unique_ptr<llvm::Module> copy_device_code(llvm::Module &host, const Notes &notes,
@@ -25,6 +36,8 @@ std::unique_ptr<llvm::Module> copy_device_code(llvm::Module &host, const Notes &
 
 // On that and the copy.
 
+/// module_arrays.cpp: before `repair_maps`.
+Status share_module_arrays(Directive &directive, llvm::ValueToValueMapTy &copies);
 /// private_copies.cpp
 Status repair_private_copies(Directive &directive, llvm::ValueToValueMapTy &copies);
 /// kernels.cpp: makes the region's kernel, and the list items for its parameters.
@@ -42,6 +55,8 @@ enum class Processor : uint8_t { Host, Gpu };
 Status rebuild_loops(llvm::Function &function, Processor processor, const Notes &notes);
 /// constructs.cpp
 void adapt_to_host_device(llvm::Module &module);
+/// type_descriptions.cpp
+void list_types_for_host_device(llvm::Module &module);
 /// temporaries.cpp
 void move_temporaries_to_stack(llvm::Function &function);
 /// atomics.cpp

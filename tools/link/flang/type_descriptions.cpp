@@ -1,8 +1,10 @@
 // A descriptor that the host made points to the host's description of its derived type. So both
-// sides list their descriptions, as they do virtual tables (common/abi/cxx_abi.h), and the device's
-// library looks each such address up.
+// sides list their descriptions, as they do virtual tables (common/abi/cxx_abi.h), and the device
+// looks each such address up.
 #include "common/abi/cxx_abi.h"
 #include "tools/link/flang/library_calls.h"
+#include "tools/link/flang/memory.h"
+#include "tools/link/flang/steps.h"
 
 #include <llvm/Frontend/Offloading/Utility.h>
 #include <llvm/Transforms/Utils/ValueMapper.h>
@@ -69,29 +71,66 @@ private:
   SmallVector<std::pair<GlobalVariable *, GlobalVariable *>> unfilled_;
 };
 
+/// `type is` and the calls of bound procedures read the description without the library.
+bool look_up_descriptions(Module &device) {
+  bool has_any = false;
+  for (LoadInst *load : all_of_kind<LoadInst>(device)) {
+    const auto *member = dyn_cast<GEPOperator>(load->getPointerOperand());
+    if (!load->getType()->isPointerTy() || !member || member->hasAllZeroIndices() ||
+        !is_descriptor(member->getSourceElementType()) ||
+        all_of(load->users(), IsaPred<InsertValueInst>))
+      continue;
+    IRBuilder<> builder(load->getNextNode());
+    Value *own = call_by_name(builder, kOwnTable, load->getType(), load);
+    load->replaceUsesWithIf(own, [&](Use &use) { return use.getUser() != own; });
+    has_any = true;
+  }
+  return has_any;
+}
+
+/// Another file's region may call it through an object whose type that file does not know.
+bool has_bound_procedure(const Module &host, const Module &device) {
+  return any_of(device, [&](const Function &function) {
+    const Function *on_host = host.getFunction(function.getName());
+    return !function.isDeclaration() && on_host && any_of(on_host->users(), IsaPred<ConstantExpr>);
+  });
+}
+
 } // namespace
 
 void list_derived_types(Module &host, Module &device) {
   const SmallVector<GlobalVariable *> descriptions(
       make_pointer_range(make_filter_range(host.globals(), describes_type)));
-  if (all_of(descriptions, is_of_intrinsic_module) ||
-      !calls_runtime(
+  const bool is_asked =
+      look_up_descriptions(device) || has_bound_procedure(host, device) ||
+      calls_runtime(
           device, {"Allocatable", "Assign",        "ClassIs",  "Cshift",     "Destroy",
                    "Eoshift",     "ExtendsTypeOf", "Finalize", "Initialize", "ioOutputDerivedType",
                    "MoveAlloc",   "Pack",          "Pointer",  "Push",       "Reshape",
-                   "SameTypeAs",  "Spread",        "Transfer", "Transpose",  "Unpack"}))
+                   "SameTypeAs",  "Spread",        "Transfer", "Transpose",  "Unpack"});
+  if (!is_asked || all_of(descriptions, is_of_intrinsic_module))
     return;
   Copier copier(device);
   for (GlobalVariable *description : descriptions) {
     const std::string name = (kVirtualTablePrefix + description->getName()).str();
     offloading::emitOffloadingEntry(host, object::OFK_OpenMP, description, name, sizeof(void *),
                                     kIndirectEntry, 0);
-    // It is no constant, because the runtime writes to the host device's.
     auto *address =
         new GlobalVariable(device, description->getType(), /*isConstant=*/false,
                            GlobalValue::WeakODRLinkage, copier.copy(*description), name);
     address->setVisibility(GlobalValue::ProtectedVisibility);
   }
+}
+
+/// In the form that deviceRTL/targets/host_tables.c reads.
+void list_types_for_host_device(Module &module) {
+  for (GlobalVariable &variable : module.globals())
+    if (variable.getName().starts_with(kVirtualTablePrefix)) {
+      Constant *own = variable.getInitializer();
+      variable.replaceInitializer(
+          ConstantStruct::getAnon({Constant::getNullValue(own->getType()), own}));
+      variable.setSection("davit_vtables");
+    }
 }
 
 } // namespace davit::flang
