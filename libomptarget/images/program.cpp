@@ -1,6 +1,7 @@
 #include "libomptarget/images/program.h"
 
 #include "common/abi/shared_variables.h"
+#include "common/support/fortran_names.h"
 #include "common/support/text.h"
 #include "libomptarget/device/unified_memory.h"
 #include "libomptarget/mapping/read_only.h"
@@ -111,8 +112,9 @@ Status Program::load_into(OnDevice &loaded, Device &device, int device_count) co
     // With unified memory, the device reaches each variable through a pointer to the host's.
     if (unified_memory && std::string_view(entry.name).ends_with("_decl_tgt_ref_ptr"))
       DAVIT_TRY(write_device(*device.opened(), *address, entry.address, entry.size));
-    loaded.variables.push_back({reinterpret_cast<uintptr_t>(entry.address), entry.size, *address,
-                                interned(formatted(";%s;", entry.name))});
+    loaded.variables.push_back(
+        {reinterpret_cast<uintptr_t>(entry.address), entry.size, *address,
+         interned(";" + fortran_name(entry.name).value_or(entry.name) + ";")});
     DAVIT_TRY(share(loaded.variables.back(), entry, *image, *device.opened()));
   }
   loaded.image = std::move(image);

@@ -11,7 +11,8 @@ void add_allocatable_or_pointer(MapperExpansion &expansion, char *address,
                                 const Component &component, int64_t map_type) {
   auto &head = *reinterpret_cast<DescriptorHead *>(address);
   const bool is_owned = component.genre == Component::Genre::Allocatable;
-  if (!is_owned && !head.base)
+  // A pointer has no value on the device unless its object is copied there.
+  if (!is_owned && (!head.base || !(map_type & map::kTo)))
     return;
   const bool has_addendum = head.flags & DescriptorHead::kHasAddendum;
   const size_t bytes =

@@ -109,6 +109,16 @@ std::string remedy_for_unwritten(const BlockFacts &block) {
       item_of(block).c_str(), block.made_at);
 }
 
+/// `place` is "file:line".
+std::string in_language_of(const std::string &place, std::string remedy) {
+  constexpr std::string_view kInC = "#pragma omp";
+  const std::string_view extension = std::string_view(place).substr(place.rfind('.') + 1);
+  if (extension.starts_with('f') || extension.starts_with('F'))
+    for (size_t start = 0; (start = remedy.find(kInC)) != remedy.npos;)
+      remedy.replace(start, kInC.size(), "!$omp");
+  return remedy;
+}
+
 } // namespace
 
 std::string line_in(std::string_view site) {
@@ -120,7 +130,7 @@ void Reports::print(const char *kind, const std::string &place, const std::strin
   if (said_.emplace(kind, place).second)
     log_line("ERROR: OffloadSanitizer: ", "%s at %s\n  %s\n%s  To mend it, %s.\n", kind,
              place.empty() ? "an unknown line" : place.c_str(), access.c_str(), facts.c_str(),
-             remedy.c_str());
+             in_language_of(place, remedy).c_str());
 }
 
 void Reports::add(const Construct &region, const Finding &finding, const BlockFacts *block) {

@@ -73,7 +73,17 @@ private:
     if (!has_debug_information())
       step.emplace_back("-debug-info-kind=line-tables-only");
     append(step, {"-o", bitcode_, "-x", language_, input_});
-    return run_step(step, settings_);
+    Outcome outcome = DAVIT_UNWRAP(run_step(step, settings_));
+    // It fails so on a region within `parallel` that uses only static variables.
+    if (outcome.exit_status == 0 ||
+        outcome.errors.find("must have a !dbg location") == std::string::npos)
+      return outcome;
+    outcome = DAVIT_UNWRAP(run_step(without(step, {"-debug-info-kind=*"}), settings_));
+    if (has_debug_information())
+      outcome.errors += "davit-fc: warning: " + input_ +
+                        " has no debug information, since Flang cannot make it for a target region "
+                        "within `parallel` that uses only static variables\n";
+    return outcome;
   }
 
   std::string mlir() const {

@@ -1,6 +1,6 @@
 ! Objects whose type or length is known only at run time, made on the host and used in regions.
-! UNSUPPORTED: rusticl
-! WHY: Rusticl has no 64-bit atomics, which the heap needs.
+! UNSUPPORTED: rusticl, sanitize
+! WHY: Rusticl has no 64-bit atomics, which the heap needs. It reads stale copies on purpose.
 include 'Inputs/checks.inc'
 
 module shapes
@@ -12,7 +12,7 @@ module shapes
     integer :: width = 1
   contains
     procedure :: area => shape_area
-    procedure :: widen
+    procedure :: widen, enter
   end type
   type, extends(shape) :: box
     integer :: height = 2
@@ -51,11 +51,16 @@ contains
     this%width = this%area()
     !$omp end target
   end subroutine
+  subroutine enter(this)
+    class(shape) :: this
+    !$omp target enter data map(to: this)
+  end subroutine
 end module
 
 program dynamic_types
   use checks
   use shapes
+  use iso_c_binding
   implicit none
 
   call objects()
@@ -95,6 +100,12 @@ contains
     tall = stack(2, 3, [1, 4])
     call tall%widen()
     call check('a passed object', tall%width == 30)
+    call tall%enter()
+    call tall%widen()
+    call check('an object that is present', tall%width == 30)
+    !$omp target exit data map(from: tall)
+    call check('an object that has left', tall%width == 450)
+    call check('nothing stays present on the stack', is_stack_absent())
 
     allocate(several(3), source=stack(1, 2, [3, 4]))
     several%width = [1, 2, 3]
@@ -119,6 +130,13 @@ contains
       call check('class(*)', anything == 7 * 2_8**32)
     end select
   end subroutine
+
+  recursive logical function is_stack_absent()
+    integer(8) :: here, offset
+    is_stack_absent = all([(omp_target_is_present(transfer(loc(here) + offset, c_null_ptr), &
+                                                  omp_get_default_device()) == 0, &
+                            offset = -4096, 4096, 8)])
+  end function
 
   subroutine components()
     type(scene) :: all_of

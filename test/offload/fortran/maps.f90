@@ -1,6 +1,6 @@
 ! What Flang describes wrongly to the runtime, and the variables that have descriptors.
-! UNSUPPORTED: rusticl
-! WHY: Rusticl has no 64-bit atomics, which the heap needs.
+! UNSUPPORTED: rusticl, sanitize
+! WHY: Rusticl has no 64-bit atomics, which the heap needs. It reads stale copies on purpose.
 include 'Inputs/checks.inc'
 
 module globals
@@ -42,6 +42,7 @@ program maps
   call halos(3, 4)
   call nested_types(2)
   call strings('abc')
+  call common_blocks()
   call arrays_of_the_hosts_module()
   !$omp target data map(to: grid)
   grid = -1
@@ -307,6 +308,23 @@ contains
     !$omp end target
     call check("the host's use", all([cells, shifted, j] == [2, 2, 1, 5, 1, 1, 5, 5, 8]))
     call check("strings of the host's use", all(labels == 'abx'))
+  end subroutine
+
+  subroutine common_blocks()
+    integer :: first(4), count, second(4), third(4), j
+    common /shared/ first, count, second, third
+    first = 1; count = 10; second = [2, 3, 4, 5]; third = 0
+    !$omp target teams distribute parallel do map(to: second)
+    do j = 1, 4
+      first(j) = first(j) + count + second(3)
+    end do
+    !$omp target
+    third(2) = second(4)
+    !$omp end target
+    !$omp target map(third(3:4))
+    third(4) = first(2) + second(2)
+    !$omp end target
+    call check('a common block', all(first == 15) .and. all(third == [0, 5, 0, 18]))
   end subroutine
 
   ! The region outlives the descriptor and the bound.

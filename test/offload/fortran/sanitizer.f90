@@ -2,7 +2,7 @@
 ! DEVICES: host || pocl || hsa-sim || real-gpu
 ! BUILD: %fc -O2 -fsanitize=offload %s -o %exe
 ! RUN: %S/../sanitizer/Inputs/expect-reports %s %exe
-! RUN: not %exe stale_on_host 2>&1 | grep -F "'state%depth'"
+! RUN: not %exe stale_on_host 2>&1 | grep -F '!$omp target update from(state%depth)'
 ! RUN: not %exe shared_temporary 2>&1 | grep -F "private(square)"
 ! RUN: passes %exe correct
 program sanitizer

@@ -188,6 +188,16 @@ Value *Directive::origin_of(Value *value) const {
   return nullptr;
 }
 
+// The values that the host has evaluated come first.
+SmallVector<std::pair<Variable *, unsigned>> Directive::parameters() {
+  SmallVector<std::pair<Variable *, unsigned>> found;
+  unsigned index = is_region() ? fallback->arg_size() : 0;
+  for (Variable &variable : reverse(variables))
+    if (index > 0 && !variable.items.empty() && variable.items.front().has(map::kKernelArgument))
+      found.emplace_back(&variable, --index);
+  return found;
+}
+
 StringRef Directive::procedure() const {
   return place()->getFunction()->getName().split("..omp_par").first;
 }

@@ -62,6 +62,8 @@ public:
   llvm::Instruction *place() const { return task_ ? task_ : calls.front(); }
   /// What a value that is passed on beside the call was at `place()`.
   llvm::Value *origin_of(llvm::Value *value) const;
+  /// The variables that `fallback` is given, each with the number of its parameter.
+  llvm::SmallVector<std::pair<Variable *, unsigned>> parameters();
   llvm::StringRef procedure() const;
   bool lists_as_firstprivate(llvm::StringRef name) const;
   /// Whether a `firstprivate` clause has a name by which none of `variables` is known.

@@ -1,8 +1,11 @@
 // Repairs what Flang tells the runtime about a directive's variables.
 #include "common/abi/map_hints.h"
 #include "common/support/fortran_names.h"
+#include "tools/link/flang/memory.h"
 #include "tools/link/flang/steps.h"
 
+#include <llvm/IR/CFG.h>
+#include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Support/Regex.h>
 
 using namespace llvm;
@@ -61,6 +64,34 @@ void copy_firstprivate(Variable &variable) {
     item.type = map::kKernelArgument | map::kPrivate | map::kTo;
 }
 
+/// Flang copies an argument's descriptor to the stack if the argument is present.
+bool is_copy_of_argument(Value *descriptor) {
+  if (!isa<AllocaInst>(descriptor) || !source_of_copy(descriptor))
+    return false;
+  return any_of(descriptor->users(), [&](User *user) {
+    auto *copy = dyn_cast<MemCpyInst>(user);
+    BasicBlock *block = copy && copy->getDest() == descriptor ? copy->getParent() : nullptr;
+    BasicBlock *test = block ? block->getSinglePredecessor() : nullptr;
+    return test && block->size() == 2 &&
+           is_contained(successors(test), block->getSingleSuccessor());
+  });
+}
+
+/// Such a copy would stay present after its procedure has returned, over other variables.
+void drop_temporary_descriptor(const Directive &directive, Variable &variable) {
+  std::vector<Item> &items = variable.items;
+  if (directive.is_region() || directive.calls.size() > 1 || items.empty() ||
+      !variable.note.is_descriptor() || !is_copy_of_argument(items.front().base))
+    return;
+  const auto data =
+      find_if(items, [](const Item &item) { return item.has(map::kPointerAndObject); });
+  if (data == items.end() || data->base->stripPointerCasts() != items.front().base)
+    return;
+  data->base = data->begin;
+  data->type &= ~(map::kMemberOf | map::kPointerAndObject);
+  items.erase(items.begin(), data);
+}
+
 } // namespace
 
 Status repair_maps(Directive &directive) {
@@ -79,6 +110,7 @@ Status repair_maps(Directive &directive) {
     map_dynamic_type(directive, variable);
     describe_partial_type(directive, variable);
     repair_device_addresses(directive, variable);
+    drop_temporary_descriptor(directive, variable);
   }
   return {};
 }

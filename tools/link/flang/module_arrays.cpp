@@ -52,27 +52,18 @@ bool use_original(Argument &descriptor, Argument *mapped) {
 } // namespace
 
 Status share_module_arrays(Directive &directive, ValueToValueMapTy &copies) {
-  if (!directive.is_region())
-    return {};
-  SmallVector<Variable *> arguments;
-  for (Variable &variable : directive.variables)
-    if (variable.items.front().has(map::kKernelArgument))
-      arguments.push_back(&variable);
-  Function *on_host = callee_of(directive.fallback);
-  const auto parameter_of = [&](Function &region, const Variable *variable) {
-    return region.arg_end() - (arguments.end() - find(arguments, variable));
-  };
-
-  for (Variable *array : arguments) {
+  const auto parameters = directive.parameters();
+  for (const auto [array, index] : parameters) {
     if (!is_copy_of_module_array(*array) || directive.lists_as_firstprivate(array->note.name))
       continue;
     Value *address = fixed_address_in(array->items.front().base);
     const auto *map = find_if(
-        arguments, [&](const Variable *other) { return other->items.front().base == address; });
-    const bool is_mapped = map != arguments.end();
+        parameters, [&](const auto &other) { return other.first->items.front().base == address; });
+    const bool is_mapped = map != parameters.end();
+    Function *on_host = callee_of(directive.fallback);
     const auto repair = [&](Function *region) {
-      return use_original(*parameter_of(*region, array),
-                          is_mapped ? parameter_of(*region, *map) : nullptr);
+      return use_original(*region->getArg(index),
+                          is_mapped ? region->getArg(map->second) : nullptr);
     };
     if (!isa_and_present<Constant>(address) || directive.has_renamed_firstprivate() ||
         !repair(on_host) || !repair(cast<Function>(copies[on_host])))

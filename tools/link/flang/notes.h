@@ -60,7 +60,7 @@ struct Notes {
   explicit Notes(llvm::StringRef mlir);
 
   bool has_schedule_clause(const llvm::DebugLoc &place) const {
-    return place && scheduled_lines_.contains(place.getLine());
+    return place ? scheduled_lines_.contains(place.getLine()) : !scheduled_lines_.empty();
   }
 
   llvm::StringMap<std::vector<DirectiveNote>> directives; ///< Of each procedure.

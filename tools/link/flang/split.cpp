@@ -76,6 +76,9 @@ Result<DeviceCode> split(Module &host, StringRef mlir, const SplitOptions &optio
   repair_wide_atomics(host);
   normalise_forks(host, notes);
   repair_mappers(host);
+  DAVIT_TRY(Directive::for_each_in(host, notes, [&](Directive &directive) {
+    return separate_static_variables(directive, notes);
+  }));
   ValueToValueMapTy copies;
   std::unique_ptr<Module> device = copy_device_code(host, notes, copies);
   const auto rewrite = [&](Directive &directive) -> Status {

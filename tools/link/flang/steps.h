@@ -15,6 +15,8 @@ Functions find_device_functions(llvm::Module &host, const Notes &notes);
 void repair_wide_atomics(llvm::Module &module);
 /// teams_reductions.cpp
 void move_teams_reduction(llvm::CallInst &fork);
+/// static_storage.cpp
+Status separate_static_variables(Directive &directive, const Notes &notes);
 /// derived_types.cpp
 void repair_mappers(llvm::Module &host);
 void map_components(const Directive &directive, Variable &variable);
