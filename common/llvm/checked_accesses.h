@@ -79,6 +79,8 @@ inline bool is_value_used(const llvm::StoreInst &store) {
 
 inline llvm::SmallVector<MemoryAccess, 2> accesses_of(llvm::Instruction &instruction) {
   using namespace llvm;
+  if (instruction.hasMetadata(LLVMContext::MD_nosanitize))
+    return {};
   const auto of_type = [&](Value *pointer, Type *type, uint32_t bits) {
     const uint64_t bytes = instruction.getDataLayout().getTypeStoreSize(type);
     return SmallVector<MemoryAccess, 2>{

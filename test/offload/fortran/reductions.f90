@@ -1,6 +1,6 @@
 ! Reductions of each kind of variable, and private arrays.
-! UNSUPPORTED: rusticl
-! WHY: Rusticl has no 64-bit atomics, which the heap needs.
+! UNSUPPORTED: rusticl, sanitize
+! WHY: Rusticl has no 64-bit atomics, which the heap needs. It reads a stale copy on purpose.
 include 'Inputs/checks.inc'
 
 program reductions

@@ -98,6 +98,9 @@ Value *HostValues::in_kernel(Value *value) {
     for (Use &operand : copy->operands())
       operand = in_kernel(operand);
     result = kernel_.Insert(copy);
+    // The host's copy may be stale, but it only helps to size the launch.
+    if (auto *read = dyn_cast<LoadInst>(value))
+      read->setNoSanitizeMetadata();
   }
   return made_[value] = result;
 }
