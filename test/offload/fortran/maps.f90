@@ -43,6 +43,7 @@ program maps
   call nested_types(2)
   call strings('abc')
   call common_blocks()
+  call blocks_of_a_level()
   call arrays_of_the_hosts_module()
   !$omp target data map(to: grid)
   grid = -1
@@ -325,6 +326,30 @@ contains
     third(4) = first(2) + second(2)
     !$omp end target
     call check('a common block', all(first == 15) .and. all(third == [0, 5, 0, 18]))
+  end subroutine
+
+  subroutine blocks_of_a_level()
+    type :: level
+      type(field), allocatable :: blocks(:)
+    end type
+    type(level) :: fine
+    integer :: j
+    fine%blocks = [field(10, [1, 2]), field(20, [3, 4])]
+    do j = 1, 2
+      !$omp target enter data map(to: fine%blocks(j)%values)
+    end do
+    do j = 1, 2
+      call shift_block(fine%blocks(j))
+      !$omp target exit data map(from: fine%blocks(j)%values)
+    end do
+    call check('blocks', all([fine%blocks(1)%values, fine%blocks(2)%values] == [11, 12, 23, 24]))
+  end subroutine
+
+  subroutine shift_block(one)
+    type(field) :: one
+    !$omp target
+    one%values(:) = one%values + one%offset
+    !$omp end target
   end subroutine
 
   ! The region outlives the descriptor and the bound.

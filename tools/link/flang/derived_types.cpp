@@ -93,6 +93,18 @@ void map_components(const Directive &directive, Variable &variable) {
   }
 }
 
+/// For `a%blocks(i)%u`, Flang makes all of `blocks` present without its values. A region would then
+/// not map the element's other components, which the program has never named.
+void fill_enclosing_arrays(const Directive &directive, Variable &variable) {
+  if (directive.is_region() || directive.is_update())
+    return;
+  for (const auto &[index, note] : described_items(variable))
+    if (Item &item = variable.items[index]; note->is_pointee && index + 1 < variable.items.size() &&
+                                            !item.mapper &&
+                                            derived_type_of(*note, directive.place()->getContext()))
+      item.type |= map::kTo;
+}
+
 /// Lets the runtime leave room for the rest of a derived type of which only members are mapped.
 void describe_partial_type(const Directive &directive, Variable &variable) {
   StructType *type = derived_type_of(variable.note, directive.place()->getContext());

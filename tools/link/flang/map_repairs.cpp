@@ -102,6 +102,7 @@ Status repair_maps(Directive &directive) {
     if (!directive.has_notes)
       continue;
     pass_device_address(directive, variable);
+    fill_enclosing_arrays(directive, variable);
     map_components(directive, variable);
     for (const auto &[index, note] : described_items(variable))
       DAVIT_TRY(repair_section(directive, variable.items[index], *note));
