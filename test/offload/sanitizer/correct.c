@@ -2,6 +2,8 @@
 // BUILD: %cc -O2 -fPIC -shared %S/Inputs/library.c -o libplain.so
 // BUILD: %cc -O2 -fsanitize=offload %s -L. -lplain '-Wl,-rpath,$ORIGIN' -o %exe
 // RUN: passes %exe
+// UNSUPPORTED: rusticl
+// WHY: Rusticl has no 64-bit atomics, which the heap needs.
 #include "Inputs/cases.h"
 #include "davit_test.h"
 
