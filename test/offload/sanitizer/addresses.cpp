@@ -2,6 +2,8 @@
 // BUILD: %cxx -O2 -Wno-openmp-mapping -fsanitize=offload %s -o %exe
 // RUN: %S/Inputs/expect-reports %s %exe
 // RUN: not %exe past_malloc 2>&1 | FileCheck %s
+// UNSUPPORTED: rusticl
+// WHY: Rusticl has no 64-bit atomics, which the heap needs.
 #include "Inputs/cases.h"
 
 #include <vector>
