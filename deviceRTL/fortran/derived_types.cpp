@@ -23,6 +23,16 @@ void enter_if_owning(ComponentWalk &walk, const Component &component) {
     walk.enter({walk.address(), type, component.count()});
 }
 
+/// Goes on to the next allocatable component that is allocated. False at the end.
+bool advance_to_allocated(ComponentWalk &walk) {
+  while (const Component *component = walk.next()) {
+    enter_if_owning(walk, *component);
+    if (component->genre == Genre::Allocatable && walk.descriptor().base)
+      return true;
+  }
+  return false;
+}
+
 void for_each_object(const Descriptor &array, const DerivedType &type, auto act) {
   Cursor objects(array);
   for (int64_t left = array.base ? array.count() : 0; left > 0; --left)
@@ -89,10 +99,7 @@ ComponentWalk::~ComponentWalk() { free(deeper_); }
 
 [[gnu::noinline]] void duplicate_components(Objects objects, bool is_assignment) {
   ComponentWalk walk(objects);
-  while (const Component *component = walk.next()) {
-    enter_if_owning(walk, *component);
-    if (component->genre != Genre::Allocatable || !walk.descriptor().base)
-      continue;
+  while (advance_to_allocated(walk)) {
     Descriptor &held = walk.descriptor();
     const char *original = held.base;
     if (const DerivedType *type = type_of(held); type && is_assignment)
@@ -107,10 +114,7 @@ ComponentWalk::~ComponentWalk() { free(deeper_); }
 
 [[gnu::noinline]] void destroy(Objects objects) {
   ComponentWalk walk(objects);
-  while (const Component *component = walk.next()) {
-    enter_if_owning(walk, *component);
-    if (component->genre != Genre::Allocatable || !walk.descriptor().base)
-      continue;
+  while (advance_to_allocated(walk)) {
     Descriptor &held = walk.descriptor();
     if (const DerivedType *type = owning_type_of(held)) {
       refuse_finalisation(*type, {});
