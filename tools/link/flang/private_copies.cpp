@@ -142,47 +142,50 @@ Result<bool> share_or_copy_string(const Directive &region, Variable &variable, s
   return is_shared;
 }
 
+Status repair_parameter(const Directive &directive, Variable &variable, unsigned parameter,
+                        ValueToValueMapTy &copies) {
+  const MapNote &note = variable.note;
+  const auto in_regions = [&](function_ref<void(Argument &)> repair) {
+    Function *on_host = callee_of(directive.fallback);
+    for (Function *region : {on_host, cast<Function>(copies[on_host])})
+      repair(*region->getArg(parameter));
+  };
+  const auto is_its_copy = [&](const Variable &other) {
+    return other.note.is_firstprivate && other.note.address == note.address;
+  };
+  if (!note.is_firstprivate && !note.is_implicit && any_of(directive.variables, is_its_copy))
+    in_regions(use_original);
+  if (note.is_character() && DAVIT_UNWRAP(share_or_copy_string(directive, variable, parameter)))
+    in_regions(use_original);
+  if (directive.place()->getModule()->getModuleFlag(sanitizer::kModuleFlag))
+    in_regions([&](Argument &original) {
+      Instruction *start = start_of_copy(original);
+      if (start || variable.items[0].has(map::kLiteral))
+        name_shared(start ? *copy_started_by(*start) : static_cast<Value &>(original),
+                    variable.items[0].name);
+    });
+  if (!note.may_be_optional)
+    return {};
+  const bool is_descriptor = note.is_descriptor() && isa<AllocaInst>(variable.items[0].base);
+  allow_absence(directive, variable,
+                note.is_firstprivate
+                    ? directive.origin_of(directive.fallback->getArgOperand(parameter))
+                    : nullptr);
+  if (is_descriptor || note.is_firstprivate)
+    in_regions([&](Argument &copy) { restore_presence(copy, is_descriptor); });
+  return {};
+}
+
 } // namespace
 
 Status repair_private_copies(Directive &directive, ValueToValueMapTy &copies) {
-  size_t parameter = directive.is_region() ? directive.fallback->arg_size() : 0;
-  for (Variable &variable : reverse(directive.variables)) {
-    if (variable.items.empty())
-      continue;
-    const MapNote &note = variable.note;
-    const bool is_argument = variable.items[0].has(map::kKernelArgument) && parameter > 0;
-    parameter -= is_argument;
-    const auto in_regions = [&](function_ref<void(Argument &)> repair) {
-      Function *on_host = callee_of(directive.fallback);
-      for (Function *region : {on_host, cast<Function>(copies[on_host])})
-        repair(*region->getArg(parameter));
-    };
-    const auto is_its_copy = [&](const Variable &other) {
-      return other.note.is_firstprivate && other.note.address == note.address;
-    };
-    if (is_argument && !note.is_firstprivate && !note.is_implicit &&
-        any_of(directive.variables, is_its_copy))
-      in_regions(use_original);
-    if (is_argument && note.is_character() &&
-        DAVIT_UNWRAP(share_or_copy_string(directive, variable, parameter)))
-      in_regions(use_original);
-    if (is_argument && directive.place()->getModule()->getModuleFlag(sanitizer::kModuleFlag))
-      in_regions([&](Argument &original) {
-        Instruction *start = start_of_copy(original);
-        if (start || variable.items[0].has(map::kLiteral))
-          name_shared(start ? *copy_started_by(*start) : static_cast<Value &>(original),
-                      variable.items[0].name);
-      });
-    if (!note.may_be_optional)
-      continue;
-    const bool is_descriptor = note.is_descriptor() && isa<AllocaInst>(variable.items[0].base);
-    allow_absence(directive, variable,
-                  is_argument && note.is_firstprivate
-                      ? directive.origin_of(directive.fallback->getArgOperand(parameter))
-                      : nullptr);
-    if (is_argument && (is_descriptor || note.is_firstprivate))
-      in_regions([&](Argument &copy) { restore_presence(copy, is_descriptor); });
-  }
+  const auto parameters = directive.parameters();
+  for (const auto [variable, index] : parameters)
+    DAVIT_TRY(repair_parameter(directive, *variable, index, copies));
+  for (Variable &variable : directive.variables)
+    if (variable.note.may_be_optional && !variable.items.empty() &&
+        !is_contained(make_first_range(parameters), &variable))
+      allow_absence(directive, variable, nullptr);
   return {};
 }
 
