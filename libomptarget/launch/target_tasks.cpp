@@ -4,6 +4,7 @@
 #include "libomptarget/lifecycle/lifecycle.h"
 #include "libomptarget/process/libomp.h"
 #include "libomptarget/process/loader_frames.h"
+#include "libomptarget/process/ompt_tool.h"
 #include "libomptarget/process/task_calls.h"
 #include "libomptarget/sanitizer/sanitizer.h"
 #include "libomptarget/support/process_threads.h"
@@ -54,11 +55,11 @@ Trailer &trailer_of(HostTask *closure) {
 
 // ThreadSanitizer cannot see libomp reuse a task's memory, which orders its two lives.
 #if __has_feature(thread_sanitizer)
-void note_memory_given_back(HostTask *closure) { __tsan_release(closure); }
-void note_memory_taken(HostTask *closure) { __tsan_acquire(closure); }
+void note_memory_given_back(HostTask *task) { __tsan_release(task); }
+void note_memory_taken(HostTask *task) { __tsan_acquire(task); }
 #else
-void note_memory_given_back(HostTask * /*closure*/) {}
-void note_memory_taken(HostTask * /*closure*/) {}
+void note_memory_given_back(HostTask * /*task*/) {}
+void note_memory_taken(HostTask * /*task*/) {}
 #endif
 
 /// The address is libomp's, and serves only to tell one task from another.
@@ -115,9 +116,16 @@ bool is_in_final_task(int32_t thread) {
   return omp_in_final();
 }
 
+// In a parallel region of one thread, libomp tells a tool that the implicit task has ended before
+// it waits for detached tasks. The tool frees its record, and their ends then write to that memory.
+bool would_outlive_parent_for_tool() {
+  return omp_get_level() > 0 && omp_get_num_threads() == 1 && ompt_tool::follows_tasks();
+}
+
 // Inside dlopen and dlclose a worker might wait for the loader's lock, and this thread for it.
 bool can_defer(int32_t thread) {
-  if (is_in_final_task(thread) || loader_lock::held_by_this_thread())
+  if (is_in_final_task(thread) || loader_lock::held_by_this_thread() ||
+      would_outlive_parent_for_tool())
     return false;
   return thread_phase == ThreadPhase::Deferring ? phase == Phase::Deferring : start_deferring();
 }
@@ -127,12 +135,14 @@ bool can_defer(int32_t thread) {
 int32_t start(int32_t /*thread*/, HostTask *starter) {
   auto &[task, completion] = *static_cast<StarterData *>(starter->shared);
   Scheduler::get().open(*std::exchange(task, nullptr), completion, false);
+  note_memory_given_back(starter);
   return 0;
 }
 
 int32_t start_if_cancelled(int32_t /*thread*/, HostTask *starter) {
   if (const auto &[task, completion] = *static_cast<StarterData *>(starter->shared); task)
     Scheduler::get().open(*task, completion, true);
+  note_memory_given_back(starter);
   return 0;
 }
 
@@ -194,6 +204,7 @@ void defer(const Ident *location, int32_t thread, HostTask *closure, DependenceL
                         (omp_get_cancellation() ? HostTask::kHasDestructor : 0);
   HostTask *starter =
       __kmpc_omp_task_alloc(location, thread, flags, sizeof(HostTask), sizeof(StarterData), start);
+  note_memory_taken(starter);
   starter->destructor = start_if_cancelled;
   new (starter->shared) StarterData{
       &task, trailer.is_waited_for ? nullptr

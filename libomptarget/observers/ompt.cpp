@@ -3,8 +3,7 @@
 #include "libomptarget/mapping/map_list.h"
 #include "libomptarget/observers/observers.h"
 #include "libomptarget/observers/ompt_trace.h"
-
-extern "C" void ompt_libomp_connect(ompt_start_tool_result_t *connector);
+#include "libomptarget/process/ompt_tool.h"
 
 namespace davit {
 namespace {
@@ -247,27 +246,16 @@ private:
 };
 
 constinit OmptObserver *observer = nullptr;
-constinit int host_device_number = 0;
-
-// libomp calls the first only if there is a tool, and the second when it finalises the tool.
-constinit ompt_start_tool_result_t connector{[](ompt_function_lookup_t lookup, int, ompt_data_t *) {
-                                               DAVIT_DEBUG("init: an OMPT tool is attached");
-                                               observer =
-                                                   new OmptObserver(lookup, host_device_number);
-                                               events::subscribe(*observer);
-                                               return 1;
-                                             },
-                                             [](ompt_data_t *) {
-                                               if (observer)
-                                                 observer->finish();
-                                             },
-                                             {}};
 
 } // namespace
 
 void connect_ompt_tool(int device_count) {
-  host_device_number = device_count;
-  ompt_libomp_connect(&connector);
+  if (const ompt_function_lookup_t lookup = ompt_tool::lookup()) {
+    DAVIT_DEBUG("init: an OMPT tool is attached");
+    observer = new OmptObserver(lookup, device_count);
+    events::subscribe(*observer);
+    ompt_tool::at_end([] { observer->finish(); });
+  }
   lifecycle::note_tool(observer != nullptr);
 }
 
