@@ -33,6 +33,22 @@ static void compute(float x, float three, float *out) {
     out[i] = all[i];
 }
 
+/// On a CPU the loop is vectorised, with a branch for each lane around the call's vector.
+static void check_loop_with_branch(void) {
+  enum { kCount = 100 };
+  double sines[kCount];
+  int last_large = -1;
+#pragma omp target teams distribute parallel for map(from : sines) map(last_large)
+  for (int i = 0; i < kCount; ++i) {
+    sines[i] = sin(i);
+    if (i + 2 > kCount)
+      last_large = i;
+  }
+  for (int i = 0; i < kCount; ++i)
+    CHECK(fabs(sines[i] - sin(i)) < 1e-9);
+  CHECK_EQ(last_large, kCount - 1);
+}
+
 int main(void) {
 #ifdef FAST
   const float tolerance = 1e-3F;
@@ -54,6 +70,7 @@ int main(void) {
     for (int i = 0; i < kResults; ++i)
       CHECK_EQ(fabsf(got[i] - expected[i]) <= tolerance * (1 + fabsf(expected[i])) ? -1 : i, -1);
   }
+  check_loop_with_branch();
 #ifndef FAST
   float roots[2] = {-0.0F, -INFINITY};
 #pragma omp target map(tofrom : roots)

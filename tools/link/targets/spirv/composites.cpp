@@ -135,6 +135,22 @@ private:
     return lanes;
   }
 
+  /// The only calls that are left with vectors are those of the driver's math, which stay whole.
+  Parts call_with_vectors(CallInst &call) {
+    for (Use &argument : call.args()) {
+      if (!argument->getType()->isVectorTy())
+        continue;
+      Value *whole = PoisonValue::get(argument->getType());
+      for (const auto [lane, part] : enumerate(parts_of(argument)))
+        whole = builder_.CreateInsertElement(whole, part, lane);
+      argument = whole;
+    }
+    builder_.SetInsertPoint(call.getNextNode());
+    return map_to_vector(leaves_of(call.getType()), [&](const Leaf &leaf) {
+      return builder_.CreateExtractElement(&call, leaf.path[0]);
+    });
+  }
+
   /// Returns whether the instruction is no longer needed.
   bool split(Instruction &instruction) {
     builder_.SetInsertPoint(&instruction);
@@ -165,6 +181,10 @@ private:
            parts.begin() + first_leaf(insert->getType(), insert->getIndices()));
     } else if (isa<ExtractElementInst, InsertElementInst, ShuffleVectorInst>(instruction)) {
       parts = rearranged(instruction);
+    } else if (isa<CallInst>(instruction) && !isa<IntrinsicInst>(instruction) &&
+               lanes_of(instruction.getType())) {
+      replaced = false;
+      parts = call_with_vectors(cast<CallInst>(instruction));
     } else if (!isa<PHINode, AtomicCmpXchgInst>(instruction)) {
       for (auto [index, leaf] : enumerate(leaves))
         parts.push_back(for_leaf(instruction, index, leaf.type));
@@ -172,7 +192,6 @@ private:
       for (const Leaf &leaf : leaves)
         parts.push_back(builder_.CreatePHI(leaf.type, 0));
     } else { // The results of a cmpxchg are read out at once.
-
       replaced = false;
       builder_.SetInsertPoint(instruction.getNextNode());
       for (const Leaf &leaf : leaves)
