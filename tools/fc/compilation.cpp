@@ -6,12 +6,15 @@
 #include "tools/cc/architectures.h"
 #include "tools/ld/package.h"
 
+#include <cstring>
 #include <filesystem>
 
 namespace davit::fc {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr const char *kLastMlir = "-llvmir.mlir";
 
 class Compilation {
 public:
@@ -86,15 +89,16 @@ private:
     return outcome;
   }
 
+  /// How the names of the MLIR files that Flang has saved begin.
   std::string mlir() const {
     for (const fs::directory_entry &entry : fs::directory_iterator(folder_))
-      if (entry.path().string().ends_with("-llvmir.mlir"))
-        return entry.path();
+      if (const std::string path = entry.path(); path.ends_with(kLastMlir))
+        return path.substr(0, path.size() - std::strlen(kLastMlir));
     return {};
   }
 
   Result<bool> has_device_procedures() const {
-    const std::string text = DAVIT_UNWRAP(contents_of(mlir()));
+    const std::string text = DAVIT_UNWRAP(contents_of(mlir() + kLastMlir));
     return text.find(" omp.target ") != std::string::npos ||
            text.find("omp.declare_target") != std::string::npos;
   }

@@ -28,6 +28,13 @@ Status write_module(const Module &module, const std::string &path) {
   return write_output(path, text);
 }
 
+Result<std::unique_ptr<MemoryBuffer>> read_mlir(const std::string &path) {
+  auto file = MemoryBuffer::getFile(path);
+  if (!file)
+    return failure("cannot read %s: %s", path.c_str(), file.getError().message().c_str());
+  return std::move(*file);
+}
+
 } // namespace
 
 Status split_fortran_file(const Options &options) {
@@ -36,12 +43,10 @@ Status split_fortran_file(const Options &options) {
   const std::unique_ptr<Module> host = parseIRFile(options.inputs[0], error, context);
   if (!host)
     return failure("%s: %s", options.inputs[0].c_str(), error.getMessage().str().c_str());
-  const auto mlir = MemoryBuffer::getFile(options.flang_mlir);
-  if (!mlir)
-    return failure("cannot read %s: %s", options.flang_mlir.c_str(),
-                   mlir.getError().message().c_str());
+  const auto fir = DAVIT_UNWRAP(read_mlir(options.flang_mlir + "-fir.mlir"));
+  const auto mlir = DAVIT_UNWRAP(read_mlir(options.flang_mlir + "-llvmir.mlir"));
   const flang::DeviceCode code =
-      DAVIT_UNWRAP(flang::split(*host, (*mlir)->getBuffer(),
+      DAVIT_UNWRAP(flang::split(*host, fir->getBuffer(), mlir->getBuffer(),
                                 {.keeps_debug_information = options.keeps_debug_information,
                                  .sanitizes = options.sanitizes}));
   DAVIT_TRY(write_module(*host, options.output + ".bc"));

@@ -17,8 +17,9 @@ constexpr const char *kUsage = R"(Usage:
   davit-link --extract=PREFIX PROGRAM
       Lists the kernels of a program, library or image, and saves each module as
       PREFIX.ARCH.NUMBER.{spv,ptx,cubin,hsaco}.
-  davit-link --flang=MLIR [--flang-debug] [--flang-sanitize] --arch=ARCH,... BITCODE -o PREFIX
-      For davit-fc: splits a file's code into PREFIX.bc and PREFIX.ARCH.bc.
+  davit-link --flang=SAVED [--flang-debug] [--flang-sanitize] --arch=ARCH,... BITCODE -o PREFIX
+      For davit-fc: splits a file's code into PREFIX.bc and PREFIX.ARCH.bc. Flang has saved
+      SAVED-fir.mlir and SAVED-llvmir.mlir.
   davit-link [--arch=ARCH] --pass=NAME[,NAME...] FILE.ll
       Runs single steps and prints the result.
 ARCH is spirv64 (the default), sm_NN or gfxNNN. The optimisations are:

@@ -14,7 +14,7 @@ struct Options {
   std::string dump_prefix;
   std::string extract_prefix;
   std::string passes;
-  std::string flang_mlir;
+  std::string flang_mlir; ///< The start of the names of the two files.
   std::vector<std::string> inputs;
   Switches switches;
   bool keeps_debug_information = false;

@@ -2,6 +2,7 @@
 #include "tools/link/flang/forks.h"
 #include "tools/link/flang/steps.h"
 
+#include <llvm/Frontend/Offloading/Utility.h>
 #include <llvm/IR/ReplaceConstant.h>
 #include <llvm/Transforms/IPO/GlobalDCE.h>
 #include <llvm/Transforms/Utils/Cloning.h>
@@ -150,6 +151,17 @@ void finish_device_code(Module &device, const Module &host, const Notes &notes) 
   device.setModuleFlag(Module::Min, "PIC Level", uint32_t{PICLevel::BigPIC});
   device.setModuleFlag(Module::Max, "PIE Level", 0U);
   device.setModuleFlag(Module::Max, "openmp-device", 52U);
+}
+
+/// Flang tells the runtime of no `declare target` variable of a procedure or of the main program.
+void list_saved_variables(Module &host, const Notes &notes) {
+  for (GlobalVariable *variable : to_vector(make_pointer_range(host.globals())))
+    if (const StringRef name = variable->getName();
+        variable->hasLocalLinkage() && !variable->isConstant() &&
+        notes.declare_target.contains(name) && !notes.reached_by_pointer.contains(name))
+      offloading::emitOffloadingEntry(
+          host, object::OFK_OpenMP, variable, name,
+          host.getDataLayout().getTypeAllocSize(variable->getValueType()), 0, 0);
 }
 
 } // namespace davit::flang

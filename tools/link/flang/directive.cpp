@@ -203,13 +203,18 @@ StringRef Directive::procedure() const {
 }
 
 bool Directive::lists_as_firstprivate(StringRef name) const {
-  const auto names = firstprivate_list(note_->path, note_->line);
-  return !names || is_contained(*names, name);
+  const auto list = firstprivate_list(note_->path, note_->line);
+  return !list || is_contained(list->names, name);
+}
+
+bool Directive::makes_scalars_firstprivate() const {
+  const auto list = firstprivate_list(note_->path, note_->line);
+  return !list || list->has_all_scalars;
 }
 
 bool Directive::has_renamed_firstprivate() const {
-  const auto names = firstprivate_list(note_->path, note_->line);
-  return names && any_of(*names, [&](const std::string &name) {
+  const auto list = firstprivate_list(note_->path, note_->line);
+  return list && any_of(list->names, [&](const std::string &name) {
            return none_of(note_->maps, [&](const MapNote &map) {
              return map.is_firstprivate && map.name == name;
            });

@@ -66,6 +66,7 @@ public:
   llvm::SmallVector<std::pair<Variable *, unsigned>> parameters();
   llvm::StringRef procedure() const;
   bool lists_as_firstprivate(llvm::StringRef name) const;
+  bool makes_scalars_firstprivate() const;
   /// Whether a `firstprivate` clause has a name by which none of `variables` is known.
   bool has_renamed_firstprivate() const;
   Status refuse(const llvm::Twine &why) const;

@@ -21,9 +21,10 @@ struct DeviceCode {
   std::unique_ptr<llvm::Module> for_gpus; ///< Still with the host's triple and layout.
 };
 
-/// Repairs the host's module, and takes the device code from it. `mlir` is the last that Flang
-/// saved of the file.
-Result<DeviceCode> split(llvm::Module &host, llvm::StringRef mlir, const SplitOptions &options);
+/// Repairs the host's module, and takes the device code from it. `fir` and `mlir` are the
+/// first and the last that Flang saved of the file.
+Result<DeviceCode> split(llvm::Module &host, llvm::StringRef fir, llvm::StringRef mlir,
+                         const SplitOptions &options);
 
 /// retarget.cpp: makes a copy of `DeviceCode::for_gpus` one target's.
 Status retarget(llvm::Module &module, const Target &target);

@@ -64,6 +64,15 @@ void copy_firstprivate(Variable &variable) {
     item.type = map::kKernelArgument | map::kPrivate | map::kTo;
 }
 
+/// For a `declare target` allocatable that no clause names, Flang only allocates what is absent.
+void copy_absent_data(const Directive &directive, Variable &variable) {
+  if (directive.is_region() && variable.note.is_implicit &&
+      !variable.items.front().has(map::kKernelArgument))
+    for (Item &item : variable.items)
+      if (item.has(map::kPointerAndObject))
+        item.type |= map::kTo | map::kFrom;
+}
+
 /// Flang copies an argument's descriptor to the stack if the argument is present.
 bool is_copy_of_argument(Value *descriptor) {
   if (!isa<AllocaInst>(descriptor) || !source_of_copy(descriptor))
@@ -103,6 +112,7 @@ Status repair_maps(Directive &directive) {
       continue;
     pass_device_address(directive, variable);
     fill_enclosing_arrays(directive, variable);
+    copy_absent_data(directive, variable);
     map_components(directive, variable);
     for (const auto &[index, note] : described_items(variable))
       DAVIT_TRY(repair_section(directive, variable.items[index], *note));

@@ -49,7 +49,8 @@ std::string unescaped(StringRef text) {
 /// An operation is one line. If it has a region, its place follows the brace that closes that.
 class Notes::Reader {
 public:
-  Reader(Notes &notes, StringRef mlir) : notes_(notes) {
+  Reader(Notes &notes, StringRef fir, StringRef mlir)
+      : notes_(notes), declarations_(read_declarations(fir)) {
     for (const StringRef line : split(mlir, '\n'))
       if (line.starts_with("#loc"))
         places_.insert(line.split(" = "));
@@ -103,7 +104,7 @@ private:
     if (line.starts_with("%"))
       values_.insert_or_assign(line.split(" = ").first, line);
     else if (line.starts_with("module "))
-      has_unified_memory_ = after(line, "omp.requires").contains("unified_shared_memory");
+      read_module(line);
     else if (line.starts_with("llvm.func ") || line.starts_with("llvm.mlir.global "))
       read_symbol(line);
     else if (line.starts_with("omp.target"))
@@ -126,9 +127,16 @@ private:
     notes_.directives[procedure_].push_back(std::move(*directive.note));
   }
 
+  void read_module(StringRef line) {
+    has_unified_memory_ = after(line, "omp.requires").contains("unified_shared_memory");
+    after(line, "#omp.version<version = ").take_while(isDigit).getAsInteger(10, openmp_version_);
+  }
+
   void read_symbol(StringRef line) {
     const std::string name = unescaped(after(line, "@").split('(').first.trim('"'));
     procedure_ = name;
+    const StringRef own_name = after(line, "fir.internal_name = \"").split('"').first;
+    declared_ = &declarations_[own_name.empty() ? name : own_name];
     for (const StringRef parameter : drop_begin(split(line, "fir.bindc_name = \"")))
       if (parameter.split('}').first.contains("fir.optional"))
         optional_[name].insert(parameter.split('"').first);
@@ -226,6 +234,9 @@ private:
           note.name =
               fortran_name(StringRef(note.privatiser).split("_firstprivate_").first).value_or("");
         }
+        if (const Declared declared = declared_->lookup(note.name);
+            declared != Declared::Target || openmp_version_ >= 50)
+          note.declared = declared;
         if (const auto names = optional_.find(procedure_); names != optional_.end())
           note.may_be_optional = names->second.contains(
               fortran_name(note.name).value_or(note.name.substr(0, note.name.find('('))));
@@ -246,6 +257,8 @@ private:
   }
 
   Notes &notes_;
+  StringMap<Declarations> declarations_;
+  const Declarations *declared_ = nullptr; ///< Those of the procedure.
   StringMap<StringRef> places_;
   StringMap<StringRef> values_; ///< The line that last defined each.
   SmallVector<Directive> open_;
@@ -257,11 +270,18 @@ private:
   } simd_;
   StringMap<StringSet<>> optional_; ///< The arguments of each procedure.
   bool has_unified_memory_ = false;
+  unsigned openmp_version_ = 0;
 };
 
 bool MapNote::is_character() const {
   return StringRef(privatiser).contains("_firstprivate_c8") ||
          StringRef(privatiser).contains("_firstprivate_boxchar");
+}
+
+bool MapNote::is_assumed_size() const {
+  return is_implicit && any_of(bounds, [](const BoundsNote &one) {
+           return one.lower == 0 && one.upper == 0 && one.extent == 0;
+         });
 }
 
 unsigned MapNote::descriptor_rank() const {
@@ -288,6 +308,6 @@ SmallVector<int64_t> MapNote::shape() const {
   return extents;
 }
 
-Notes::Notes(StringRef mlir) { const Reader reader(*this, mlir); }
+Notes::Notes(StringRef fir, StringRef mlir) { const Reader reader(*this, fir, mlir); }
 
 } // namespace davit::flang

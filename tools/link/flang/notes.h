@@ -2,7 +2,8 @@
 // that Flang saves just before it translates, and nothing is ever written back.
 #pragma once
 
-#include <llvm/ADT/StringMap.h>
+#include "tools/link/flang/declarations.h"
+
 #include <llvm/ADT/StringSet.h>
 #include <llvm/IR/DebugLoc.h>
 
@@ -35,12 +36,14 @@ struct MapNote {
   bool is_partial = false; ///< Of a derived type, only the members are mapped.
   bool is_pointee = false; ///< It is what a descriptor points to.
   bool is_firstprivate = false;
-  bool is_on_device = false;    ///< An enclosing directive has it in `use_device_addr`.
+  Declared declared = Declared::Plain; ///< Before OpenMP 5.0, no variable counts as a `Target`.
+  bool is_on_device = false;           ///< An enclosing directive has it in `use_device_addr`.
   bool may_be_optional = false; ///< Its procedure, or the host of that, has one of this name.
   std::vector<BoundsNote> bounds;
   std::vector<MapNote> members;
 
   bool is_character() const;
+  bool is_assumed_size() const;
   bool is_descriptor() const { return type.starts_with("!llvm.struct<(ptr, i64, i32, i8, i8,"); }
   unsigned descriptor_rank() const;
   int64_t descriptor_bytes() const;
@@ -57,7 +60,7 @@ struct DirectiveNote {
 };
 
 struct Notes {
-  explicit Notes(llvm::StringRef mlir);
+  Notes(llvm::StringRef fir, llvm::StringRef mlir);
 
   bool has_schedule_clause(const llvm::DebugLoc &place) const {
     return place ? scheduled_lines_.contains(place.getLine()) : !scheduled_lines_.empty();

@@ -1,8 +1,9 @@
-// Flang gives a region copies of three kinds of variable that must have none:
+// Flang gives a region copies of these variables, which must have none:
 //
 // - An absent argument. The host reads it through a null pointer, and then `present` is true.
 // - A scalar in a `map` clause, if it is the host procedure's and an earlier region has mapped it.
 // - A character string that no clause names. OpenMP does not count it as a scalar.
+// - A scalar that no clause names, if it has the TARGET attribute or is an `associate` name.
 #include "common/llvm/checked_accesses.h"
 #include "tools/link/flang/forks.h"
 #include "tools/link/flang/memory.h"
@@ -121,6 +122,14 @@ void allow_absence(const Directive &directive, Variable &variable, Value *addres
         builder.CreateSelect(builder.CreateIsNull(whole.base), builder.getInt64(0), whole.size);
 }
 
+/// Flang passes a small variable by value.
+void pass_address(const Directive &region, Item &item, size_t parameter, uint64_t type) {
+  if (item.has(map::kLiteral))
+    drop_value(item);
+  item.base = item.begin = region.origin_of(region.fallback->getArgOperand(parameter));
+  item.type = map::kKernelArgument | map::kTo | type;
+}
+
 /// Says whether the region is to use the original.
 Result<bool> share_or_copy_string(const Directive &region, Variable &variable, size_t parameter) {
   Argument &string = *callee_of(region.fallback)->getArg(parameter);
@@ -131,15 +140,29 @@ Result<bool> share_or_copy_string(const Directive &region, Variable &variable, s
                            "'; name it in a map or a firstprivate clause");
     return false;
   }
-  Item &item = variable.items[0];
-  // Flang passes a short one by value.
-  if (item.has(map::kLiteral))
-    drop_value(item);
-  item.base = item.begin = region.origin_of(region.fallback->getArgOperand(parameter));
-  item.type =
-      map::kKernelArgument | map::kTo | (is_shared ? map::kFrom | map::kImplicit : map::kPrivate);
+  pass_address(region, variable.items[0], parameter,
+               is_shared ? map::kFrom | map::kImplicit : map::kPrivate);
   variable.note.is_firstprivate = !is_shared;
   return is_shared;
+}
+
+bool is_only_read(Argument &parameter) {
+  return Usage(&parameter, parameter.getParent()->getDataLayout()).is_only_read();
+}
+
+/// `parameter` is the variable's in the device's code.
+bool is_shared_scalar(const Directive &region, const Variable &variable, Argument &parameter) {
+  const MapNote &note = variable.note;
+  if (note.declared == Declared::Plain)
+    return false;
+  const bool is_copied_unasked =
+      note.is_firstprivate ? start_of_copy(parameter) && !region.lists_as_firstprivate(note.name) &&
+                                 !region.has_renamed_firstprivate()
+                           : note.is_implicit && variable.items[0].has(map::kLiteral);
+  // A component that is only read keeps the host's value. Its map could find it within a type of
+  // which only other components have been copied.
+  return is_copied_unasked && !region.makes_scalars_firstprivate() &&
+         !(note.declared == Declared::AliasOfPart && is_only_read(parameter));
 }
 
 Status repair_parameter(const Directive &directive, Variable &variable, unsigned parameter,
@@ -157,6 +180,13 @@ Status repair_parameter(const Directive &directive, Variable &variable, unsigned
     in_regions(use_original);
   if (note.is_character() && DAVIT_UNWRAP(share_or_copy_string(directive, variable, parameter)))
     in_regions(use_original);
+  Argument &on_device = *cast<Function>(copies[callee_of(directive.fallback)])->getArg(parameter);
+  if (is_shared_scalar(directive, variable, on_device)) {
+    if (std::exchange(variable.note.is_firstprivate, false))
+      in_regions(use_original);
+    pass_address(directive, variable.items[0], parameter,
+                 map::kImplicit | (is_only_read(on_device) ? 0 : map::kFrom));
+  }
   if (directive.place()->getModule()->getModuleFlag(sanitizer::kModuleFlag))
     in_regions([&](Argument &original) {
       Instruction *start = start_of_copy(original);

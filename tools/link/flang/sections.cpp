@@ -37,9 +37,10 @@ public:
       read_strides(descriptor);
       return true;
     }
-    return none_of(ArrayRef(note_.bounds).take_front(counts_.size() - 1),
-                   [](const BoundsNote &bounds) { return bounds.is_subscript; }) &&
-           strides_from(extents_);
+    return (none_of(ArrayRef(note_.bounds).take_front(counts_.size() - 1),
+                    [](const BoundsNote &bounds) { return bounds.is_subscript; }) &&
+            strides_from(extents_)) ||
+           read_own_strides();
   }
 
   /// Makes the item reach from the lowest element to the highest.
@@ -178,20 +179,34 @@ private:
         match(array_, m_ExtractValue<0>(m_Value(argument))) && !is_descriptor(argument->getType()))
       element_bytes_ =
           builder_.CreateMul(character_bytes, builder_.CreateExtractValue(argument, 1));
-    else if (Value *bytes = bytes_in_own_descriptor())
-      element_bytes_ = bytes;
+    else if (Value *descriptor = own_descriptor())
+      element_bytes_ = FindInsertedValue(descriptor, {DescriptorWord::kElementBytes});
   }
 
   /// Flang makes a descriptor where it declares an array whose size is not constant.
-  Value *bytes_in_own_descriptor() const {
+  Value *own_descriptor() const {
     if (isa<Constant>(array_))
       return nullptr;
     for (User *user : array_->users())
       if (auto *whole = dyn_cast<InsertValueInst>(user);
           whole && is_descriptor(whole->getType()) &&
           DominatorTree(*whole->getFunction()).dominates(whole, &*builder_.GetInsertPoint()))
-        return FindInsertedValue(whole, {DescriptorWord::kElementBytes});
+        return whole;
     return nullptr;
+  }
+
+  bool read_own_strides() {
+    constexpr unsigned kDimensions = 7;
+    Value *descriptor = own_descriptor();
+    Type *dimensions =
+        descriptor ? ExtractValueInst::getIndexedType(descriptor->getType(), kDimensions) : nullptr;
+    if (!isa_and_present<ArrayType>(dimensions) ||
+        dimensions->getArrayNumElements() != counts_.size())
+      return false;
+    for (unsigned i = 0; i < counts_.size(); ++i)
+      strides_.push_back(
+          builder_.CreateExtractValue(descriptor, {kDimensions, i, DescriptorWord::kByteStride}));
+    return true;
   }
 
   bool strides_from(ArrayRef<Value *> extents) {
@@ -240,6 +255,11 @@ bool may_be_partial(ArrayRef<BoundsNote> all) {
 } // namespace
 
 Status repair_section(const Directive &directive, Item &item, const MapNote &note) {
+  // Flang would map a first element or column. It must be present, like what a C pointer points to.
+  if (note.is_assumed_size()) {
+    item.size = Constant::getNullValue(item.size->getType());
+    return {};
+  }
   if (note.bounds.empty() || note.bounds.front().is_length || item.has(map::kLiteral))
     return {};
   if (Section section(directive, item, note); section.read())

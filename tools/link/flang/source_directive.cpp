@@ -35,7 +35,7 @@ std::string text_from(line_iterator line) {
 
 } // namespace
 
-std::optional<std::vector<std::string>> firstprivate_list(const std::string &path, unsigned line) {
+std::optional<FirstprivateList> firstprivate_list(const std::string &path, unsigned line) {
   const auto file = MemoryBuffer::getFile(path);
   if (!file)
     return std::nullopt;
@@ -43,14 +43,16 @@ std::optional<std::vector<std::string>> firstprivate_list(const std::string &pat
   while (!start.is_at_end() && start.line_number() < line)
     ++start;
   const std::string text = text_from(start);
-  std::vector<std::string> names;
+  FirstprivateList list;
   for (StringRef clause : drop_begin(split(text, "firstprivate")))
     if (clause.consume_front("("))
       for (const StringRef name : split(clause.split(')').first, ','))
-        names.push_back(name.str());
-    else if (!clause.starts_with(":scalar"))
+        list.names.push_back(name.str());
+    else if (clause.starts_with(":scalar"))
+      list.has_all_scalars = true;
+    else
       return std::nullopt;
-  return names;
+  return list;
 }
 
 } // namespace davit::flang

@@ -7,8 +7,13 @@
 
 namespace davit::flang {
 
-/// The names in the `firstprivate` clauses of the directive that starts at that line. None if any
-/// array may be meant, as with `defaultmap`.
-std::optional<std::vector<std::string>> firstprivate_list(const std::string &path, unsigned line);
+struct FirstprivateList {
+  std::vector<std::string> names;
+  bool has_all_scalars = false;
+};
+
+/// What the directive that starts at that line makes `firstprivate`. None if any array may be
+/// meant, as with `defaultmap`.
+std::optional<FirstprivateList> firstprivate_list(const std::string &path, unsigned line);
 
 } // namespace davit::flang

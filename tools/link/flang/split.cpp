@@ -61,8 +61,8 @@ bool defines_anything(const Module &module) {
 
 } // namespace
 
-Result<DeviceCode> split(Module &host, StringRef mlir, const SplitOptions &options) {
-  const Notes notes(mlir);
+Result<DeviceCode> split(Module &host, StringRef fir, StringRef mlir, const SplitOptions &options) {
+  const Notes notes(fir, mlir);
   if (!notes.lost_loop_variables.empty())
     return failure("%s: Flang does not give this loop's variable its last value, and it is read "
                    "afterwards; assign it after the loop",
@@ -99,6 +99,7 @@ Result<DeviceCode> split(Module &host, StringRef mlir, const SplitOptions &optio
   if (!defines_anything(*device) && !host.getFunction("_QQmain") && notes.directives.empty())
     return DeviceCode();
   connect_output(host, *device);
+  list_saved_variables(host, notes);
 
   DeviceCode code{CloneModule(*device), std::move(device)};
   DAVIT_TRY(rebuild_all_loops(defined_functions(*code.for_host_device), Processor::Host, notes));

@@ -47,6 +47,7 @@ Status repair_private_copies(Directive &directive, llvm::ValueToValueMapTy &copi
 Status add_kernel(Directive &region, llvm::ValueToValueMapTy &copies, const Notes &notes);
 /// device_module.cpp
 void finish_device_code(llvm::Module &device, const llvm::Module &host, const Notes &notes);
+void list_saved_variables(llvm::Module &host, const Notes &notes);
 /// library_calls.cpp
 void connect_output(llvm::Module &host, llvm::Module &device);
 
