@@ -8,6 +8,7 @@ program reductions
   implicit none
   call scalars(300)
   call arrays(300, 5)
+  call beyond_one_loop(300, 5)
   call private_arrays(300, 6)
   call loops_without_directives(50)
   call finish()
@@ -60,6 +61,34 @@ contains
       allocated(mod(i, 3) - 1) = allocated(mod(i, 3) - 1) + 1
     end do
     call check('arrays of run-time size', all(automatic == n / m) .and. all(allocated == 5 + n / 3))
+  end subroutine
+
+  subroutine beyond_one_loop(n, m)
+    integer, intent(in) :: n, m
+    integer :: teams, total, fixed(2), automatic(m), start(m), i
+    complex(dp) :: z
+    teams = 0; total = 5; fixed = 1; automatic = 1; start = 2; z = 0
+    !$omp target teams num_teams(m) if(teams: n > 0) reduction(+: teams, z)
+    if (omp_get_team_num() == 0) z = cmplx(omp_get_num_teams(), 1)
+    teams = teams + 1
+    !$omp end target teams
+    call check('teams alone', z == cmplx(teams, 1))
+    !$omp target map(total, fixed, automatic) firstprivate(start)
+    !$omp teams num_teams(3) reduction(+: total, fixed) reduction(max: automatic)
+    !$omp distribute parallel do reduction(+: total, fixed)
+    do i = 1, n
+      total = total + 1
+      fixed(2) = fixed(2) + start(1)
+    end do
+    !$omp distribute
+    do i = 1, n
+      total = total + 2
+      automatic(m) = max(automatic(m), i)
+    end do
+    !$omp end teams
+    !$omp end target
+    call check('two loops', total == 5 + 3 * n .and. all(fixed == [1, 1 + 2 * n]) .and. &
+      automatic(1) == 1 .and. automatic(m) == n)
   end subroutine
 
   subroutine private_arrays(n, m)
