@@ -8,12 +8,13 @@
 namespace davit {
 namespace {
 
+constexpr uint64_t kPageBytes = 4096;
+
 /// A variable may be declared with any alignment. A section needs its type's, which divides its
 /// size, and gets what its base has beyond that if that costs little.
 uint64_t alignment_for(const MapItem &item, bool has_base_pointer) {
   if (item.begin == item.base && !has_base_pointer)
     return alignment_of(item.begin);
-  constexpr uint64_t kPageBytes = 4096;
   const uint64_t cheap = std::min(std::bit_floor(item.size / 8 + 1), kPageBytes);
   return std::max(alignment_of(item.begin | item.size), std::min(alignment_of(item.base), cheap));
 }
@@ -35,6 +36,10 @@ bool is_stray_pointer(const MapItem &item, OpenDevice &device) {
 
 Status DataEnvironment::allocate(const MapItem &item) {
   Mapping &mapping = *item.mapping;
+  if (item.begin < kPageBytes && item.has(map::kTo | map::kFrom)) [[unlikely]]
+    return failure("%s is reached through a null pointer; allocate it first, or give its section "
+                   "the length 0",
+                   describe_variable(item.name).c_str());
   if (policy_.in_place) {
     mapping.device_begin = mapping.begin;
     report(MapChange::Kind::Created, mapping);

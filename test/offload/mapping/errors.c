@@ -7,6 +7,7 @@
 // RUN: exits 1 %exe negative 2>&1 | FileCheck %s --check-prefixes=ALL,NEGATIVE
 // RUN: exits 1 %exe huge 2>&1 | FileCheck %s --check-prefixes=ALL,HUGE
 // RUN: exits 1 %exe stride 2>&1 | FileCheck %s --check-prefixes=ALL,STRIDE
+// RUN: exits 1 %exe null 2>&1 | FileCheck %s --check-prefixes=ALL,NULL
 // ALL: on the device: 1
 #include "davit_test.h"
 
@@ -35,6 +36,10 @@ int main(int argc, char **argv) {
   } else if (!strcmp(mistake, "stride")) {
     // STRIDE: 'a[9:3:-argc]' has a stride of -8 bytes; a stride must be positive
 #pragma omp target update to(a[9 : 3 : -argc])
+  } else if (!strcmp(mistake, "null")) {
+    p = NULL;
+    // NULL: 'p[2:4]' is reached through a null pointer; allocate it first
+#pragma omp target enter data map(to : p[2 : 4])
   } else {
     const long length = strcmp(mistake, "huge") ? -argc : 1L << 50;
     // NEGATIVE: 'p[0:length]' has a negative length (-8 bytes)
