@@ -4,6 +4,7 @@
 
 #include "common/support/text.h"
 #include "tools/cc/architectures.h"
+#include "tools/fc/directive_edits.h"
 #include "tools/ld/package.h"
 
 #include <cstring>
@@ -23,10 +24,6 @@ public:
         output_(job.end()[-4]), language_(job.end()[-2]), input_(job.back()) {}
 
   Result<int> run() {
-    std::error_code error;
-    fs::remove_all(folder_, error);
-    if (!fs::create_directory(folder_, error))
-      return failure("cannot make %s: %s", folder_.c_str(), error.message().c_str());
     Outcome lowered = DAVIT_UNWRAP(lower({}));
     // Without optimisation, Flang calls its library even for `sum` and array assignments.
     if (lowered.exit_status == 0 && !has(options_, {"-O1", "-O2", "-O3"}) &&
@@ -63,6 +60,22 @@ public:
 private:
   bool has_debug_information() const { return has(options_, {"-debug-info-kind=*"}); }
 
+  /// Runs Flang's front end, with no files left of an earlier attempt.
+  Result<Outcome> attempt(const Arguments &step) const {
+    std::error_code error;
+    fs::remove_all(folder_, error);
+    if (!fs::create_directory(folder_, error))
+      return failure("cannot make %s: %s", folder_.c_str(), error.message().c_str());
+    Result<Outcome> outcome = run_step(step, settings_);
+    if (outcome.status().text().find("emitUserDefinedMapper") != std::string::npos)
+      return failure(
+          "%s: Flang crashed while it made a mapper, as it does for a derived type with a "
+          "component of the same type; give such a type a `declare mapper` without that "
+          "component",
+          input_.c_str());
+    return outcome;
+  }
+
   Result<Outcome> lower(const Arguments &more) const {
     Arguments step =
         without(without(options_, kActions), {"-flto*", "-ffat-lto-objects", "-fpass-plugin=*",
@@ -76,12 +89,18 @@ private:
     if (!has_debug_information())
       step.emplace_back("-debug-info-kind=line-tables-only");
     append(step, {"-o", bitcode_, "-x", language_, input_});
-    Outcome outcome = DAVIT_UNWRAP(run_step(step, settings_));
+    Outcome outcome = DAVIT_UNWRAP(attempt(step));
+    const auto failed_with = [&](std::string_view words) {
+      return outcome.exit_status != 0 && outcome.errors.find(words) != std::string::npos;
+    };
+    if (failed_with("Call parameter type does not match")) {
+      DAVIT_TRY(convert_team_sizes(step, settings_));
+      outcome = DAVIT_UNWRAP(attempt(step));
+    }
     // It fails so on a region within `parallel` that uses only static variables.
-    if (outcome.exit_status == 0 ||
-        outcome.errors.find("must have a !dbg location") == std::string::npos)
+    if (!failed_with("must have a !dbg location"))
       return outcome;
-    outcome = DAVIT_UNWRAP(run_step(without(step, {"-debug-info-kind=*"}), settings_));
+    outcome = DAVIT_UNWRAP(attempt(without(step, {"-debug-info-kind=*"})));
     if (has_debug_information())
       outcome.errors += "davit-fc: warning: " + input_ +
                         " has no debug information, since Flang cannot make it for a target region "

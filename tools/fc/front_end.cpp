@@ -2,8 +2,8 @@
 
 #include "common/llvm/installation.h"
 #include "tools/fc/compilation.h"
+#include "tools/fc/directive_edits.h"
 #include "tools/fc/open_mpi.h"
-#include "tools/fc/openmp_40.h"
 
 #include <filesystem>
 
