@@ -23,6 +23,8 @@ enum class MapHint : uint8_t {
 
 // Flags of an item's type, from davit-fc.
 
+/// Flang's own mapper is only to attach the item's pointer components, and not map their targets.
+inline constexpr uint64_t kMapOnlyAttaches = uint64_t{1} << 43;
 /// The array's elements lie apart, and the item is all from the first to the last.
 inline constexpr uint64_t kMapHasGaps = uint64_t{1} << 45;
 /// It is part of a descriptor, which `always` need copy only if the host has changed it.

@@ -160,12 +160,7 @@ DAVIT_API void __tgt_push_fortran_component(MapperExpansion *expansion,
                                             fortran::DescriptorHead *descriptor, void *begin,
                                             int64_t size, int64_t type, const char *name,
                                             Mapper mapper, int64_t declared_bytes) {
-  if (descriptor->base && descriptor->element_bytes != declared_bytes)
-    add_fortran_target(*expansion, *descriptor, type);
-  else if (mapper)
-    mapper(expansion, descriptor, begin, size, type, name);
-  else
-    expansion->add(descriptor, begin, size, type, name);
+  add_fortran_component(*expansion, *descriptor, begin, size, type, name, mapper, declared_bytes);
 }
 
 DAVIT_API void __tgt_push_mapper_component(MapperExpansion *expansion, void *base, void *begin,

@@ -1,11 +1,24 @@
 #include "libomptarget/mapping/fortran_components.h"
 
+#include "common/abi/map_hints.h"
+
 #include <span>
 
 namespace davit {
 namespace {
 
 using namespace fortran;
+
+/// Adds all that an allocatable or a pointer holds, whatever its dynamic type and length.
+void add_target(MapperExpansion &expansion, DescriptorHead &descriptor, int64_t map_type) {
+  int64_t bytes = descriptor.element_bytes;
+  for (const Dimension &dimension :
+       std::span(reinterpret_cast<const Dimension *>(&descriptor + 1), descriptor.rank))
+    bytes *= std::max<int64_t>(dimension.extent, 0);
+  const DerivedType *type = dynamic_type_of(descriptor);
+  add_fortran_objects(expansion, &descriptor, descriptor.base, bytes, map_type, nullptr,
+                      type && !type->needs_no_destruction ? type : nullptr);
+}
 
 void add_allocatable_or_pointer(MapperExpansion &expansion, char *address,
                                 const Component &component, int64_t map_type) {
@@ -23,7 +36,7 @@ void add_allocatable_or_pointer(MapperExpansion &expansion, char *address,
   if (!is_owned)
     expansion.add(address, head.base, 0, map_type, nullptr);
   else if (head.base)
-    add_fortran_target(expansion, head, map_type);
+    add_target(expansion, head, map_type);
 }
 
 void add_components(MapperExpansion &expansion, std::span<char> objects, const DerivedType &type,
@@ -50,14 +63,19 @@ void add_fortran_objects(MapperExpansion &expansion, void *base, char *begin, in
     add_components(expansion, {begin, static_cast<size_t>(size)}, *type, map_type & kInherited);
 }
 
-void add_fortran_target(MapperExpansion &expansion, DescriptorHead &descriptor, int64_t map_type) {
-  int64_t bytes = descriptor.element_bytes;
-  for (const Dimension &dimension :
-       std::span(reinterpret_cast<const Dimension *>(&descriptor + 1), descriptor.rank))
-    bytes *= std::max<int64_t>(dimension.extent, 0);
-  const DerivedType *type = dynamic_type_of(descriptor);
-  add_fortran_objects(expansion, &descriptor, descriptor.base, bytes, map_type, nullptr,
-                      type && !type->needs_no_destruction ? type : nullptr);
+void add_fortran_component(MapperExpansion &expansion, DescriptorHead &descriptor, void *begin,
+                           int64_t size, int64_t map_type, const char *name, Mapper mapper,
+                           int64_t declared_bytes) {
+  // The mappers that a program declares have no implicit items.
+  if (descriptor.attribute == Attribute::Pointer && (map_type & map::kImplicit) &&
+      expansion.clause().has(kMapOnlyAttaches))
+    expansion.add(&descriptor, descriptor.base, sizeof(void *), map::kAttach, name);
+  else if (descriptor.base && descriptor.element_bytes != declared_bytes)
+    add_target(expansion, descriptor, map_type);
+  else if (mapper)
+    mapper(&expansion, &descriptor, begin, size, map_type, name);
+  else
+    expansion.add(&descriptor, begin, size, map_type, name);
 }
 
 } // namespace davit

@@ -11,8 +11,10 @@ namespace davit {
 void add_fortran_objects(MapperExpansion &expansion, void *base, char *begin, int64_t size,
                          int64_t map_type, const char *name, const fortran::DerivedType *type);
 
-/// Likewise for all that an allocatable or a pointer holds, whatever its dynamic type and length.
-void add_fortran_target(MapperExpansion &expansion, fortran::DescriptorHead &descriptor,
-                        int64_t map_type);
+/// Adds what one of Flang's mappers gives for the target of a component, whose declared type has
+/// that size and that mapper. `mapper` may be null.
+void add_fortran_component(MapperExpansion &expansion, fortran::DescriptorHead &descriptor,
+                           void *begin, int64_t size, int64_t map_type, const char *name,
+                           Mapper mapper, int64_t declared_bytes);
 
 } // namespace davit

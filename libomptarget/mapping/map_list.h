@@ -47,6 +47,7 @@ public:
   MapperExpansion(MapList &items, const MapItem &clause) : items_(items), clause_(clause) {}
   void add(void *base, void *begin, int64_t size, int64_t type, const char *name);
   size_t count() const { return count_; }
+  const MapItem &clause() const { return clause_; }
 
 private:
   MapList &items_;

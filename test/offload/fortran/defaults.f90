@@ -12,7 +12,41 @@ module state
   type :: box
     integer :: width, cells(3)
   end type
+  type :: view
+    integer, pointer :: cells(:) => null()
+  end type
+  type :: owner
+    integer, allocatable :: cells(:)
+    type(view) :: other
+  end type
 contains
+  subroutine add_one(v)
+    type(view) :: v
+    !$omp target
+    v%cells(1) = v%cells(1) + 1
+    !$omp end target
+  end subroutine
+
+  subroutine pointer_components()
+    type(view), pointer :: alone
+    type(owner) :: holder
+    integer, target :: earlier(2)
+    allocate(alone)
+    allocate(alone%cells(2), holder%cells(2), source=1)
+    earlier = 5
+    holder%other%cells => earlier
+    !$omp target enter data map(to: earlier)
+    !$omp target enter data map(to: alone, holder)
+    !$omp target enter data map(to: alone%cells)
+    call add_one(alone)
+    call add_one(holder%other)
+    !$omp target exit data map(from: alone%cells, earlier)
+    call check('a type does not hold what it points to', alone%cells(1) == 2 .and. earlier(1) == 6)
+    !$omp target exit data map(release: alone, holder)
+    deallocate(alone%cells)
+    deallocate(alone)
+  end subroutine
+
   subroutine targets(given, perhaps)
     integer, target :: given
     integer, target, optional :: perhaps
@@ -108,6 +142,7 @@ program defaults
   call targets(first, second)
   call check('an optional target', second == 7)
   call aliases()
+  call pointer_components()
   call saved_variables()
   call subscripts(grid, 3, 2)
   grid = 1

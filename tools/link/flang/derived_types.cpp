@@ -93,6 +93,14 @@ void map_components(const Directive &directive, Variable &variable) {
   }
 }
 
+/// Flang's mappers also map what pointer components point to. The program's own map of such a
+/// target would then not be the last to end, and would copy nothing back.
+void leave_pointer_targets(const Directive &directive, Variable &variable) {
+  for (Item &item : variable.items)
+    if (item.mapper && !directive.is_region())
+      item.type |= kMapOnlyAttaches;
+}
+
 /// For `a%blocks(i)%u`, Flang makes all of `blocks` present without its values. A region would then
 /// not map the element's other components, which the program has never named.
 void fill_enclosing_arrays(const Directive &directive, Variable &variable) {

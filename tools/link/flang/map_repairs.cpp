@@ -119,6 +119,7 @@ Status repair_maps(Directive &directive) {
     mark_descriptors(variable);
     copy_firstprivate(variable);
     map_dynamic_type(directive, variable);
+    leave_pointer_targets(directive, variable);
     describe_partial_type(directive, variable);
     repair_device_addresses(directive, variable);
     drop_temporary_descriptor(directive, variable);

@@ -21,6 +21,7 @@ Status separate_static_variables(Directive &directive, const Notes &notes);
 void repair_mappers(llvm::Module &host);
 void map_components(const Directive &directive, Variable &variable);
 void map_dynamic_type(const Directive &directive, Variable &variable);
+void leave_pointer_targets(const Directive &directive, Variable &variable);
 void fill_enclosing_arrays(const Directive &directive, Variable &variable);
 void describe_partial_type(const Directive &directive, Variable &variable);
 /// device_addresses.cpp
