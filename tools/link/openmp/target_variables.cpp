@@ -10,6 +10,7 @@
 #include "tools/link/ir/variables.h"
 #include "tools/link/openmp/constructs.h"
 
+#include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/IntrinsicInst.h>
@@ -115,6 +116,24 @@ private:
   SmallVector<std::pair<Value *, Path>> pending_;
 };
 
+/// Fortran's library writes a variable through a descriptor of it, or a copy of that.
+std::vector<AllocaInst *> descriptors_of(ArrayRef<AllocaInst *> variables, Function &function) {
+  std::vector<AllocaInst *> found;
+  const auto is_descriptor_write = [&](const Instruction &write) {
+    if (const auto *copy = dyn_cast<MemCpyInst>(&write))
+      return is_contained(found, getUnderlyingObject(copy->getSource()));
+    const auto *whole =
+        isa<StoreInst>(write) ? dyn_cast<InsertValueInst>(write.getOperand(0)) : nullptr;
+    return whole && is_contained(variables, getUnderlyingObject(whole->getInsertedValueOperand()));
+  };
+  for (BasicBlock *block : ReversePostOrderTraversal(&function))
+    for (Instruction &write : make_filter_range(*block, is_descriptor_write))
+      if (auto *descriptor =
+              dyn_cast<AllocaInst>(getUnderlyingObject(write.getOperand(isa<StoreInst>(write)))))
+        found.push_back(descriptor);
+  return found;
+}
+
 bool writes_one_of(const Instruction &instruction, ArrayRef<AllocaInst *> variables) {
   const auto points_into_one = [&](const Value *pointer) {
     SmallVector<const Value *> objects;
@@ -144,10 +163,16 @@ void share_target_variables(Kernel &kernel) {
     return;
 
   const DominatorTree dominators(function);
+  const std::vector<AllocaInst *> descriptors = descriptors_of(variables, function);
+  const auto is_library_write = [&](const Instruction &call) {
+    return callee_name(&call).starts_with("_Fortran") && call.getType()->isVoidTy() &&
+           is_contained(descriptors, getUnderlyingObject(call.getOperand(0)));
+  };
   std::vector<Instruction *> before;
   std::vector<Instruction *> after;
   for (Instruction &instruction : instructions(function))
-    if (&instruction != teams && writes_one_of(instruction, variables))
+    if (&instruction != teams &&
+        (writes_one_of(instruction, variables) || is_library_write(instruction)))
       (dominators.dominates(teams, &instruction) ? after : before).push_back(&instruction);
 
   IRBuilder<> start(&*after_variables(function));
