@@ -121,7 +121,7 @@ private:
     }
     if (item.has(map::kLiteral)) {
       // `do concurrent` takes its scalars for private, even those that it reduces or assigns.
-      if (usage.writes.empty() || !StringRef(variable.note.name).starts_with("_Q"))
+      if (usage.writes.empty() || !variable.note.is_of_do_concurrent())
         return pass_scalar(variable, parameter, usage);
       item.base = item.begin =
           region_.origin_of(region_.fallback->getArgOperand(parameter.getArgNo()));
@@ -136,8 +136,14 @@ private:
 
   void pass_scalar(Variable &variable, Argument &parameter, const Usage &usage) {
     Value *copy = add_variable(kernel_, kernel_.getInt64Ty());
+    const auto is_in_construct = [](Instruction *write) {
+      return isa<StoreInst>(write) && fork_of(*write->getFunction());
+    };
     if (usage.escapes || usage.words_read.any())
       kernel_.CreateStore(add_parameter(std::move(variable)), copy);
+    else // `simd` leaves its last value here, for which all teams would have to share the copy.
+      for (Instruction *write : make_filter_range(usage.writes, is_in_construct))
+        write->eraseFromParent();
     parameter.replaceAllUsesWith(copy);
   }
 
@@ -194,8 +200,12 @@ private:
       Item data = *pointee;
       data.base = host_.CreateLoad(host_.getPtrTy(), pointee->base);
       data.type &= ~(map::kMemberOf | map::kPointerAndObject);
-      if (variable.note.is_firstprivate && !data.mapper)
+      if (variable.note.is_firstprivate && !data.mapper) {
         data.type = map::kPrivate | map::kTo;
+        // That is a copy already. All teams would have to wait for a second one.
+        if (variable.note.is_copy_of_constant_shape())
+          use_array_in_place(parameter, nullptr);
+      }
       store(add_parameter({{data}}), word);
       numbers.reset(word);
     }

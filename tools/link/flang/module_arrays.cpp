@@ -12,11 +12,11 @@ using namespace llvm;
 namespace davit::flang {
 namespace {
 
-/// `_QMgridEcells_firstprivate_box_3xi32`. A procedure's own variable has an `F` in its name.
+/// A procedure's own variable has an `F` in its name.
 bool is_copy_of_module_array(const Variable &variable) {
-  const auto [symbol, shape] = StringRef(variable.note.privatiser).rsplit("_firstprivate_box_");
-  return symbol.starts_with("_QM") && !symbol.contains('F') && !shape.empty() &&
-         isDigit(shape.front());
+  const StringRef symbol = StringRef(variable.note.privatiser).rsplit("_firstprivate_").first;
+  return symbol.starts_with("_QM") && !symbol.contains('F') &&
+         variable.note.is_copy_of_constant_shape();
 }
 
 Value *private_descriptor_behind(Value *copy) {
@@ -25,8 +25,9 @@ Value *private_descriptor_behind(Value *copy) {
   return copy;
 }
 
-/// `mapped` is the parameter for a `map` of the array, if there is one.
-bool use_original(Argument &descriptor, Argument *mapped) {
+} // namespace
+
+bool use_array_in_place(Argument &descriptor, Argument *mapped) {
   Function &region = *descriptor.getParent();
   const std::vector<CallInst *> assignments = calls_in(region, "_FortranAAssign");
   const auto start = find_if(assignments, [&](CallInst *call) {
@@ -49,8 +50,6 @@ bool use_original(Argument &descriptor, Argument *mapped) {
   return true;
 }
 
-} // namespace
-
 Status share_module_arrays(Directive &directive, ValueToValueMapTy &copies) {
   const auto parameters = directive.parameters();
   for (const auto [array, index] : parameters) {
@@ -62,8 +61,8 @@ Status share_module_arrays(Directive &directive, ValueToValueMapTy &copies) {
     const bool is_mapped = map != parameters.end();
     Function *on_host = callee_of(directive.fallback);
     const auto repair = [&](Function *region) {
-      return use_original(*region->getArg(index),
-                          is_mapped ? region->getArg(map->second) : nullptr);
+      return use_array_in_place(*region->getArg(index),
+                                is_mapped ? region->getArg(map->second) : nullptr);
     };
     if (!isa_and_present<Constant>(address) || directive.has_renamed_firstprivate() ||
         !repair(on_host) || !repair(cast<Function>(copies[on_host])))

@@ -1,6 +1,7 @@
 #include "tools/link/flang/notes.h"
 
 #include "common/support/fortran_names.h"
+#include "tools/link/flang/source_directive.h"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/DebugInfoMetadata.h>
@@ -49,8 +50,7 @@ std::string unescaped(StringRef text) {
 /// An operation is one line. If it has a region, its place follows the brace that closes that.
 class Notes::Reader {
 public:
-  Reader(Notes &notes, StringRef fir, StringRef mlir)
-      : notes_(notes), declarations_(read_declarations(fir)) {
+  Reader(Notes &notes, StringRef mlir) : notes_(notes) {
     for (const StringRef line : split(mlir, '\n'))
       if (line.starts_with("#loc"))
         places_.insert(line.split(" = "));
@@ -68,8 +68,47 @@ private:
   /// One whose place is still to come.
   struct Directive {
     size_t indent;
-    std::optional<DirectiveNote> note; ///< None for a loop.
+    std::optional<DirectiveNote> note;    ///< None for a loop or a task.
+    std::vector<std::string> copied = {}; ///< Of a task: the mapped variables that it copies.
   };
+
+  void refuse(const Place &place, const Twine &why) {
+    notes_.refusals.push_back((place.file() + ":" + Twine(place.line) + ": " + why).str());
+  }
+
+  /// Unless a `parallel` of its own lies between them, a task copies what its region has mapped.
+  void watch_task(StringRef line, size_t indent) {
+    if (line.starts_with("omp.target "))
+      privatised_.clear();
+    const bool is_task = line.starts_with("omp.task ") || line.starts_with("omp.taskloop ");
+    const auto is_mapped = [&](const std::string &name) {
+      return any_of(open_, [&](const Directive &outer) {
+        return outer.note && outer.note->operation == "omp.target" &&
+               any_of(outer.note->maps,
+                      [&](const MapNote &map) { return map.name == name && map.is_by_reference; });
+      });
+    };
+    std::vector<std::string> copied;
+    for (const StringRef item : drop_begin(split(operand_of(line, "private"), '@'))) {
+      const bool is_copy = item.contains("_firstprivate_");
+      const std::string name =
+          fortran_name(item.split(is_copy ? "_firstprivate_" : "_private_").first).value_or("");
+      if (!is_task)
+        privatised_.insert(name);
+      else if (is_copy && !privatised_.contains(name) && is_mapped(name))
+        copied.push_back(name);
+    }
+    if (!copied.empty())
+      open_.push_back({indent, std::nullopt, std::move(copied)});
+  }
+
+  void check_task(const Place &place, ArrayRef<std::string> copied) {
+    const auto listed = firstprivate_list(place.path, place.line);
+    for (const std::string &name : copied)
+      if (listed && !is_contained(listed->names, name))
+        refuse(place, "Flang would give this task a copy of '" + name +
+                          "'; name it in a shared or a firstprivate clause");
+  }
 
   /// Watches the variable of the last `simd` loop until its next use, or the end of its scope.
   void watch_loop_variable(StringRef line, size_t indent) {
@@ -92,7 +131,8 @@ private:
       simd_.end = line;
     } else if (is_contained(operands("llvm.load "), simd_.variable)) {
       const Place place = place_in(std::exchange(simd_, {}).end.rsplit(" loc(").second);
-      notes_.lost_loop_variables.push_back(place.file() + ":" + std::to_string(place.line));
+      refuse(place, "Flang does not give this loop's variable its last value, and it is read "
+                    "afterwards; assign it after the loop");
     } else if (indent < simd_.indent || line.starts_with("^") ||
                is_contained(operands("llvm.store "), simd_.variable)) {
       simd_ = {};
@@ -101,6 +141,8 @@ private:
 
   void read(StringRef line, size_t indent) {
     watch_loop_variable(line, indent);
+    if (line.starts_with("omp."))
+      watch_task(line, indent);
     if (line.starts_with("%"))
       values_.insert_or_assign(line.split(" = ").first, line);
     else if (line.starts_with("module "))
@@ -117,6 +159,8 @@ private:
       return;
     Directive directive = open_.pop_back_val();
     const Place place = place_in(line.rsplit(" loc(").second);
+    if (!directive.copied.empty())
+      return check_task(place, directive.copied);
     if (!directive.note) {
       notes_.scheduled_lines_.insert(place.line);
       return;
@@ -136,7 +180,7 @@ private:
     const std::string name = unescaped(after(line, "@").split('(').first.trim('"'));
     procedure_ = name;
     const StringRef own_name = after(line, "fir.internal_name = \"").split('"').first;
-    declared_ = &declarations_[own_name.empty() ? name : own_name];
+    own_name_ = own_name.empty() ? name : own_name.str();
     for (const StringRef parameter : drop_begin(split(line, "fir.bindc_name = \"")))
       if (parameter.split('}').first.contains("fir.optional"))
         optional_[name].insert(parameter.split('"').first);
@@ -192,6 +236,7 @@ private:
                  .type = after(variable, ", ").str(),
                  .is_implicit = operand_of(line, "map_clauses").contains("implicit"),
                  .is_from = operand_of(line, "map_clauses").contains("from"),
+                 .is_by_reference = line.contains("capture(ByRef)"),
                  .is_partial = line.contains("partial_map = true"),
                  .is_pointee = line.contains(" var_ptr_ptr(")};
     for (const StringRef bounds : values_in(operand_of(line, "bounds")))
@@ -234,7 +279,7 @@ private:
           note.name =
               fortran_name(StringRef(note.privatiser).split("_firstprivate_").first).value_or("");
         }
-        if (const Declared declared = declared_->lookup(note.name);
+        if (const Declared declared = notes_.fir_.declared(own_name_, note.name);
             declared != Declared::Target || openmp_version_ >= 50)
           note.declared = declared;
         if (const auto names = optional_.find(procedure_); names != optional_.end())
@@ -257,12 +302,12 @@ private:
   }
 
   Notes &notes_;
-  StringMap<Declarations> declarations_;
-  const Declarations *declared_ = nullptr; ///< Those of the procedure.
   StringMap<StringRef> places_;
   StringMap<StringRef> values_; ///< The line that last defined each.
   SmallVector<Directive> open_;
   std::string procedure_;
+  std::string own_name_;   ///< Flang's, where the procedure has another for the linker.
+  StringSet<> privatised_; ///< By a construct in the present region.
   std::string host_;
   struct {
     StringRef copies, counter, variable, end;
@@ -278,10 +323,23 @@ bool MapNote::is_character() const {
          StringRef(privatiser).contains("_firstprivate_boxchar");
 }
 
+// `_QMgridEcells_firstprivate_box_3x2xi32`, where a `U` would stand for another extent.
+bool MapNote::is_copy_of_constant_shape() const {
+  const StringRef shape = after(privatiser, "_firstprivate_box_");
+  return !shape.empty() && isDigit(shape.front()) && !shape.contains('U');
+}
+
 bool MapNote::is_assumed_size() const {
   return is_implicit && any_of(bounds, [](const BoundsNote &one) {
            return one.lower == 0 && one.upper == 0 && one.extent == 0;
          });
+}
+
+unsigned MapNote::smallest_part_bytes() const {
+  const StringRef element = StringRef(type).rtrim(">)");
+  if (StringRef(type).contains('"')) // A derived type.
+    return 1;
+  return element.ends_with("64") ? 8 : element.ends_with("32") ? 4 : 1;
 }
 
 unsigned MapNote::descriptor_rank() const {
@@ -308,6 +366,9 @@ SmallVector<int64_t> MapNote::shape() const {
   return extents;
 }
 
-Notes::Notes(StringRef fir, StringRef mlir) { const Reader reader(*this, fir, mlir); }
+Notes::Notes(StringRef fir, StringRef mlir) : fir_(fir) {
+  refusals = fir_.refusals;
+  const Reader reader(*this, mlir);
+}
 
 } // namespace davit::flang

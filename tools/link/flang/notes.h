@@ -2,7 +2,7 @@
 // that Flang saves just before it translates, and nothing is ever written back.
 #pragma once
 
-#include "tools/link/flang/declarations.h"
+#include "tools/link/flang/fir_notes.h"
 
 #include <llvm/ADT/StringSet.h>
 #include <llvm/IR/DebugLoc.h>
@@ -33,6 +33,7 @@ struct MapNote {
   Clause clause = Clause::Map;
   bool is_implicit = false;
   bool is_from = false;
+  bool is_by_reference = false;
   bool is_partial = false; ///< Of a derived type, only the members are mapped.
   bool is_pointee = false; ///< It is what a descriptor points to.
   bool is_firstprivate = false;
@@ -43,7 +44,12 @@ struct MapNote {
   std::vector<MapNote> members;
 
   bool is_character() const;
+  bool is_copy_of_constant_shape() const;
   bool is_assumed_size() const;
+  /// Only there has an item Flang's own name for the variable.
+  bool is_of_do_concurrent() const { return name.starts_with("_Q"); }
+  /// A power of two, of up to 8, that divides the size of each number in the variable.
+  unsigned smallest_part_bytes() const;
   bool is_descriptor() const { return type.starts_with("!llvm.struct<(ptr, i64, i32, i8, i8,"); }
   unsigned descriptor_rank() const;
   int64_t descriptor_bytes() const;
@@ -66,16 +72,20 @@ struct Notes {
     return place ? scheduled_lines_.contains(place.getLine()) : !scheduled_lines_.empty();
   }
 
+  bool is_do_statement(const llvm::DebugLoc &place) const {
+    return place && fir_.do_statements.contains({place.getLine(), place.getCol()});
+  }
+
   llvm::StringMap<std::vector<DirectiveNote>> directives; ///< Of each procedure.
-  /// "file:line" of each `loop` or `simd` after which its variable is read, which Flang leaves
-  /// unset.
-  std::vector<std::string> lost_loop_variables;
+  /// For what Flang has compiled wrongly beyond repair: messages, with the place and the remedy.
+  std::vector<std::string> refusals;
   llvm::StringSet<> declare_target;     ///< Procedures and variables.
   llvm::StringSet<> reached_by_pointer; ///< Variables of `link`, or in unified memory.
 
 private:
   class Reader;
   std::set<unsigned> scheduled_lines_;
+  const FirNotes fir_;
 };
 
 } // namespace davit::flang

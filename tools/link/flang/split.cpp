@@ -25,6 +25,9 @@ void normalise_forks(Module &host, const Notes &notes) {
     normalise_fork(*fork);
   for (CallInst *fork : all_forks())
     move_teams_reduction(*fork);
+  // From the inside, so that an outer region does not keep what only an inner one used.
+  for (const std::vector<CallInst *> forks = all_forks(); CallInst *fork : reverse(forks))
+    privatise_loop_variables(*fork, notes);
 }
 
 Status rebuild_all_loops(ArrayRef<Function *> functions, Processor processor, const Notes &notes) {
@@ -63,10 +66,8 @@ bool defines_anything(const Module &module) {
 
 Result<DeviceCode> split(Module &host, StringRef fir, StringRef mlir, const SplitOptions &options) {
   const Notes notes(fir, mlir);
-  if (!notes.lost_loop_variables.empty())
-    return failure("%s: Flang does not give this loop's variable its last value, and it is read "
-                   "afterwards; assign it after the loop",
-                   notes.lost_loop_variables.front().c_str());
+  if (!notes.refusals.empty())
+    return failure("%s", notes.refusals.front().c_str());
   if (!options.keeps_debug_information)
     hide_lines(host);
   host.setModuleFlag(Module::Max, kFromFlang, 1U);
@@ -77,7 +78,9 @@ Result<DeviceCode> split(Module &host, StringRef fir, StringRef mlir, const Spli
   normalise_forks(host, notes);
   repair_mappers(host);
   DAVIT_TRY(Directive::for_each_in(host, notes, [&](Directive &directive) {
-    return separate_static_variables(directive, notes);
+    DAVIT_TRY(separate_static_variables(directive, notes));
+    localise_concurrent_variables(directive);
+    return Status();
   }));
   ValueToValueMapTy copies;
   std::unique_ptr<Module> device = copy_device_code(host, notes, copies);

@@ -15,8 +15,12 @@ Functions find_device_functions(llvm::Module &host, const Notes &notes);
 void repair_wide_atomics(llvm::Module &module);
 /// teams_reductions.cpp
 void move_teams_reduction(llvm::CallInst &fork);
+/// loop_variables.cpp: replaces the call, and the function of its region.
+void privatise_loop_variables(llvm::CallInst &fork, const Notes &notes);
 /// static_storage.cpp
 Status separate_static_variables(Directive &directive, const Notes &notes);
+/// concurrent_locals.cpp
+void localise_concurrent_variables(Directive &directive);
 /// derived_types.cpp
 void repair_mappers(llvm::Module &host);
 void map_components(const Directive &directive, Variable &variable);
@@ -42,6 +46,9 @@ std::unique_ptr<llvm::Module> copy_device_code(llvm::Module &host, const Notes &
 
 /// module_arrays.cpp: before `repair_maps`.
 Status share_module_arrays(Directive &directive, llvm::ValueToValueMapTy &copies);
+/// Drops the region's copy of a firstprivate array of constant shape, or else gives false. `mapped`
+/// is the parameter for a `map` of the array, if there is one.
+bool use_array_in_place(llvm::Argument &descriptor, llvm::Argument *mapped);
 /// private_copies.cpp
 Status repair_private_copies(Directive &directive, llvm::ValueToValueMapTy &copies);
 /// kernels.cpp: makes the region's kernel, and the list items for its parameters.
