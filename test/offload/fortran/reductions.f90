@@ -45,7 +45,7 @@ contains
 
   subroutine arrays(n, m)
     integer, intent(in) :: n, m
-    integer :: fixed(0:2, 2), automatic(m), i
+    integer :: fixed(0:2, 2), automatic(m), i, j
     integer, allocatable :: allocated(:)
     fixed = 1
     automatic = 0
@@ -60,6 +60,14 @@ contains
       automatic(1 + mod(i, m)) = automatic(1 + mod(i, m)) + 1
       allocated(mod(i, 3) - 1) = allocated(mod(i, 3) - 1) + 1
     end do
+    !$omp target teams distribute reduction(+: automatic)
+    do i = 1, 3
+      !$omp simd reduction(+: automatic)
+      do j = 1, n
+        automatic(m) = automatic(m) + (i - 2) * j + 1
+      end do
+    end do
+    automatic(m) = automatic(m) - 3 * n
     call check('arrays of run-time size', all(automatic == n / m) .and. all(allocated == 5 + n / 3))
   end subroutine
 

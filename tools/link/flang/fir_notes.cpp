@@ -74,13 +74,15 @@ private:
         known != kind)
       known = Declared::Plain;
 
-    if (text.contains("!fir.shapeshift<"))
+    if (text.contains("!fir.shapeshift<") || text.contains("!fir.shift<"))
       with_lower_bounds_.insert(symbol);
-    else if (origin == "fir.embox" && text.contains("!fir.shape<") && with_lower_bounds_.contains(symbol))
-      notes_.refusals.push_back(
-          (place_of(text).file + ":" + Twine(place_of(text).line) + ": Flang would give the teams a copy of '" + name +
-           "' without its lower bounds; write `target` and `teams` as two directives, and make it private in only one")
-              .str());
+    else if (origin == "fir.embox" && text.contains("!fir.shape<") &&
+             with_lower_bounds_.contains(symbol))
+      notes_.refusals.push_back((place_of(text).file + ":" + Twine(place_of(text).line) +
+                                 ": Flang would give the teams a copy of '" + name +
+                                 "' without its lower bounds; write `target` and `teams` as two "
+                                 "directives, and make it private in only one")
+                                    .str());
   }
 
   //   … = fir.do_loop … {                      fir.store %count to %left … loc(#loc8)

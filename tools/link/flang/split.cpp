@@ -31,8 +31,11 @@ void normalise_forks(Module &host, const Notes &notes) {
 }
 
 Status rebuild_all_loops(ArrayRef<Function *> functions, Processor processor, const Notes &notes) {
-  for (Function *function : functions)
+  for (Function *function : functions) {
     DAVIT_TRY(rebuild_loops(*function, processor, notes));
+    if (processor == Processor::Host)
+      doubt_simd_loops(*function);
+  }
   return {};
 }
 

@@ -65,6 +65,8 @@ enum class Processor : uint8_t { Host, Gpu };
 
 /// loops.cpp
 Status rebuild_loops(llvm::Function &function, Processor processor, const Notes &notes);
+/// simd_loops.cpp
+void doubt_simd_loops(llvm::Function &function);
 /// constructs.cpp
 void adapt_to_host_device(llvm::Module &module);
 /// type_descriptions.cpp
