@@ -6,12 +6,30 @@
 subroutine clear(a)
   real :: a(:)
   integer :: i
-  ! FORM: traces.f90:[[@LINE+3]]: remark: the target region in 'clear' {{.*}}single-pass
+  ! FORM-DAG: traces.f90:[[@LINE+3]]: remark: the target region in 'clear' {{.*}}single-pass
   ! CHECK: launching clear:[[@LINE+2]]
   ! CHECK-NOT: copying
   !$omp target teams distribute parallel do
   do i = 1, size(a)
     a(i) = 0
+  end do
+end subroutine
+
+subroutine square(a, n)
+  real :: a(n, n)
+  ! Its teams share neither the temporary nor the inner loop's variable.
+  ! FORM-DAG: traces.f90:[[@LINE+1]]: remark: the target region in 'square' {{.*}}spmd-mode is used
+  !$omp target teams loop
+  do i = 1, n
+    do j = 1, n
+      old = a(i, j)
+      a(i, j) = old * old
+    end do
+  end do
+  ! FORM-DAG: traces.f90:[[@LINE+1]]: remark: the target region in 'square' {{.*}}spmd-mode is used
+  !$omp target teams distribute parallel do simd
+  do i = 1, n
+    a(i, i) = 0
   end do
 end subroutine
 

@@ -91,6 +91,10 @@ Result<DeviceCode> split(Module &host, StringRef fir, StringRef mlir, const Spli
     DAVIT_TRY(share_module_arrays(directive, copies));
     DAVIT_TRY(repair_maps(directive));
     DAVIT_TRY(repair_private_copies(directive, copies));
+    if (Function *region = directive.is_region() ? callee_of(directive.fallback) : nullptr;
+        region && !options.sanitizes)
+      for (Function *function : {region, cast<Function>(copies[region])})
+        localise_scalar_temporaries(directive, *function);
     if (directive.is_region())
       DAVIT_TRY(add_kernel(directive, copies, notes));
     directive.write();

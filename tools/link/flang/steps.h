@@ -19,7 +19,7 @@ void move_teams_reduction(llvm::CallInst &fork);
 void privatise_loop_variables(llvm::CallInst &fork, const Notes &notes);
 /// static_storage.cpp
 Status separate_static_variables(Directive &directive, const Notes &notes);
-/// concurrent_locals.cpp
+/// loop_temporaries.cpp
 void localise_concurrent_variables(Directive &directive);
 /// derived_types.cpp
 void repair_mappers(llvm::Module &host);
@@ -51,6 +51,8 @@ Status share_module_arrays(Directive &directive, llvm::ValueToValueMapTy &copies
 bool use_array_in_place(llvm::Argument &descriptor, llvm::Argument *mapped);
 /// private_copies.cpp
 Status repair_private_copies(Directive &directive, llvm::ValueToValueMapTy &copies);
+/// loop_temporaries.cpp: after `repair_private_copies`.
+void localise_scalar_temporaries(Directive &directive, llvm::Function &region);
 /// kernels.cpp: makes the region's kernel, and the list items for its parameters.
 Status add_kernel(Directive &region, llvm::ValueToValueMapTy &copies, const Notes &notes);
 /// device_module.cpp

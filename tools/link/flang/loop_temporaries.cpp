@@ -1,3 +1,5 @@
+// Gives each thread its own copy of a loop's temporaries.
+//
 // An iteration of `do concurrent` may use any variable as a temporary, if it defines it first.
 // Flang shares those that the procedure also uses elsewhere. Here each thread gets a copy, and
 // hands back what it has changed, which is right too for an element that only one iteration
@@ -9,6 +11,7 @@
 #include "tools/link/flang/steps.h"
 #include "tools/link/ir/variables.h"
 
+#include <llvm/IR/Dominators.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 using namespace llvm;
@@ -88,7 +91,58 @@ void find_in_threads(Argument &variable, SmallVectorImpl<Argument *> &found) {
   }
 }
 
+/// What stands for the variable in the innermost construct, if nothing else uses it.
+Argument &innermost_capture(Argument &variable) {
+  Argument *capture = variable.hasOneUse() && isa<CallInst>(variable.user_back())
+                          ? parameter_for(*variable.use_begin())
+                          : nullptr;
+  return capture && fork_of(*capture->getParent()) ? innermost_capture(*capture) : variable;
+}
+
+/// Whether each read follows a write by the same iteration of the function's one `distribute` loop.
+bool is_temporary_of_iteration(Argument &variable) {
+  Function &function = *variable.getParent();
+  const BasicBlock *start = block_named(function, "omp.loop_nest.region");
+  const BasicBlock *loop = block_named(function, "distribute.alloca");
+  if (!start || !loop || variable.use_empty() || !isa<LoadInst, StoreInst>(variable.user_back()))
+    return false;
+  const DominatorTree dominators(function);
+  return dominators.dominates(loop, start) && all_of(variable.users(), [&](User *user) {
+    const auto *access = cast<Instruction>(user);
+    if (getLoadStorePointerOperand(access) != &variable || access->isAtomic() || access->isVolatile() ||
+        getLoadStoreType(access) != getLoadStoreType(variable.user_back()) ||
+        !dominators.dominates(start, access->getParent()))
+      return false;
+    return isa<StoreInst>(access) || any_of(variable.users(), [&](User *write) {
+      return isa<StoreInst>(write) && dominators.dominates(write, access);
+    });
+  });
+}
+
 } // namespace
+
+/// Other compilers make such a scalar private unasked, and programs rely on that. Its value ends with
+/// the region, so only a race could tell the difference.
+void localise_scalar_temporaries(Directive &directive, Function &region) {
+  const auto is_region_copy = [&](Value *address) {
+    // The other use gives it the host's value.
+    if (isa<AllocaInst>(address))
+      return address->getName().starts_with("omp.private.alloc") && address->hasNUses(2) && store_at(address, 0);
+    return address->hasOneUse() && any_of(directive.parameters(), [&](const auto &parameter) {
+      const auto [variable, index] = parameter;
+      return region.getArg(index) == address && variable->note.is_implicit &&
+             variable->items.front().has(map::kLiteral) && !variable->note.is_of_do_concurrent();
+    });
+  };
+  for (CallInst *fork : forks_in(region))
+    for (const Use &copy : make_filter_range(Fork{fork}.captures(), is_region_copy)) {
+      Argument &capture = innermost_capture(*parameter_for(copy));
+      if (!is_temporary_of_iteration(capture))
+        continue;
+      IRBuilder<> builder(&*after_variables(*capture.getParent()));
+      capture.replaceAllUsesWith(add_variable(builder, getLoadStoreType(capture.user_back())));
+    }
+}
 
 void localise_concurrent_variables(Directive &directive) {
   for (const auto [variable, index] : directive.parameters()) {
