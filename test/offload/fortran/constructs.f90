@@ -109,6 +109,11 @@ contains
       last = 2 * i
     end do
     call check('lastprivate', last == 2 * n)
+    !$omp target parallel do simd linear(last: 3) map(last)
+    do i = 1, n
+      last = last + 3
+    end do
+    call check('linear', last == 5 * n)
     !$omp target parallel do ordered schedule(dynamic) num_threads(4) map(next) map(from: order)
     do i = 1, n
       !$omp ordered

@@ -7,6 +7,7 @@
 //       for each chunk of the thread           // with `do`
 //         for (counter = lower; counter <= upper; ++counter) body
 #include "common/abi/openmp_abi.h"
+#include "common/llvm/conditions.h"
 #include "tools/link/flang/forks.h"
 #include "tools/link/flang/memory.h"
 #include "tools/link/flang/steps.h"
@@ -144,6 +145,7 @@ public:
   void build() {
     is_last_ = last_iteration_flag();
     builder_.CreateStore(builder_.getInt32(0), is_last_);
+    keep_linear_results_of_last();
     Value *count = count_iterations();
     BasicBlock *before = loop_.init->getParent();
     before->splitBasicBlock(loop_.init);
@@ -237,6 +239,19 @@ private:
       return loop_.init->getArgOperand(3);
     return cast<CallInst>(&loop_.init->getParent()->getSingleSuccessor()->front())
         ->getArgOperand(2);
+  }
+
+  /// After `do simd`, Flang has every thread store its value of a `linear` variable.
+  void keep_linear_results_of_last() {
+    BasicBlock *after = loop_.exit->getSingleSuccessor();
+    for (int i = 0; after && i < 2; ++i, after = after->getSingleSuccessor())
+      for (Instruction *store : to_vector(make_pointer_range(*after)))
+        if (const Value *source =
+                isa<StoreInst>(store) ? getLoadStorePointerOperand(store->getOperand(0)) : nullptr;
+            source && source->getName().starts_with(".linear_result")) {
+          IRBuilder<> at(store);
+          run_only_if(at.CreateIsNotNull(at.CreateLoad(at.getInt32Ty(), is_last_)), store);
+        }
   }
 
   /// Also leaves the weight of each index of a collapsed nest in a variable.
