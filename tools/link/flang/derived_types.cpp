@@ -101,28 +101,23 @@ void leave_pointer_targets(const Directive &directive, Variable &variable) {
       item.type |= kMapOnlyAttaches;
 }
 
-/// For `a%blocks(i)%u`, Flang makes all of `blocks` present without its values. A region would then
-/// not map the element's other components, which the program has never named.
-void fill_enclosing_arrays(const Directive &directive, Variable &variable) {
-  if (directive.is_region() || directive.is_update())
-    return;
-  for (const auto &[index, note] : described_items(variable))
-    if (Item &item = variable.items[index]; note->is_pointee && index + 1 < variable.items.size() &&
-                                            !item.mapper &&
-                                            derived_type_of(*note, directive.place()->getContext()))
-      item.type |= map::kTo;
-}
-
-/// Lets the runtime leave room for the rest of a derived type of which only members are mapped.
-void describe_partial_type(const Directive &directive, Variable &variable) {
+uint64_t bytes_of_partial_type(const Directive &directive, const Variable &variable) {
   StructType *type = derived_type_of(variable.note, directive.place()->getContext());
   if (!variable.note.is_partial || !type || variable.items.empty())
-    return;
-  IRBuilder<> builder(directive.place());
+    return 0;
   uint64_t bytes = directive.place()->getDataLayout().getTypeAllocSize(type);
   // It may be an element of an array, of which a region may need all in one piece.
   for (const int64_t extent : variable.note.shape())
     bytes *= std::max<uint64_t>(extent, 1);
+  return bytes;
+}
+
+/// Lets the runtime leave room for the rest of a derived type of which only members are mapped.
+void describe_partial_type(const Directive &directive, Variable &variable) {
+  const uint64_t bytes = bytes_of_partial_type(directive, variable);
+  if (bytes == 0)
+    return;
+  IRBuilder<> builder(directive.place());
   const Item &whole = variable.items.front();
   Value *offset = builder.CreatePtrDiff(builder.getInt8Ty(), whole.begin, whole.base);
   offset = builder.CreateSub(offset, builder.CreateURem(offset, builder.getInt64(bytes)));

@@ -212,6 +212,10 @@ bool Directive::makes_scalars_firstprivate() const {
   return !list || list->has_all_scalars;
 }
 
+bool Directive::names_only_components_of(StringRef name) const {
+  return has_only_components_of(name.split('(').first, note_->path, note_->line);
+}
+
 bool Directive::has_renamed_firstprivate() const {
   const auto list = firstprivate_list(note_->path, note_->line);
   return list && any_of(list->names, [&](const std::string &name) {

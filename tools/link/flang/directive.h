@@ -19,6 +19,7 @@ inline constexpr auto kReturnAddress = uint64_t(Flags::OMP_MAP_RETURN_PARAM);
 inline constexpr auto kPrivate = uint64_t(Flags::OMP_MAP_PRIVATE);
 inline constexpr auto kLiteral = uint64_t(Flags::OMP_MAP_LITERAL);
 inline constexpr auto kImplicit = uint64_t(Flags::OMP_MAP_IMPLICIT);
+inline constexpr auto kPresent = uint64_t(Flags::OMP_MAP_PRESENT);
 inline constexpr auto kMemberOf = uint64_t(Flags::OMP_MAP_MEMBER_OF);
 } // namespace map
 
@@ -67,6 +68,8 @@ public:
   llvm::StringRef procedure() const;
   bool lists_as_firstprivate(llvm::StringRef name) const;
   bool makes_scalars_firstprivate() const;
+  /// The name may have subscripts.
+  bool names_only_components_of(llvm::StringRef name) const;
   /// Whether a `firstprivate` clause has a name by which none of `variables` is known.
   bool has_renamed_firstprivate() const;
   Status refuse(const llvm::Twine &why) const;

@@ -39,11 +39,12 @@ void name_items(Variable &variable) {
   }
 }
 
-/// A device never changes a descriptor for good, and its copy may be older than the host's.
+/// A device never changes a descriptor for good, and its copy may be older than the host's, or
+/// absent where the data is present.
 void mark_descriptors(Variable &variable) {
   const auto mark = [&](size_t index) {
     Item &item = variable.items[index];
-    item.type = (item.type & ~map::kFrom) | kMapIsDescriptor;
+    item.type = (item.type & ~(map::kFrom | map::kPresent)) | kMapIsDescriptor;
   };
   size_t first_of_members = variable.items.size();
   for (const auto &[index, note] : described_items(variable)) {
@@ -103,24 +104,37 @@ void drop_temporary_descriptor(const Directive &directive, Variable &variable) {
 
 } // namespace
 
+/// Flang reads an array's address for a data directive as if it could not lie in a descriptor. LLVM
+/// then moves the read above the copy that fills that.
+void repair_alias_tags(Module &host) {
+  for (LoadInst *load : all_of_kind<LoadInst>(host))
+    if (const auto *member = dyn_cast<GetElementPtrInst>(load->getPointerOperand());
+        member && is_descriptor(member->getSourceElementType()) && member->hasAllZeroIndices() &&
+        isa<AllocaInst>(member->getPointerOperand()))
+      load->setMetadata(LLVMContext::MD_tbaa, nullptr);
+}
+
 Status repair_maps(Directive &directive) {
   if (directive.calls.size() > 1)
     fix_device(directive);
   for (Variable &variable : directive.variables) {
+    const bool has_moved = directive.has_notes && drop_component_descriptors(variable);
     name_items(variable);
     if (!directive.has_notes)
       continue;
     pass_device_address(directive, variable);
-    fill_enclosing_arrays(directive, variable);
     copy_absent_data(directive, variable);
     map_components(directive, variable);
     for (const auto &[index, note] : described_items(variable))
       DAVIT_TRY(repair_section(directive, variable.items[index], *note));
+    if (has_moved)
+      fit_around_components(directive, variable);
     mark_descriptors(variable);
     copy_firstprivate(variable);
     map_dynamic_type(directive, variable);
     leave_pointer_targets(directive, variable);
     describe_partial_type(directive, variable);
+    repair_holders(directive, variable);
     repair_device_addresses(directive, variable);
     drop_temporary_descriptor(directive, variable);
   }

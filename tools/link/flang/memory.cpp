@@ -3,6 +3,7 @@
 #include "tools/link/flang/forks.h"
 
 #include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/Dominators.h>
 #include <llvm/IR/IntrinsicInst.h>
 
 #include <set>
@@ -121,6 +122,22 @@ bool is_descriptor(Type *type) {
 Value *load_word(IRBuilder<> &builder, Value *address, uint64_t word) {
   Type *type = builder.getInt64Ty();
   return builder.CreateLoad(type, builder.CreateConstGEP1_64(type, address, word));
+}
+
+Value *descriptor_read_for(Value *array) {
+  auto *member = dyn_cast_if_present<GEPOperator>(getLoadStorePointerOperand(array));
+  return member && is_descriptor(member->getSourceElementType()) ? member : nullptr;
+}
+
+Value *declared_descriptor_of(Value *array, Instruction *place) {
+  if (isa<Constant>(array))
+    return nullptr;
+  for (User *user : array->users())
+    if (auto *whole = dyn_cast<InsertValueInst>(user);
+        whole && is_descriptor(whole->getType()) &&
+        DominatorTree(*whole->getFunction()).dominates(whole, place))
+      return whole;
+  return nullptr;
 }
 
 std::pair<Value *, int64_t> split_address(Value *pointer, const DataLayout &layout) {

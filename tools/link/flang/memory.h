@@ -19,6 +19,12 @@ struct DescriptorWord {
 bool is_descriptor(llvm::Type *type);
 llvm::Value *load_word(llvm::IRBuilder<> &builder, llvm::Value *address, uint64_t word);
 
+/// The address of the descriptor from which an array's address was loaded, or null.
+llvm::Value *descriptor_read_for(llvm::Value *array);
+/// The value of the descriptor that Flang makes where it declares an explicit-shape array whose
+/// size is not constant. Null unless it is known at `place`.
+llvm::Value *declared_descriptor_of(llvm::Value *array, llvm::Instruction *place);
+
 /// A pointer as another, and the bytes that are added to that.
 std::pair<llvm::Value *, int64_t> split_address(llvm::Value *pointer,
                                                 const llvm::DataLayout &layout);

@@ -337,7 +337,7 @@ bool MapNote::is_assumed_size() const {
 
 unsigned MapNote::smallest_part_bytes() const {
   const StringRef element = StringRef(type).rtrim(">)");
-  if (StringRef(type).contains('"')) // A derived type.
+  if (is_derived_type())
     return 1;
   return element.ends_with("64") ? 8 : element.ends_with("32") ? 4 : 1;
 }

@@ -44,6 +44,7 @@ struct MapNote {
   std::vector<MapNote> members;
 
   bool is_character() const;
+  bool is_derived_type() const { return type.find('"') != std::string::npos; }
   bool is_copy_of_constant_shape() const;
   bool is_assumed_size() const;
   /// Only there has an item Flang's own name for the variable.

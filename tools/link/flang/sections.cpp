@@ -6,7 +6,6 @@
 
 #include <llvm/ADT/SmallVectorExtras.h>
 #include <llvm/Analysis/ValueTracking.h>
-#include <llvm/IR/Dominators.h>
 #include <llvm/IR/PatternMatch.h>
 
 using namespace llvm;
@@ -149,8 +148,7 @@ private:
   Value *find_descriptor() const {
     if (item_.has(map::kPointerAndObject) && note_.is_pointee)
       return item_.base;
-    auto *member = dyn_cast_if_present<GEPOperator>(getLoadStorePointerOperand(array_));
-    return member && is_descriptor(member->getSourceElementType()) ? member : nullptr;
+    return descriptor_read_for(array_);
   }
 
   void read_strides(Value *descriptor) {
@@ -183,16 +181,8 @@ private:
       element_bytes_ = FindInsertedValue(descriptor, {DescriptorWord::kElementBytes});
   }
 
-  /// Flang makes a descriptor where it declares an array whose size is not constant.
   Value *own_descriptor() const {
-    if (isa<Constant>(array_))
-      return nullptr;
-    for (User *user : array_->users())
-      if (auto *whole = dyn_cast<InsertValueInst>(user);
-          whole && is_descriptor(whole->getType()) &&
-          DominatorTree(*whole->getFunction()).dominates(whole, &*builder_.GetInsertPoint()))
-        return whole;
-    return nullptr;
+    return declared_descriptor_of(array_, &*builder_.GetInsertPoint());
   }
 
   bool read_own_strides() {

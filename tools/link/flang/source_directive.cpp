@@ -33,16 +33,31 @@ std::string text_from(line_iterator line) {
   return text;
 }
 
-} // namespace
-
-std::optional<FirstprivateList> firstprivate_list(const std::string &path, unsigned line) {
+/// Empty if the file cannot be read.
+std::string text_at(const std::string &path, unsigned line) {
   const auto file = MemoryBuffer::getFile(path);
   if (!file)
-    return std::nullopt;
+    return {};
   line_iterator start(**file, /*SkipBlanks=*/false);
   while (!start.is_at_end() && start.line_number() < line)
     ++start;
-  const std::string text = text_from(start);
+  return text_from(start);
+}
+
+StringRef after_subscripts(StringRef text) {
+  int depth = 0;
+  return text.starts_with("(")
+             ? text.drop_until([&](char c) { return (depth += (c == '(') - (c == ')')) == 0; })
+                   .substr(1)
+             : text;
+}
+
+} // namespace
+
+std::optional<FirstprivateList> firstprivate_list(const std::string &path, unsigned line) {
+  const std::string text = text_at(path, line);
+  if (text.empty())
+    return std::nullopt;
   FirstprivateList list;
   for (StringRef clause : drop_begin(split(text, "firstprivate")))
     if (clause.consume_front("("))
@@ -53,6 +68,21 @@ std::optional<FirstprivateList> firstprivate_list(const std::string &path, unsig
     else
       return std::nullopt;
   return list;
+}
+
+bool has_only_components_of(std::string_view variable, const std::string &path, unsigned line) {
+  const std::string text = text_at(path, line);
+  bool has_component = false;
+  for (size_t at = text.find(variable, 1); at != std::string::npos;
+       at = text.find(variable, at + 1)) {
+    const StringRef rest = after_subscripts(StringRef(text).substr(at + variable.size()));
+    if (!StringRef("(,:").contains(text[at - 1]))
+      continue;
+    if (rest.starts_with(",") || rest.starts_with(")"))
+      return false;
+    has_component |= rest.starts_with("%");
+  }
+  return has_component;
 }
 
 } // namespace davit::flang

@@ -16,4 +16,7 @@ struct FirstprivateList {
 /// meant, as with `defaultmap`.
 std::optional<FirstprivateList> firstprivate_list(const std::string &path, unsigned line);
 
+/// Whether that directive has the variable, and each time with a component: `a%u`, `a(i)%u`.
+bool has_only_components_of(std::string_view variable, const std::string &path, unsigned line);
+
 } // namespace davit::flang

@@ -80,6 +80,7 @@ Result<DeviceCode> split(Module &host, StringRef fir, StringRef mlir, const Spli
   repair_wide_atomics(host);
   normalise_forks(host, notes);
   repair_mappers(host);
+  repair_alias_tags(host);
   DAVIT_TRY(Directive::for_each_in(host, notes, [&](Directive &directive) {
     DAVIT_TRY(separate_static_variables(directive, notes));
     localise_concurrent_variables(directive);

@@ -26,8 +26,13 @@ void repair_mappers(llvm::Module &host);
 void map_components(const Directive &directive, Variable &variable);
 void map_dynamic_type(const Directive &directive, Variable &variable);
 void leave_pointer_targets(const Directive &directive, Variable &variable);
-void fill_enclosing_arrays(const Directive &directive, Variable &variable);
+/// 0 unless only components of the variable are mapped.
+uint64_t bytes_of_partial_type(const Directive &directive, const Variable &variable);
 void describe_partial_type(const Directive &directive, Variable &variable);
+/// components.cpp: false if there were none. Otherwise the variable's own item must be fitted anew.
+bool drop_component_descriptors(Variable &variable);
+void fit_around_components(const Directive &directive, Variable &variable);
+void repair_holders(const Directive &directive, Variable &variable);
 /// device_addresses.cpp
 void fix_device(const Directive &directive);
 /// The region gets the address or the descriptor as it is, and nothing is mapped.
@@ -36,7 +41,9 @@ void pass_device_address(const Directive &directive, Variable &variable);
 void repair_device_addresses(const Directive &directive, Variable &variable);
 /// sections.cpp
 Status repair_section(const Directive &directive, Item &item, const MapNote &note);
-/// map_repairs.cpp: applies those, and its own.
+/// map_repairs.cpp
+void repair_alias_tags(llvm::Module &host);
+/// Applies the repairs above, and its own.
 Status repair_maps(Directive &directive);
 /// device_module.cpp
 std::unique_ptr<llvm::Module> copy_device_code(llvm::Module &host, const Notes &notes,
