@@ -50,8 +50,10 @@ std::string with_conversions(std::string_view preprocessed) {
       text += letter;
       if (letter != ' ' && letter != '&')
         directive += lower_case({&letter, 1});
-      if (letter == '(' && (directive.ends_with("num_teams(") || directive.ends_with("thread_limit(") ||
-                            directive.ends_with("num_threads(")) && depth == 0) {
+      if (letter == '(' &&
+          (directive.ends_with("num_teams(") || directive.ends_with("thread_limit(") ||
+           directive.ends_with("num_threads(")) &&
+          depth == 0) {
         text += "int(";
         depth = 1;
         has_changed = true;

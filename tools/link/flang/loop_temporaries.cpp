@@ -108,31 +108,34 @@ bool is_temporary_of_iteration(Argument &variable) {
     return false;
   const DominatorTree dominators(function);
   return dominators.dominates(loop, start) && all_of(variable.users(), [&](User *user) {
-    const auto *access = cast<Instruction>(user);
-    if (getLoadStorePointerOperand(access) != &variable || access->isAtomic() || access->isVolatile() ||
-        getLoadStoreType(access) != getLoadStoreType(variable.user_back()) ||
-        !dominators.dominates(start, access->getParent()))
-      return false;
-    return isa<StoreInst>(access) || any_of(variable.users(), [&](User *write) {
-      return isa<StoreInst>(write) && dominators.dominates(write, access);
-    });
-  });
+           const auto *access = cast<Instruction>(user);
+           if (getLoadStorePointerOperand(access) != &variable || access->isAtomic() ||
+               access->isVolatile() ||
+               getLoadStoreType(access) != getLoadStoreType(variable.user_back()) ||
+               !dominators.dominates(start, access->getParent()))
+             return false;
+           return isa<StoreInst>(access) || any_of(variable.users(), [&](User *write) {
+                    return isa<StoreInst>(write) && dominators.dominates(write, access);
+                  });
+         });
 }
 
 } // namespace
 
-/// Other compilers make such a scalar private unasked, and programs rely on that. Its value ends with
-/// the region, so only a race could tell the difference.
+/// Other compilers make such a scalar private unasked, and programs rely on that. Its value ends
+/// with the region, so only a race could tell the difference.
 void localise_scalar_temporaries(Directive &directive, Function &region) {
   const auto is_region_copy = [&](Value *address) {
     // The other use gives it the host's value.
     if (isa<AllocaInst>(address))
-      return address->getName().starts_with("omp.private.alloc") && address->hasNUses(2) && store_at(address, 0);
+      return address->getName().starts_with("omp.private.alloc") && address->hasNUses(2) &&
+             store_at(address, 0);
     return address->hasOneUse() && any_of(directive.parameters(), [&](const auto &parameter) {
-      const auto [variable, index] = parameter;
-      return region.getArg(index) == address && variable->note.is_implicit &&
-             variable->items.front().has(map::kLiteral) && !variable->note.is_of_do_concurrent();
-    });
+             const auto [variable, index] = parameter;
+             return region.getArg(index) == address && variable->note.is_implicit &&
+                    variable->items.front().has(map::kLiteral) &&
+                    !variable->note.is_of_do_concurrent();
+           });
   };
   for (CallInst *fork : forks_in(region))
     for (const Use &copy : make_filter_range(Fork{fork}.captures(), is_region_copy)) {
