@@ -49,6 +49,16 @@ contains
       end do
     end do
     call check('one around a parallel loop', all(sum(grid, 2) == m * (m + 1) / 2))
+    !$omp target map(from: j)
+    !$omp parallel shared(j)
+    !$omp single
+    do j = 1, m
+      if (grid(1, j) == 3) exit
+    end do
+    !$omp end single
+    !$omp end parallel
+    !$omp end target
+    call check('one that is shared', j == 3)
   end subroutine
 
   subroutine concurrent_temporaries(n, m)

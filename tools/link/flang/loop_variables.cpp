@@ -11,6 +11,9 @@ namespace davit::flang {
 
 void privatise_loop_variables(CallInst &fork, const Notes &notes) {
   Function &region = *Fork{&fork}.body();
+  // A `parallel` of the source captures the variable only if a clause says `shared`.
+  if (!Fork{&fork}.is_teams() && !block_named(region, "distribute.alloca"))
+    return;
   IRBuilder<> builder(&*after_variables(region));
   for (Argument &capture : drop_begin(region.args(), Fork::kFirstParameter)) {
     const auto start = find_if(capture.users(), [&](User *user) {
