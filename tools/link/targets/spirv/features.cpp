@@ -26,6 +26,20 @@ bool calls(const Instruction &instruction, StringRef builtin) {
   return callee && callee->isDeclaration() && callee->getName().contains(builtin);
 }
 
+bool uses_sub_group(const Instruction &instruction) {
+  return calls(instruction, "__spirv_GroupNonUniform") || calls(instruction, "sub_group");
+}
+
+/// Unless the program asks for warps, the runtime uses them only after its question. But a state
+/// machine can resume in that branch, so no pass could tell that it is dead.
+void drop_guarded_sub_group_calls(Function &function) {
+  if (calls_in(function, kHasSubGroups).empty() || !calls_in(function, kAsksForWarps).empty())
+    return;
+  for (CallInst *call : all_of_kind<CallInst>(function))
+    if (uses_sub_group(*call) && callee_name(call) != kHasSubGroups && call->hasMetadata(kNoPoll))
+      replace(call, ConstantInt::get(call->getType(), 1));
+}
+
 bool orders_memory(const Instruction &instruction) {
   AtomicOrdering ordering = AtomicOrdering::NotAtomic;
   if (const auto *load = dyn_cast<LoadInst>(&instruction))
@@ -58,7 +72,7 @@ uint32_t spirv_needs(Function &function) {
       needs |= DAVIT_DEVICE_NO_GENERIC_POINTERS;
     if (orders_memory(instruction))
       needs |= DAVIT_DEVICE_NO_FENCES;
-    if (calls(instruction, "__spirv_GroupNonUniform") || calls(instruction, "sub_group"))
+    if (uses_sub_group(instruction))
       needs |= DAVIT_DEVICE_SUB_GROUPS;
     if (calls(instruction, kReadClock))
       needs |= DAVIT_DEVICE_CLOCK;
@@ -84,6 +98,8 @@ bool is_native_addition(const AtomicRMWInst &update) { return update.getMetadata
 void use_spirv_features(Module &module, const Target &target, uint32_t features) {
   LLVMContext &context = module.getContext();
   const bool has_question = !calls_to(module, kHasSubGroups).empty();
+  if (!(features & DAVIT_DEVICE_SUB_GROUPS))
+    for_each(module, drop_guarded_sub_group_calls);
   answer(module, kHasSubGroups, [&](Function *) { return features & DAVIT_DEVICE_SUB_GROUPS; });
   for (CallInst *call : calls_to(module, kAsksForWarps))
     call->eraseFromParent();
